@@ -1,0 +1,63 @@
+"""Naive Bayes for raw text, tables and mail. Names load on first use, so that importing the package is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tallybayes.core.errors import ForgetError, InputError, ModelFileError, TallyError, TuningWarning
+    from tallybayes.estimators.loading import load
+    from tallybayes.estimators.matrix import (
+        BernoulliNB,
+        CategoricalNB,
+        ComplementNB,
+        GaussianNB,
+        MultinomialNB,
+        PoissonNB,
+    )
+    from tallybayes.estimators.table import TableNB
+    from tallybayes.estimators.text import TextNB
+    from tallybayes.sources import read
+
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "ForgetError",
+    "GaussianNB",
+    "InputError",
+    "ModelFileError",
+    "MultinomialNB",
+    "PoissonNB",
+    "TableNB",
+    "TallyError",
+    "TextNB",
+    "TuningWarning",
+    "load",
+    "read",
+]
+
+_HOMES = {
+    "core.errors": ("ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
+    "estimators.loading": ("load",),
+    "estimators.matrix": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "PoissonNB"),
+    "estimators.table": ("TableNB",),
+    "estimators.text": ("TextNB",),
+    "sources": ("read",),
+}
+
+if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name == "dask":
+            return import_module(f"{__name__}.dask")
+        for home, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

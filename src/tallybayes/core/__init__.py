@@ -1,0 +1,1 @@
+"""What every model stands on: labels, tallies, priors, the posterior, tuning and the model file."""

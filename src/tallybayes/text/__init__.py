@@ -1,0 +1,1 @@
+"""Raw text: the tokenizer, the vocabulary, and counting and scoring documents."""
