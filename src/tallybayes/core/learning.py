@@ -1,0 +1,320 @@
+"""Learning, forgetting and merging: the half of every model that changes its tally."""
+
+import copy
+import inspect
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Generic, Self, TypeAlias
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, NotFittedError, TuningWarning, listed
+from tallybayes.core.labels import Labels, as_list, read_labels
+from tallybayes.core.priors import bind_prior, given_prior
+from tallybayes.core.sample import Sample
+from tallybayes.core.settings import check_n_jobs, check_number
+from tallybayes.core.tally import Counts, T
+from tallybayes.core.threads import lock_for
+from tallybayes.core.tuning import Tuning
+from tallybayes.core.types import Array, Floats
+
+Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
+"""A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
+
+
+@dataclass(slots=True)
+class Learnt(Generic[T]):
+    """Everything that a fitted model holds beyond its settings."""
+
+    counts: Counts[T]
+    tuning: Tuning | None = None
+    prior: dict[Any, float] | None = None  # The prior that was given, bound to labels.
+    declared: frozenset[Any] | None = None  # The `classes` of `partial_fit`: they stay, and no others come.
+    scorer: Any = None  # Derived from the rest and from the settings, on first use.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Learnt, (self.counts, self.tuning, self.prior, self.declared)
+
+
+class Learner(ABC, Generic[T]):
+    """A model's settings and tally. Whatever raises an error leaves the model as it was.
+
+    A subclass's `__init__` only stores its settings, under the names of its parameters.
+    """
+
+    kind: ClassVar[str]
+    prior_alpha: float
+    n_jobs: int | None
+    _prior_setting: ClassVar[str] = "class_prior"
+    _not_fitted: ClassVar[type[Exception]] = NotFittedError
+    _learnt: Learnt[T] | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows alone, dropping whatever was learnt before.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().fit(["good food", "slow service"], ["up", "down"]).classes_.tolist()
+        ['down', 'up']
+        """
+        return self._start(X, y, sample_weight, None)
+
+    def fit_batches(self, batches: Batches) -> Self:
+        """`fit`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called `passes` times.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().fit_batches(lambda: [(["good"], ["up"]), (["slow"], ["down"])]).class_count_.tolist()
+        [1.0, 1.0]
+        """
+        self._check_settings()
+        return self._fit(lambda: (self.read_batch(*batch) for batch in batches()), None)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. New labels become classes, unless `classes` has listed all that there may be.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().partial_fit(["good"], ["up"]).partial_fit(["slow"], ["down"]).classes_.tolist()
+        ['down', 'up']
+        """
+        declared = None if classes is None else read_labels(classes).values
+        with lock_for(self):
+            if self._learnt is None:
+                return self._start(X, y, sample_weight, declared)
+            self._check_settings()
+            rows, labels = self.read_batch(X, y, sample_weight, self._learnt.counts.tally)
+            self._add(rows, labels, declared)
+        return self
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Unlearn rows, given with the labels and weights that they were learnt with.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().fit(["good", "slow"], ["up", "down"]).forget(["slow"], ["down"]).classes_.tolist()
+        ['up']
+        """
+        with lock_for(self):
+            learnt = self._fitted()
+            self._check_settings()
+            batch = self.count(*self.read_batch(X, y, sample_weight, learnt.counts.tally), learnt.counts.tally)
+            kept = np.array([label in (learnt.declared or ()) for label in learnt.counts.classes.places], bool)
+            self._learnt = replace(learnt, counts=learnt.counts.shedding(batch, kept), scorer=None)
+        return self
+
+    def merge(self, other: Self) -> Self:
+        """A new model of both models' rows, with this one's settings and the tuning of the one with more rows.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().fit(["good"], ["up"]).merge(TextNB().fit(["slow"], ["down"])).classes_.tolist()
+        ['down', 'up']
+        """
+        if not isinstance(other, Learner) or other.kind != self.kind:
+            raise InputError(f"Cannot merge a {type(self).__name__} with a {type(other).__name__}: kinds must match.")
+        merged = self._copy()
+        mine = merged._fitted()
+        with lock_for(other):
+            theirs = other._fitted()
+            larger = max(mine, theirs, key=lambda learnt: learnt.counts.classes.rows.sum())
+            counts = mine.counts.absorbing(theirs.counts)
+        merged._check_prior(mine.prior, counts.classes)
+        declared = mine.declared and theirs.declared and mine.declared | theirs.declared
+        merged._learnt = Learnt(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared)
+        merged._warn_if_outgrown()
+        return merged
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of the columns of `predict_proba`."""
+        return self._fitted().counts.classes.values
+
+    @property
+    def class_count_(self) -> Floats:
+        """The summed weight of each class's rows."""
+        return self._fitted().counts.classes.weight.copy()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The model's parameters by name."""
+        return {name: getattr(self, name) for name in _parameters(type(self).__init__)}
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """Plain values of the caller's own, which are saved with the model."""
+        notes: dict[str, Any] = self.__dict__.setdefault("_notes", {})
+        return notes
+
+    # The steps of `fit`, for whoever runs them on parts of the data and adds the results with `Counts.absorbing`.
+
+    @property
+    def passes(self) -> int:
+        """How often `fit` reads its rows: twice if it must `survey` them before it can `count`."""
+        return 1
+
+    def read_batch(self, X: Any, y: Any, sample_weight: Any = None, like: T | None = None) -> tuple[Any, Labels]:
+        """Rows and labels in the form that `survey` and `count` take. They must fit the tally `like`, if given."""
+        rows = self._read(X, like)
+        labels = self._read_labels(y, sample_weight)
+        labels.check_rows(len(rows))
+        return rows, labels
+
+    def survey(self, rows: Any, labels: Labels) -> Counts[Any]:
+        """The first of two passes: whatever `plan` needs to know of these rows, and their sample."""
+        raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
+
+    def plan(self, survey: Counts[Any]) -> T:
+        """An empty tally with the features, such as bins, that the survey of all the rows suggests."""
+        raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
+
+    def count(self, rows: Any, labels: Labels, like: T | None = None, sampled: bool = False) -> Counts[T]:
+        """The counts of these rows alone, with the features of `like` if it is given."""
+        sample = self._sample(rows, labels, like) if sampled else None
+        return Counts(Classes.of(labels), self._tally(rows, labels, like), sample)
+
+    def adopt(self, counts: Counts[T], declared: Array | None = None) -> Self:
+        """Become the model of these counts, tuned on their sample if they have one."""
+        if not counts.classes.rows.any():
+            raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
+        if declared is not None:
+            _check_declared(counts.classes.values, frozenset(as_list(declared)))
+            counts = counts.including(declared)
+        prior = bind_prior(getattr(self, self._prior_setting), counts.classes)
+        self._check_prior(prior, counts.classes)
+        self._check_counts(counts)
+        tuning = None if counts.sample is None else self._tuning(counts, counts.sample, True)
+        labels = None if declared is None else frozenset(counts.classes.places)
+        self._learnt = Learnt(Counts(counts.classes, counts.tally), tuning, prior, labels)
+        return self
+
+    # What each kind of model supplies.
+
+    @abstractmethod
+    def _read(self, X: Any, like: T | None) -> Any:
+        """`X` as checked rows, which have a `len`."""
+
+    @abstractmethod
+    def _tally(self, rows: Any, labels: Labels, like: T | None) -> T:
+        """A new tally of the rows, with a class for each of `labels.values`."""
+
+    def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
+        return read_labels(y, sample_weight)
+
+    def _check_settings(self) -> None:
+        check_number("prior_alpha", self.prior_alpha)
+        check_n_jobs(self.n_jobs)
+
+    def _check_counts(self, counts: Counts[T]) -> None:
+        """Refuse a first fit that could not predict."""
+
+    def _sample(self, rows: Any, labels: Labels, like: T | None) -> Sample | None:
+        """The rows' sample, if the model tunes itself."""
+        return None
+
+    def _tuning(self, counts: Counts[T], sample: Sample, learnt: bool | None) -> Tuning | None:
+        """Tune on a sample. `learnt` says whether the counts include its rows; None where that is not known."""
+        return None
+
+    def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
+        """`counts`, which already has every label as a class, with the rows added."""
+        return counts.absorbing(self.count(rows, labels, counts.tally))
+
+    # Shared workings.
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name[0] != "_" and self._learnt is not None:
+            prior = None if name == self._prior_setting else self._learnt.prior
+            self._learnt = replace(self._learnt, prior=prior, scorer=None)
+
+    def __copy__(self) -> Self:
+        # Tallies change in place, so even a shallow copy needs its own.
+        return self._copy()
+
+    def _copy(self) -> Self:
+        twin = object.__new__(type(self))
+        with lock_for(self):
+            twin.__dict__.update(self.__dict__)
+            if self._learnt is not None:
+                twin._learnt = replace(self._learnt, counts=self._learnt.counts.copy(), scorer=None)
+        twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
+        return twin
+
+    def _fitted(self) -> Learnt[T]:
+        if self._learnt is None:
+            raise self._not_fitted(f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first.")
+        return self._learnt
+
+    def _start(self, X: Any, y: Any, sample_weight: Any, declared: Array | None) -> Self:
+        self._check_settings()
+        batch = self.read_batch(X, y, sample_weight)
+        return self._fit(lambda: [batch], declared)
+
+    def _fit(self, batches: Callable[[], Iterable[tuple[Any, Labels]]], declared: Array | None) -> Self:
+        if self.passes == 1:
+            return self.adopt(total(self.count(*batch, sampled=True) for batch in batches()), declared)
+        survey = total(self.survey(*batch) for batch in batches())
+        like = self.plan(survey)
+        counts = total(self.count(*batch, like) for batch in batches())
+        return self.adopt(replace(counts, sample=survey.sample), declared)
+
+    def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
+        learnt = self._fitted()
+        counts, allowed, prior = learnt.counts, learnt.declared, self._bound_prior(learnt)
+        if declared is not None:
+            given = frozenset(as_list(declared))
+            if given != allowed and (allowed is not None or not given >= counts.classes.places.keys()):
+                raise InputError(
+                    f"`classes=[{listed(declared)}]` is not the same as on last call to partial_fit, "
+                    f"was: [{listed(counts.classes.places)}]."
+                )
+            counts, allowed = counts.including(declared), given
+        if allowed is not None:
+            _check_declared(labels.values, allowed)
+        counts = counts.including(labels.values)
+        if counts is not learnt.counts:
+            self._check_prior(prior, counts.classes)
+        self._learnt = Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed)
+        if learnt.tuning is not None and not learnt.tuning.is_outgrown(learnt.counts.classes):
+            self._warn_if_outgrown()
+
+    def _bound_prior(self, learnt: Learnt[T]) -> dict[Any, float] | None:
+        if learnt.prior is None:
+            learnt.prior = bind_prior(getattr(self, self._prior_setting), learnt.counts.classes)
+        return learnt.prior
+
+    def _check_prior(self, prior: dict[Any, float] | None, classes: Classes) -> None:
+        if prior is not None:
+            given_prior(prior, classes)
+
+    def _warn_if_outgrown(self) -> None:
+        learnt = self._fitted()
+        if learnt.tuning is not None and learnt.tuning.is_outgrown(learnt.counts.classes):
+            message = (
+                f"The model was tuned on {learnt.tuning.rows:,} rows and has outgrown that, with "
+                f"{learnt.counts.classes.rows.sum():,}. Run tune on some labelled rows to refit its probabilities."
+            )
+            warnings.warn(message, TuningWarning, stacklevel=4)
+
+
+def total(parts: Iterable[Counts[T]]) -> Counts[T]:
+    """The sum of some counts, made in place in the first."""
+    whole = None
+    for part in parts:
+        whole = part if whole is None else whole.absorbing(part)
+    if whole is None:
+        raise InputError("There is nothing to learn: there are no rows.")
+    return whole
+
+
+def _check_declared(labels: Array, declared: frozenset[Any]) -> None:
+    if strangers := [label for label in as_list(labels) if label not in declared]:
+        raise InputError(
+            f"The target label(s) {listed(strangers)} in y do not exist in the initial classes "
+            f"{listed(sorted(declared, key=str))}. Pass no `classes` to let new labels in."
+        )
+
+
+@cache
+def _parameters(init: Callable[..., None]) -> tuple[str, ...]:
+    return tuple(inspect.signature(init).parameters)[1:]

@@ -1,0 +1,101 @@
+"""Processor instructions that kernels need and Python has no syntax for. Only kernels can call these."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+
+_WORD = ir.IntType(64)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, checked_span: int = 0) -> Any:
+    """The address of `args[0][args[1]]`, counting elements in memory order."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], signature.args[1], types.int64)
+    if checked_span and numba.config.BOUNDSCHECK:
+        for offset in (0, checked_span - 1):
+            cgutils.do_boundscheck(context, builder, builder.add(index, _WORD(offset)), array.nitems)
+    return builder.gep(array.data, [index])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching `array.flat[index]` into the cache. Any index is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, cgutils.int32_t(0), cgutils.int32_t(3), cgutils.int32_t(1)])
+
+    return types.void(array, index), build
+
+
+@intrinsic
+def load_word(_: Any, data: Any, position: Any) -> Any:
+    """The eight bytes from `data[position]` as one little-endian int64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(
+            builder.bitcast(_address(context, builder, signature, args, 8), _WORD.as_pointer()), align=1
+        )
+
+    return types.int64(data, position), build
+
+
+@intrinsic
+def store_word(_: Any, data: Any, position: Any, word: Any) -> Any:
+    """Write an int64 to the eight bytes from `data[position]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], builder.bitcast(_address(context, builder, signature, args, 8), _WORD.as_pointer()), 1)
+
+    return types.void(data, position, types.int64), build
+
+
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    """How many of an int64's lowest bits are zero: 64 for 0."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(args[0], cgutils.false_bit)
+
+
+@intrinsic
+def shift_right(_: Any, word: Any, bits: Any) -> Any:
+    """Shift an int64 right, filling with zeros."""
+    return types.int64(types.int64, types.int64), lambda context, builder, signature, args: builder.lshr(*args)
+
+
+@intrinsic
+def scramble(_: Any, word: Any) -> Any:
+    """Hash an int64: multiply it into 128 bits and fold the halves together."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(builder.zext(args[0], wide), wide(0x9E3779B97F4A7C15))
+        return builder.xor(builder.trunc(product, _WORD), builder.trunc(builder.lshr(product, wide(64)), _WORD))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def float_from_bits(_: Any, bits: Any) -> Any:
+    """The float64 with the same bits as an int64."""
+    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
+def bits_of_float(_: Any, value: Any) -> Any:
+    """The int64 with the same bits as a float64."""
+    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(args[0], _WORD)
+
+
+@intrinsic
+def index(_: Any, position: Any) -> Any:
+    """A position known not to be negative. Indexing with it skips the wrap-around test, which stops vectorising."""
+    return types.uint64(types.int64), lambda context, builder, signature, args: args[0]

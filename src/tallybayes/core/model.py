@@ -1,0 +1,252 @@
+"""What every model is: a learner that also predicts and saves itself."""
+
+import os
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.core import posterior
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, listed
+from tallybayes.core.labels import Labels, as_list
+from tallybayes.core.learning import Batches, Learner, Learnt
+from tallybayes.core.modelfile import require, stored, write_record
+from tallybayes.core.posterior import Job, Output
+from tallybayes.core.priors import given_prior, learnt_prior, uniform_prior
+from tallybayes.core.settings import check_number
+from tallybayes.core.tally import Counts, T
+from tallybayes.core.threads import lock_for
+from tallybayes.core.tuning import Tuning
+from tallybayes.core.types import Array, Floats, Record
+
+
+class Model(Learner[T]):
+    """A naive Bayes classifier. Several threads may use one at once."""
+
+    def predict(self, X: Any, min_confidence: float | None = None) -> Array:
+        """Each row's likeliest class, or None where its probability is under `min_confidence`.
+
+        >>> from tallybayes import TextNB
+        >>> model = TextNB(method="multinomial").fit(["good food", "slow service"], ["up", "down"])
+        >>> model.predict(["good", "never seen"], min_confidence=0.6).tolist()
+        ['up', None]
+        """
+        if min_confidence is not None:
+            check_number("min_confidence", min_confidence, most=1)
+        labels, job = self._prepare(X)
+        best = posterior.decisions(job, min_confidence, self.n_jobs)
+        if min_confidence is None:
+            return labels[best]
+        return np.fromiter([*as_list(labels), None], object, len(labels) + 1)[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, as rows × `classes_`.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_proba(["b"]).round(3).tolist()
+        [[0.333, 0.667]]
+        """
+        return posterior.scores(self._prepare(X)[1], Output.PROBABILITY, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The log of `predict_proba`, which stays exact where that would round to zero.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_log_proba(["b"]).round(3).tolist()
+        [[-1.099, -0.405]]
+        """
+        return posterior.scores(self._prepare(X)[1], Output.LOG_PROBABILITY, self.n_jobs)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """The log of prior times likelihood, before normalising. For a tuned model, its score.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB(method="multinomial").fit(["a", "b"], [0, 1]).predict_joint_log_proba(["b"]).round(3).tolist()
+        [[-1.792, -1.099]]
+        """
+        return posterior.scores(self._prepare(X)[1], Output.JOINT, self.n_jobs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label is predicted.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB().fit(["good", "slow"], ["up", "down"]).score(["good", "slow"], ["up", "up"])
+        0.5
+        """
+        truth = self._read_labels(y, sample_weight)
+        best = posterior.decisions(self._prepare(X)[1], None, self.n_jobs)
+        truth.check_rows(len(best))
+        if not len(best) or (truth.weights is not None and not truth.weights.any()):
+            raise InputError("There is nothing to score: there are no rows, or every sample weight is zero.")
+        classes = self._fitted().counts.classes
+        classes.including(truth.values)  # Refuses the label "1" where the class is 1.
+        return float(np.average(classes.locate(truth.values)[truth.codes] == best, weights=truth.weights))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `tallybayes.load` opens. An old file is replaced whole or not at all.
+
+        >>> from tallybayes import TextNB, load
+        >>> TextNB().fit(["good", "slow"], ["up", "down"]).save("reviews.tally")
+        >>> load("reviews.tally").predict(["slow"]).tolist()
+        ['down']
+        """
+        with lock_for(self):
+            write_record(path, self.to_record())
+
+    def to_record(self) -> Record:
+        """All that the model file holds."""
+        learnt = self._fitted()
+        classes = learnt.counts.classes
+        return {
+            "kind": self.kind,
+            "settings": self._saved_settings(),
+            "classes": {"values": classes.values, "weight": classes.weight, "rows": classes.rows},
+            "tally": self._tally_record(learnt.counts.tally),
+            "tuning": learnt.tuning and vars(learnt.tuning),
+            "prior": self._bound_prior(learnt),
+            "declared": learnt.declared is not None,
+            "notes": self.__dict__.get("_notes", {}),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, **settings: Any) -> Self:
+        """The model of a record, checked throughout. `settings` take the place of those that were saved."""
+        model = cls(**(record["settings"] | settings))
+        model._check_settings()
+        classes = _stored_classes(record["classes"])
+        model._learnt = Learnt(
+            Counts(classes, model._tally_from(record["tally"], classes)),
+            record["tuning"] and Tuning.from_record(record["tuning"]),
+            None if cls._prior_setting in settings else record["prior"],
+            frozenset(classes.places) if record["declared"] else None,
+        )
+        model.notes.update(record["notes"])
+        if classes.rows.any():
+            model._scorer()
+        return model
+
+    # What each kind of model supplies.
+
+    @abstractmethod
+    def _derive(self, learnt: Learnt[T]) -> Any:
+        """The scorer: all that `_job` needs. It is derived again after any change, so put off what is costly."""
+
+    @abstractmethod
+    def _job(self, scorer: Any, rows: Any) -> Job:
+        """Rows from `_read`, ready to score. Called under the model's lock; the job's `fill` is not."""
+
+    @abstractmethod
+    def _tally_record(self, tally: T) -> Record:
+        """The tally as the model file holds it."""
+
+    @abstractmethod
+    def _tally_from(self, record: Record, classes: Classes) -> T:
+        """The tally of a record. Checks it with `modelfile.stored` and `require`: kernels trust their indices."""
+
+    def _saved_settings(self) -> Record:
+        settings: Record = {**self.settings, "n_jobs": None}
+        if hasattr(settings[self._prior_setting], "to_dict"):
+            settings[self._prior_setting] = settings[self._prior_setting].to_dict()
+        return settings
+
+    # Shared workings.
+
+    def _prior(self, learnt: Learnt[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+        """The prior that was given; else each class's share of `counts`, by default its rows; else equal shares."""
+        classes = learnt.counts.classes
+        if (given := self._bound_prior(learnt)) is not None:
+            return given_prior(given, classes)
+        if not fit_prior:
+            return uniform_prior(classes, self.prior_alpha)
+        return learnt_prior(counts if counts is not None and counts.any() else classes.weight, self.prior_alpha)
+
+    def _log_prior(self, learnt: Learnt[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+        prior = self._prior(learnt, fit_prior, counts)
+        if prior.all():
+            return np.log(prior)
+        with np.errstate(divide="ignore"):
+            return np.log(prior)
+
+    def _complement_start(self, learnt: Learnt[T], log_prior: Floats, asked: bool = False) -> Floats:
+        """What a complement model's scores start from: no prior, unless one was asked for or there is one class."""
+        if asked or learnt.prior is not None or self.prior_alpha > 0 or len(log_prior) == 1:
+            return log_prior
+        return np.where(np.isfinite(log_prior), 0.0, -np.inf)
+
+    def _scorer(self) -> Any:
+        with lock_for(self):
+            learnt = self._fitted()
+            if learnt.scorer is None:
+                self._check_settings()
+                if not learnt.counts.classes.rows.any():
+                    raise self._not_fitted("The model has forgotten every row. Call fit or partial_fit first.")
+                learnt.scorer = self._derive(learnt)
+            return learnt.scorer
+
+    def _prepare(self, X: Any) -> tuple[Array, Job]:
+        """The classes, and a job that scores `X` for them."""
+        rows = self._read(X, self._fitted().counts.tally)
+        with lock_for(self):
+            learnt = self._fitted()
+            return learnt.counts.classes.values, self._job(learnt.scorer or self._scorer(), rows)
+
+
+class TunedModel(Model[T]):
+    """A model that can weigh its evidence by leave-one-out."""
+
+    @property
+    def tuning_(self) -> Tuning | None:
+        """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
+        return self._fitted().tuning
+
+    def tune(self, X: Any, y: Any, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
+        """Refit the tuning on labelled rows, and leave the counts as they are.
+
+        `learnt` says whether the model has learnt these rows. By default that is judged from the counts.
+
+        >>> from tallybayes import TextNB
+        >>> model = TextNB().fit(["good", "slow"], ["up", "down"]).partial_fit(["so good"], ["up"])
+        >>> model.tune(["good", "slow", "so good"], ["up", "down", "up"]).tuning_.rows
+        3
+        """
+        return self.tune_batches(lambda: [(X, y, sample_weight)], learnt=learnt)
+
+    def tune_batches(self, batches: Batches, *, learnt: bool | None = None) -> Self:
+        """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
+        with lock_for(self):
+            state = self._fitted()
+            self._check_settings()
+            counts, whole = state.counts, None
+            for X, y, *weights in batches():
+                rows, labels = self.read_batch(X, y, next(iter(weights), None), counts.tally)
+                sample = self._sample(rows, _as_classes(labels, counts.classes), counts.tally)
+                if sample is None:
+                    raise InputError('This model\'s method has no tuning. Train one with method="auto".')
+                whole = sample if whole is None else whole.plus(sample, len(counts.classes))
+            if whole is None or not len(whole):
+                raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
+            self._learnt = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
+        return self
+
+
+def _as_classes(labels: Labels, classes: Classes) -> Labels:
+    """The same labels, coded by their places among the classes."""
+    where = classes.locate(labels.values)
+    if (where < 0).any() or not classes.rows[where].all():
+        unknown = labels.values[(where < 0) | (classes.rows[where] == 0)]
+        raise InputError(
+            f"Cannot tune on rows of class {listed(unknown)}: the model has learnt none. Learn them first."
+        )
+    return Labels(classes.values, where.astype(np.int32)[labels.codes], labels.weights)
+
+
+def _stored_classes(record: Record) -> Classes:
+    values = record["values"]
+    require(isinstance(values, np.ndarray) and values.ndim == 1, "the list of classes")
+    weight = stored(record, "weight", np.float64, len(values), least=0)
+    classes = Classes(values, weight, stored(record, "rows", np.int64, len(values), least=0))
+    require(len(classes.places) == len(values), "a repeated class")
+    require(((weight > 0) == (classes.rows > 0)).all(), "the weight of a class")
+    return classes

@@ -1,0 +1,79 @@
+"""What it means to be a tally, and the one implementation of adding and subtracting them class by class."""
+
+from dataclasses import dataclass
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.sample import Sample
+from tallybayes.core.types import Array, Bools, Ints
+
+
+class Tally(Protocol):
+    """Counts or moments for each class. A tally knows its classes only by their places in sorted order."""
+
+    def with_classes(self, source: Ints) -> Self:
+        """An independent copy whose class `i` is class `source[i]` of this one, or is empty where that is -1."""
+
+    def add(self, other: Self, where: Ints) -> None:
+        """Add in place, at a cost in proportion to `other`, whose class `i` is class `where[i]` here.
+
+        If the two do not fit together, raises `InputError` and changes nothing. Keeps no reference to `other`.
+        """
+
+    def subtract(self, other: Self, where: Ints, left: Classes) -> None:
+        """Undo `add`. `left` is what will remain of the classes: one with no rows must come out exactly empty.
+
+        If `other` cannot have been added, raises `ForgetError` and changes nothing.
+        """
+
+
+T = TypeVar("T", bound=Tally)
+
+
+@dataclass(slots=True)
+class Counts(Generic[T]):
+    """All that some rows add up to: their classes, their tally and, on the way to tuning, a sample of them."""
+
+    classes: Classes
+    tally: T
+    sample: Sample | None = None
+
+    def copy(self) -> "Counts[T]":
+        return Counts(self.classes, self.tally.with_classes(np.arange(len(self.classes))), self.sample)
+
+    def including(self, labels: Array) -> "Counts[T]":
+        """These very counts if they have all of these labels as classes, and otherwise a copy that does."""
+        classes = self.classes.including(labels)
+        if classes is self.classes:
+            return self
+        sample = self.sample and self.sample.with_places(classes.locate(self.classes.values))
+        return Counts(classes, self.tally.with_classes(self.classes.locate(classes.values)), sample)
+
+    def absorbing(self, other: "Counts[T]") -> "Counts[T]":
+        """The sum. It is made in place where it can be, so use only the result afterwards. `other` is not changed."""
+        total = self.including(other.classes.values)
+        where = total.classes.locate(other.classes.values)
+        classes = total.classes.plus(other.classes, where)
+        sample = total.sample and other.sample and total.sample.plus(other.sample.with_places(where), len(classes))
+        total.tally.add(other.tally, where)
+        return Counts(classes, total.tally, sample)
+
+    def shedding(self, other: "Counts[T]", keep_emptied: Bools) -> "Counts[T]":
+        """The difference, made in place like `absorbing`. A class that loses its last row goes, unless it is kept."""
+        where = self.classes.locate(other.classes.values)
+        left = self.classes.minus(other.classes, where)
+        self.tally.subtract(other.tally, where, left)
+        stays = keep_emptied | (left.rows > 0)
+        if stays[where].all():
+            return Counts(left, self.tally)
+        kept = np.setdiff1d(np.arange(len(left)), where[~stays[where]])
+        return Counts(left.taking(kept), self.tally.with_classes(kept))
+
+
+def rows_of_classes(table: Array, source: Ints) -> Array:
+    """`Tally.with_classes` for an array with a row for each class."""
+    rows = np.zeros((len(source), *table.shape[1:]), table.dtype)
+    rows[source >= 0] = table[source[source >= 0]]
+    return rows

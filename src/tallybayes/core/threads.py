@@ -1,0 +1,64 @@
+"""The one thread pool, and the locks that let callers' threads share a model."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
+from threading import RLock
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_NANOSECONDS_WORTH_A_THREAD = 150_000
+
+
+class _Shared:
+    """What a forked child must make anew: it inherits no threads, and may inherit a lock that is held."""
+
+    def __init__(self) -> None:
+        self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.pool = ThreadPoolExecutor(max(self.cores, 8), thread_name_prefix="tallybayes")
+        self.locks = [RLock() for _ in range(61)]
+
+
+def _start_afresh() -> None:
+    global _shared
+    _shared = _Shared()
+
+
+_shared = _Shared()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+def lock_for(owner: object) -> RLock:
+    """The lock of an object, kept outside it so that it can still be pickled. Never hold two at once."""
+    return _shared.locks[id(owner) % 61]
+
+
+def thread_count(n_jobs: int | None, nanoseconds: float) -> int:
+    """How many threads suit a job of about this length. `n_jobs` None or -1 allows every core, -2 all but one."""
+    if nanoseconds < 2 * _NANOSECONDS_WORTH_A_THREAD:
+        return 1
+    allowed = _shared.cores if n_jobs is None else n_jobs if n_jobs > 0 else _shared.cores + 1 + n_jobs
+    return max(1, min(allowed, int(nanoseconds / _NANOSECONDS_WORTH_A_THREAD)))
+
+
+def even_bounds(items: int, parts: int) -> list[int]:
+    """Where to cut `range(items)` into at most `parts` equal spans: at least one, which may be empty."""
+    parts = max(1, min(parts, items))
+    return [items * part // parts for part in range(parts + 1)]
+
+
+def spread(work: Callable[[int, int], T], bounds: Sequence[int]) -> list[T]:
+    """`work(start, stop)` for each span between neighbouring bounds, each on its own thread, in order."""
+    first, *others = pairwise(bounds)
+    if not others:
+        return [work(*first)]
+    futures = [_shared.pool.submit(work, *span) for span in others]
+    try:
+        results = [work(*first)]
+        # A span that no thread has taken yet runs here, so a busy pool never leaves a caller waiting.
+        return results + [work(*s) if f.cancel() else f.result() for s, f in zip(others, futures, strict=True)]
+    finally:
+        wait([future for future in futures if not future.cancel()])
