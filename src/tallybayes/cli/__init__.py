@@ -1,0 +1,81 @@
+"""The command line. `grammar` lists the verbs; each has a module whose `run` is imported only when it is called."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+from tallybayes.cli import grammar
+from tallybayes.cli.terminal import say
+from tallybayes.core.errors import TallyError
+
+BAD_INPUT = 2
+
+
+def main() -> NoReturn:
+    """Run as a process of its own."""
+    arguments = sys.argv[1:]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if not any(argument.startswith("--scheduler") for argument in arguments):
+        sys.meta_path.insert(0, _WithoutPandas())
+    status = run(arguments)
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Tearing Numba down takes a tenth of a second, and a thread that waits on a pipe would keep the process alive.
+    os._exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        verb, values = grammar.parse(arguments)
+    except SystemExit as stop:
+        if stop.code and list(arguments[:1]) == ["filter"]:
+            import_module("tallybayes.cli.filter").pass_through()
+        return int(stop.code or 0)
+    try:
+        with warnings.catch_warnings():
+            _say_warnings_once()
+            import_module(f"tallybayes.cli.{verb}").run(**values)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return 0 if verb != "filter" else BAD_INPUT
+    except TallyError as error:
+        say(str(error))
+        return BAD_INPUT
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        return BAD_INPUT
+    except MemoryError:
+        say("The machine ran out of memory. Nothing was written.")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _say_warnings_once() -> None:
+    said = set[str]()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(str(message))
+
+    warnings.simplefilter("always", UserWarning)
+    warnings.showwarning = show
+
+
+class _WithoutPandas:
+    """Hides pandas, which PyArrow otherwise takes a third of a second to import, only to check types against it."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The command line does not load pandas.", name=name)

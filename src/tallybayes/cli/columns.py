@@ -1,0 +1,146 @@
+"""Which of a file's columns are a model's features, and which holds the labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallybayes.cli.options import Data
+from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.core.model import Model
+from tallybayes.sources.layout import TEXT_NAMES, find_column, match_column
+from tallybayes.sources.source import Source
+
+_READ_AS = {"number": "number", "poisson": "number", "kernel": "number", "date": "date", "boolean": "boolean"}
+
+
+def open_source(data: Data) -> Source:
+    if not data:
+        raise InputError("Name some data: a file, a folder, - for standard input, or --class NAME=PATH.")
+    if len({label is None for _, label in data.inputs}) > 1:
+        raise InputError("Give either DATA or --class, not both. For several paths of one class, repeat --class.")
+    return Source(data.inputs, data.options)
+
+
+def model_columns(model: Model[Any]) -> dict[str, str | None]:
+    """The columns that a model needs, each with the kind to read it as, where that is known."""
+    read_as = model.notes.get("trained_on", {}).get("kinds", {})
+    if model.kind == "text":
+        return dict(read_as)
+    if model.kind == "table":
+        kinds = model.columns_  # type: ignore[attr-defined]
+        used = [name for name in kinds if kinds[name] != "ignore"]
+        return {name: _READ_AS.get(kinds[name]) or read_as.get(name, "text") for name in used}
+    names = getattr(model, "feature_names_in_", ())
+    return dict.fromkeys(map(str, names), None if model.kind == "categorical" else "number")
+
+
+def usable_columns(source: Source, label: str | None) -> list[str]:
+    """The columns that could be features: not the label, nor those with no name that only catch the odd overflow."""
+    if source.first.text:
+        return [source.first.text]
+    return [
+        column
+        for column in source.columns
+        if column != label and not (source.is_unnamed(column) and _filled(source.sample[column]) < 0.1)
+    ]
+
+
+def guess_label(source: Source) -> str:
+    """Beside one column of text, the other column. Otherwise the last, if its values repeat as classes do."""
+    if source.label:
+        return source.label
+    columns = usable_columns(source, None)
+    if len(columns) < 2:
+        raise InputError(
+            f"{source.name} has no labels: it was read as one column ({', '.join(source.first.assumptions)}). Use a "
+            "file with a column of labels, a folder for each class, or --class NAME=PATH. See also --separator."
+        )
+    if len(columns) == 2:
+        return min(
+            reversed(columns), key=lambda column: (_distinct(source.sample[column]), source.sample[column].nbytes)
+        )
+    if _distinct(source.sample[columns[-1]]) > max(2, len(source.sample) ** 0.5):
+        raise InputError(f"Say which column of {source.name} holds the labels, with --label: {listed(columns, 40)}.")
+    return columns[-1]
+
+
+def place_columns(
+    model: Model[Any], source: Source, chosen: Sequence[str] | None, labelled: bool
+) -> tuple[dict[str, str], str | None]:
+    """The source's column for each of the model's, and its column of labels if it has one."""
+    trained, wanted = model.notes.get("trained_on", {}), list(model_columns(model))
+    if model.kind != "text" and source.first.text and not set(wanted) <= set(source.columns):
+        raise InputError(f"{source.name} holds only text, but this is a {model.kind} model of: {listed(wanted)}.")
+    found = _by_name_or_place(source, trained, wanted)
+    label = source.label
+    if source.options.label is None and not source.first.text:
+        label = found.get(trained.get("label"), None if label in map(found.get, wanted) else label)
+    if labelled and not label:
+        label = _only_other(source, [found.get(name) for name in wanted], trained.get("label"))
+    if chosen:
+        columns = [find_column(name, source.columns, source.name) for name in chosen]
+        if model.kind != "text" and wanted and len(columns) != len(wanted):
+            raise InputError(f"--columns names {len(columns)}, but the model has {len(wanted)}: {listed(wanted, 40)}.")
+        if model.kind != "text" and wanted and set(columns) != set(map(found.get, wanted)):
+            return dict(zip(wanted, columns, strict=True)), label
+        if model.kind == "text" or not wanted:
+            return {column: column for column in columns}, label
+    if wanted and all(name in found for name in wanted) and not (model.kind == "text" and source.first.text):
+        return {name: found[name] for name in wanted}, label
+    others = usable_columns(source, label)
+    if model.kind == "text" and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
+        return {text: text}, label
+    if not wanted and model.kind != "text":
+        return {column: column for column in others}, label
+    lacking = [name for name in wanted if name not in found]
+    problem = f"has no column {listed(lacking)}, which the model needs" if lacking else "has no obvious text column"
+    hint = "" if source.first.named else " It seems to have no header; if it has one, add --header."
+    raise InputError(
+        f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See also --columns."
+    )
+
+
+def _by_name_or_place(source: Source, trained: dict[str, Any], wanted: list[str]) -> dict[str, str]:
+    """Where the columns of the training file are. Without a header on both sides, only their order can say."""
+    layout = trained.get("layout", wanted)
+    if source.first.named and trained.get("named", True):
+        return {name: column for name in layout if (column := match_column(name, source.columns))}
+    columns = [column for column in source.columns if column != source.label or source.options.label is None]
+    for order in (layout, [name for name in layout if name != trained.get("label")], wanted):
+        for candidates in (source.columns, columns) if order is layout and trained else (columns,):
+            if len(order) == len(candidates):
+                return dict(zip(order, candidates, strict=True))
+    return {}
+
+
+def _only_other(source: Source, features: list[str | None], trained_label: str | None) -> str:
+    others = [column for column in usable_columns(source, None) if column not in features]
+    if len(others) == 1 and not source.first.text and not (trained_label and source.first.named):
+        return others[0]
+    if (not features or None in features) and (not trained_label or len(source.columns) == 2):
+        return guess_label(source)
+    missed = f" {quoted(trained_label)}" if trained_label and not source.first.text else " of labels"
+    raise InputError(
+        f"{source.name} has no column{missed}. Its columns are: {listed(source.columns, 40)}. Name the labels with "
+        "--label, or give the class with --class NAME=PATH."
+    )
+
+
+def _text_column(source: Source, columns: list[str]) -> str | None:
+    """The only column, the one with a name such as `text`, or the one that holds most of the file."""
+    if len(columns) == 1:
+        return columns[0]
+    sizes = {column: source.sample[column].nbytes for column in columns}
+    named = filter(None, (match_column(name, columns) for name in TEXT_NAMES))
+    return next(named, next((column for column in columns if sizes[column] > 0.6 * sum(sizes.values())), None))
+
+
+def _distinct(cells: pa.Array) -> int:
+    return len(cells) if pa.types.is_nested(cells.type) else len(cells.unique())
+
+
+def _filled(cells: pa.Array) -> float:
+    filled = pc.not_equal(cells, "") if pa.types.is_string(cells.type) else cells.is_valid()
+    return float(filled.true_count / max(len(cells), 1))

@@ -1,0 +1,177 @@
+"""Every verb's arguments and help. Nothing heavy is imported, so that `--help` is instant."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tallybayes import __version__
+from tallybayes.cli.options import add_data_arguments, take_data, typed_text
+from tallybayes.core.errors import TallyError, did_you_mean, quoted
+
+FILTER_CONFIDENCE = 0.95
+
+Argument = Callable[[ArgumentParser], object]
+
+
+class Verb(NamedTuple):
+    summary: str
+    arguments: list[Argument]
+    examples: list[str]
+
+
+def argument(*names: str, **settings: Any) -> Argument:
+    return lambda parser: parser.add_argument(*names, **settings)
+
+
+def probability(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"{text} is not between 0 and 1")
+    return float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def output(metavar: str, about: str, required: bool = True) -> Argument:
+    return argument("-o", "--output", type=Path, required=required, metavar=metavar, help=about)
+
+
+def min_confidence(default: float | None) -> Argument:
+    about = "answer unsure below this probability" + (f" (default: {default})" if default else "")
+    return argument("--min-confidence", type=probability, default=default, metavar="P", help=about)
+
+
+MODEL = argument("model", type=Path, metavar="MODEL", help="a model file")
+DATA = add_data_arguments
+TEXT = argument("--text", type=typed_text, help="one text, in place of DATA")
+JSON = argument("--json", dest="as_json", action="store_true", help="print JSON")
+
+VERBS = {
+    "demo": Verb("Train on a small built-in sample and classify a few messages.", [], ["demo"]),
+    "train": Verb(
+        "Train a model on labelled text, tables or mail.",
+        [
+            DATA,
+            output("MODEL", "the model file to write"),
+            argument(
+                "--method",
+                default="auto",
+                metavar="M",
+                help="auto (default); for text also nbsvm, multinomial, bernoulli, complement; for tables also naive",
+            ),
+            argument("--min-count", type=count, metavar="N", help="drop text features seen fewer times than this"),
+            argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
+        ],
+        [
+            "train reviews.csv --label sentiment -o reviews.tally",
+            "train --class ham=inbox.mbox --class spam=junk.mbox -o mail.tally",
+        ],
+    ),
+    "predict": Verb(
+        "Classify rows, messages or one text.",
+        [
+            MODEL,
+            DATA,
+            TEXT,
+            min_confidence(None),
+            argument("--format", choices=("csv", "jsonl"), help="default: a table on a terminal, otherwise csv"),
+            output("OUT", "the file to write, in place of standard output", required=False),
+        ],
+        ['predict reviews.tally --text "Cold, and an hour late"', "predict reviews.tally new.csv -o predictions.csv"],
+    ),
+    "evaluate": Verb("Measure a model on labelled data.", [MODEL, DATA, JSON], ["evaluate reviews.tally test.csv"]),
+    "learn": Verb("Add labelled data to a model.", [MODEL, DATA], ["learn mail.tally --class spam=missed.eml"]),
+    "forget": Verb(
+        "Remove from a model data that it has learnt.", [MODEL, DATA], ["forget mail.tally --class ham=mistake.eml"]
+    ),
+    "tune": Verb(
+        "Refit a model's probabilities on labelled data, leaving its counts as they are.",
+        [MODEL, DATA],
+        ["tune reviews.tally reviews.csv"],
+    ),
+    "merge": Verb(
+        "Add models together.",
+        [
+            argument("models", nargs="+", type=Path, metavar="MODEL", help="models of one kind"),
+            output("MODEL", "the model file to write"),
+        ],
+        ["merge january.tally february.tally -o both.tally"],
+    ),
+    "explain": Verb(
+        "Show why a row or a text gets its class.",
+        [
+            MODEL,
+            DATA,
+            TEXT,
+            argument("--row", type=count, metavar="N", help="the row of DATA, from 1"),
+            argument("--work", action="store_true", help="show the arithmetic"),
+            JSON,
+        ],
+        ['explain reviews.tally --text "Cold, and an hour late"', "explain churn.tally customers.csv --row 7"],
+    ),
+    "describe": Verb("Show what a model has learnt.", [MODEL, JSON], ["describe reviews.tally"]),
+    "report": Verb(
+        "Write an HTML report on a model, and on its results for labelled data.",
+        [MODEL, DATA, output("FILE", "the HTML file to write")],
+        ["report reviews.tally test.csv -o report.html"],
+    ),
+    "filter": Verb(
+        "Copy one message from standard input to standard output, adding an X-Tallybayes header.",
+        [MODEL, min_confidence(FILTER_CONFIDENCE)],
+        ["filter mail.tally < message.eml"],
+    ),
+    "export": Verb(
+        "Print a table model as one SQL query.",
+        [
+            MODEL,
+            argument("--sql", required=True, metavar="DIALECT", help="sqlite, duckdb or postgres"),
+            argument("--table", required=True, metavar="NAME", help="the table to select from"),
+        ],
+        ["export churn.tally --sql postgres --table customers"],
+    ),
+}
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """The verb and the arguments of its `run`. Raises SystemExit after printing help or a mistake."""
+    if not arguments or arguments[0] not in VERBS:
+        overview = _overview()
+        if arguments and not arguments[0].startswith("-"):
+            overview.error(f"There is no command {quoted(arguments[0])}.{did_you_mean(arguments[0], VERBS)}")
+        overview.parse_args(arguments)
+        overview.print_help(sys.stderr)
+        raise SystemExit(2)
+    name, verb = arguments[0], VERBS[arguments[0]]
+    parser = _Parser(f"tallybayes {name}", verb.summary, verb.examples)
+    for add in verb.arguments:
+        add(parser)
+    values = vars(parser.parse_intermixed_args(arguments[1:]))
+    if DATA in verb.arguments:
+        try:
+            values["data"] = take_data(values)
+        except TallyError as error:
+            parser.error(str(error))
+    return name, values
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, prog: str, about: str, examples: list[str], usage: str | None = None) -> None:
+        epilog = "example:\n" + "\n".join(f"  tallybayes {example}" for example in examples)
+        super().__init__(prog, usage, about, epilog, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False)
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"{self.prog}: {message}\nSee {self.prog} --help.\n")
+
+
+def _overview() -> ArgumentParser:
+    verbs = "\n".join(f"  {name:<10}{verb.summary}" for name, verb in VERBS.items())
+    about = f"Naive Bayes for text, tables and mail. Each command has its own --help.\n\ncommands:\n{verbs}"
+    examples = ["demo", VERBS["train"].examples[0], VERBS["predict"].examples[0]]
+    parser = _Parser("tallybayes", about, examples, "tallybayes COMMAND ...")
+    parser.add_argument("--version", action="version", version=f"tallybayes {__version__}")
+    return parser

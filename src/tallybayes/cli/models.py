@@ -1,0 +1,90 @@
+"""Opening and saving model files for the verbs."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tallybayes.cli.output import check_output
+from tallybayes.cli.terminal import percent, say
+from tallybayes.core import jit
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.labels import as_list
+from tallybayes.core.model import Model
+from tallybayes.kinds import open_model
+
+__all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_tuning"]
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz")
+_CLASSES_SHOWN = 8
+
+
+@jit.on_compile.append
+@cache
+def _say_compiling() -> None:
+    say("Compiling for this machine. That takes a few seconds, and only the first time.")
+
+
+def check_model_output(path: Path, inputs: Iterable[str | Path]) -> None:
+    check_output(path, inputs)
+    if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
+        raise InputError(f"The output {path} looks like data, which a model would replace. Choose another name.")
+
+
+def save(model: Model[Any], path: Path) -> None:
+    with _lock(path):
+        model.save(path)
+    say(f"Saved {path}.")
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[Model[Any]]:
+    """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
+    path.stat()
+    with _lock(path):
+        model = open_model(path)
+        yield model
+        model.save(path)
+
+
+def say_classes(model: Model[Any]) -> None:
+    """Say how many rows each class has, and point out classes that look like two spellings of one."""
+    classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
+    shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
+    rows, noun = model.class_count_.sum(), "class" if len(classes) == 1 else "classes"
+    more = ", …" if len(classes) > _CLASSES_SHOWN else "."
+    say(f"{rows:,.0f} row{'s' * (rows != 1)} in {len(classes):,} {noun}: {', '.join(shown)}{more}")
+    spellings: dict[str, Any] = {}
+    for label, _ in classes:
+        key = unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".0").rstrip(". ")
+        if (first := spellings.setdefault(key, label)) != label:
+            say(f"The labels {quoted(first)} and {quoted(label)} are two classes. If they are one, spell them alike.")
+            break
+
+
+def say_tuning(model: Model[Any]) -> None:
+    if tuning := getattr(model, "tuning_", None):
+        accuracy, baseline = percent(tuning.accuracy), percent(tuning.baseline)
+        say(f"Leave-one-out accuracy: {accuracy}. Always guessing the largest class: {baseline}.")
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    if path.exists() and not path.is_file():
+        yield
+        return
+    # The model file itself cannot hold the lock, as saving replaces it.
+    lock = FileLock(path.resolve().with_name(f".{path.resolve().name[:200]}.lock"))
+    try:
+        lock.acquire(timeout=5)
+    except Timeout:
+        say(f"Waiting for another command to finish with {path}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

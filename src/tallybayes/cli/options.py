@@ -1,0 +1,79 @@
+"""The arguments that name data and say how to read it, which most verbs share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from dataclasses import dataclass, field, fields
+from os.path import expanduser
+from typing import Any
+
+from tallybayes.sources.options import DATE_ORDERS, DECIMALS, FORMATS, KINDS, ReadOptions
+
+
+@dataclass(frozen=True)
+class Data:
+    """What was said about the data. False if none was named."""
+
+    inputs: list[tuple[str, str | None]] = field(default_factory=list)
+    """Each path, with its class if it came through `--class`."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    columns: list[str] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.inputs)
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for path, _ in self.inputs]
+
+
+def add_data_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="*", metavar="DATA", help="files, folders or mailboxes; - for standard input")
+    add("--class", dest="classes", action="append", type=_pair, metavar="NAME=PATH", help="data all of one class")
+    add("--label", metavar="COL", help="the column of labels, by name or by number from 1")
+    add("--columns", metavar="A,B", help="the columns to use")
+    add = parser.add_argument_group("reading files (guessed unless given)").add_argument
+    add("--input-format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
+    add("--encoding", metavar="NAME", help="such as utf-8, cp1252, gbk, big5 or utf-16")
+    add("--separator", type=_separator, metavar="CHAR", help="the character between cells, or tab")
+    add("--quotes", action=BooleanOptionalAction, help="whether double quotes enclose cells")
+    add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip-rows", type=int, metavar="N", help="rows above the header, blank ones included")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--decimal", choices=DECIMALS, metavar="MARK", help="the decimal mark: . or ,")
+    add("--dates", choices=DATE_ORDERS, help="whether the day or the month comes first")
+    add("--missing", action="append", default=[], metavar="MARK", help="another mark for a missing value")
+    add("--kind", dest="kinds", action="append", type=_kind, metavar="COL=KIND", help=", ".join(KINDS))
+
+
+def take_data(values: dict[str, Any]) -> Data:
+    """Remove the arguments of `add_data_arguments` from parsed values, and return them as one."""
+    inputs: list[tuple[str, str | None]] = [(path, None) for path in values.pop("data")]
+    inputs += [(path, name) for name, path in values.pop("classes") or ()]
+    given = {"format": values.pop("input_format"), "kinds": dict(values.pop("kinds") or ())}
+    given |= {name: values.pop(name) for name in {*values} & {f.name for f in fields(ReadOptions)} - {"format"}}
+    columns = values.pop("columns")
+    return Data(inputs, ReadOptions(**given), columns and [name.strip() for name in columns.split(",")])
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not (name.strip() and path):
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=PATH, such as spam=junk.mbox")
+    # The shell leaves a ~ alone in the middle of an argument.
+    return typed_text(name), expanduser(path)  # noqa: PTH111
+
+
+def _kind(text: str) -> tuple[str, str]:
+    column, _, kind = text.rpartition("=")
+    if not column or kind not in KINDS:
+        raise ArgumentTypeError(f"{text!r} is not of the form COL=KIND, where KIND is one of {', '.join(KINDS)}")
+    return column, kind
+
+
+def _separator(text: str) -> str:
+    return "\t" if text in ("tab", "\\t") else text
+
+
+def typed_text(text: str) -> str:
+    """An argument as text, even where the locale could not decode its bytes."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,0 +1,108 @@
+"""`tallybayes train`: picks the text or the table model from the columns."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from tallybayes.cli.columns import guess_label, open_source, usable_columns
+from tallybayes.cli.models import check_model_output, save, say_classes, say_tuning
+from tallybayes.cli.options import Data
+from tallybayes.cli.rows import Rows
+from tallybayes.cli.terminal import say
+from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.core.model import Model
+from tallybayes.kinds import plain_class
+from tallybayes.sources.layout import find_column
+
+_TEXT_METHODS = ("nbsvm", "multinomial", "bernoulli", "complement")
+
+
+def run(data: Data, output: Path, method: str, min_count: int | None, max_features: int | None) -> None:
+    check_model_output(output, data.paths)
+    model, rows = prepare(data, method)
+    pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
+    if pruning and model.kind != "text":
+        raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
+    passes = count(1)
+
+    def examples() -> Iterator[tuple[Any, Any]]:
+        last = next(passes) == model.passes
+        return rows.examples("Training" if last else "Surveying", last)
+
+    model.fit_batches(examples)
+    if pruning:
+        model.prune(**pruning)  # type: ignore[attr-defined]
+    _say_columns(model)
+    say_classes(model)
+    say_tuning(model)
+    save(model, output)
+
+
+def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
+    """A new model that suits the data, with notes of how to read more like it, and the rows to train it on."""
+    if method not in (methods := ("auto", "naive", *_TEXT_METHODS)):
+        raise InputError(f"There is no method {quoted(method)}. Choose from: {listed(methods)}.")
+    source = open_source(data)
+    label = guess_label(source)
+    columns = [find_column(name, source.columns, source.name) for name in data.columns or ()]
+    if label in columns:
+        raise InputError(f"The column {quoted(label)} is the label, so it cannot be among --columns.")
+    columns = list(dict.fromkeys(columns)) or usable_columns(source, label)
+    if not columns:
+        raise InputError(f"{source.name} has only the column {quoted(label)}. If it has more, see --separator.")
+    given = {find_column(name, source.columns, source.name): kind for name, kind in data.options.kinds.items()}
+    rows = Rows(source, "table", {column: column for column in columns}, source.guess_kinds(columns, label), label)
+    if texts := _text_columns(rows, given, method):
+        rows = Rows(source, "text", {column: column for column in texts}, dict.fromkeys(texts, "text"), label)
+    rows.announce()
+    left_out = [column for column in source.columns if column != label and column not in rows.columns]
+    if left_out and not (data.columns or source.first.text):
+        say(f"Left out, as identifiers or all but empty: {listed(left_out)}.")
+    settings = {} if texts else {"columns": {column: given[column] for column in columns if column in given} or None}
+    model = plain_class(rows.model_kind)(method=method, **settings)  # type: ignore[call-arg]
+    model.notes["trained_on"] = {
+        "label": label,
+        "kinds": rows.kinds,
+        "layout": source.columns,
+        "named": source.first.named,
+        "mail": source.first.mail,
+        "dates": source.dates,
+        "missing": list(data.options.missing),
+    }
+    return model, rows
+
+
+def _text_columns(rows: Rows, given: dict[str, str], method: str) -> list[str]:
+    """The columns for a text model, or none if the data is a table."""
+    if method == "naive":
+        return []
+    sample = rows.source.sample_values(rows.kinds)
+    strings = [
+        column for column in rows.kinds if sample[column].type == "string" and given.get(column, "text") == "text"
+    ]
+    if len(strings) == len(rows.kinds) == 1:
+        return strings
+    kinds = {}
+    if strings:
+        from tallybayes.table.kinds import infer_kinds
+
+        kinds = infer_kinds(sample) | given
+    texts = [column for column in strings if kinds[column] == "text"]
+    others = [column for column in rows.kinds if column not in texts and kinds.get(column) not in ("ignore", "empty")]
+    if others and method in _TEXT_METHODS:
+        if len(strings) == len(rows.kinds) and not texts:
+            return strings
+        raise InputError(
+            f"--method {method} is for text, but these columns are not text: {listed(others)}. Choose columns with "
+            "--columns, or use --method auto or naive."
+        )
+    return [] if others else texts
+
+
+def _say_columns(model: Model[Any]) -> None:
+    by_kind: dict[str, list[str]] = {}
+    for column, kind in getattr(model, "columns_", {}).items():
+        by_kind.setdefault(kind, []).append(column)
+    for kind, columns in by_kind.items():
+        say(f"  {kind + ':':<10}{listed(columns, 60)}")

@@ -1,0 +1,64 @@
+"""Dates and times as people write them: `2024-01-31`, `31/01/2024`, `1/31/24 2:30 PM`, `31 Jan 2024`."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:length]: n for n, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, None)}
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[AP]M)?"
+    r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_EITHER_WAY, *_ONE_WAY = (
+    re.compile(date + _TIME, re.IGNORECASE)
+    for date in (
+        rf"(?P<day>\d\d?)(?P<mark>[-/])(?P<month>\d\d?)(?P=mark){_YEAR}",
+        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        rf"(?P<day>\d\d?)[- ](?P<month>[a-z]{{3,9}})\.?,?[- ]{_YEAR}",
+        r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    )
+)
+
+
+def parse_date(cell: str, order: str | None) -> datetime | None:
+    """The moment in a cell, in UTC if it names a zone. `order` is how to read `01/02/2024`."""
+    written = next(filter(None, (pattern.fullmatch(cell) for pattern in (_EITHER_WAY, *_ONE_WAY))), None)
+    if not written:
+        return None
+    if written.re is _EITHER_WAY and order is None:
+        moments = {parse_date(cell, "dmy"), parse_date(cell, "mdy")} - {None}
+        return moments.pop() if len(moments) == 1 else None
+    day, month, year, hour = written["day"], written["month"], int(written["year"]), int(written["hour"] or 0)
+    if written.re is _EITHER_WAY and order == "mdy":
+        day, month = month, day
+    if len(written["year"]) == 2:
+        year += 2000 if year < 69 else 1900
+    if written["half"]:
+        hour = hour % 12 + 12 * (written["half"].upper() == "PM")
+    zone = re.sub("Z|UTC|GMT", "", (written["zone"] or "").upper()) or "Z"
+    try:
+        date = f"{year:04}-{int(_MONTH_NUMBERS.get(month.lower(), month)):02}-{int(day):02}"
+        time = f"{hour:02}:{written['minute'] or '00'}:{written['second'] or '00'}"
+        return datetime.fromisoformat(f"{date}T{time}{zone}").astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_date(cell: str) -> bool:
+    return bool(parse_date(cell, "dmy") or parse_date(cell, "mdy"))
+
+
+def shown_order(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The order of day and month that the cells prove, if any, and one cell whose meaning depends on it."""
+    only, unclear = [], None
+    for cell in filter(_EITHER_WAY.fullmatch, cells):
+        day_first, month_first = parse_date(cell, "dmy"), parse_date(cell, "mdy")
+        if bool(day_first) != bool(month_first):
+            only.append("dmy" if day_first else "mdy")
+        elif day_first != month_first:
+            unclear = unclear or cell
+    return (only[0] if len(set(only)) == 1 else None), unclear

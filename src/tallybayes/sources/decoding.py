@@ -1,0 +1,107 @@
+"""Bytes in any encoding as blocks of whole UTF-8 lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from tallybayes.core.errors import InputError
+from tallybayes.sources.origin import Origin
+
+BLOCK_BYTES = 1 << 23
+MOST_ROW_BYTES = 1 << 28
+
+
+def detect_encoding(data: bytes) -> str | None:
+    """The encoding of some bytes, or None if they are not text."""
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(data, encoding_era=era, prefer_superset=True, compat_names=False)["encoding"]
+
+
+def is_ascii(data: bytes) -> bool:
+    """Whether every encoding would read these bytes alike. UTF-16 shows in its NULs."""
+    return data.isascii() and data.count(b"\0", 0, 64) < 2
+
+
+def count_bytes(block: bytes, byte: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))
+
+
+def too_long(name: str, line: int) -> InputError:
+    return InputError(f"{name}, line {line:,}: the row is longer than the limit of {MOST_ROW_BYTES >> 20} MB.")
+
+
+class Lines:
+    """The text of an origin. Every line of every block ends in a line feed, whatever ended it in the file.
+
+    The encoding stays undecided until a block holds something other than ASCII.
+    """
+
+    def __init__(self, origin: Origin, encoding: str | None) -> None:
+        self.origin, self.encoding = origin, encoding and codecs.lookup(encoding).name
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        """Each block, after the number of its first line."""
+        line, rest, self._decoder = 1, b"", None
+        with self.origin.open() as stream:
+            while True:
+                data = stream.read(max(BLOCK_BYTES, len(rest)))
+                last = not stream.peek(1)  # type: ignore[attr-defined]
+                data = self._as_utf8(data, last, line)
+                end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+                if not end and not last:
+                    rest += data
+                    if len(rest) > MOST_ROW_BYTES:
+                        raise too_long(self.origin.name, line)
+                    continue
+                block, rest = b"".join((rest, memoryview(data)[:end])), data[end:]
+                if b"\r" in block:
+                    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                if line == 1:
+                    block = block.removeprefix(codecs.BOM_UTF8)
+                if block:
+                    self._check(block, line)
+                    yield line, block if block.endswith(b"\n") else block + b"\n"
+                    line += count_bytes(block, "\n")
+                if last:
+                    return
+
+    def _as_utf8(self, data: bytes, last: bool, line: int) -> bytes:
+        if self.encoding is None and not is_ascii(data):
+            self.encoding = detect_encoding(_telling_part(data))
+            if self.encoding is None:
+                raise InputError(f"{self.origin.name} is not text in any encoding known. Name it with --encoding.")
+        if self.encoding in (None, "utf-8", "utf-8-sig"):
+            return data
+        self._decoder = self._decoder or codecs.getincrementaldecoder(str(self.encoding))()
+        try:
+            return self._decoder.decode(data, last).encode()
+        except UnicodeError as error:
+            raise self._undecodable(line + data.count(b"\n", 0, getattr(error, "start", 0))) from None
+
+    def _check(self, block: bytes, line: int) -> None:
+        offsets = pa.py_buffer(np.array([0, len(block)], np.int64))
+        try:
+            pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(block)]).validate(full=True)
+        except pa.ArrowInvalid:
+            good = block.decode(errors="surrogateescape")
+            raise self._undecodable(line + re.split("[\udc80-\udcff]", good, maxsplit=1)[0].count("\n")) from None
+
+    def _undecodable(self, line: int) -> InputError:
+        return InputError(
+            f"{self.origin.name}, line {line:,}: the text is not valid {self.encoding}. Name the file's encoding with "
+            "--encoding, or save it again as UTF-8."
+        )
+
+
+def _telling_part(data: bytes) -> bytes:
+    """The bytes from a little before the first that is not ASCII, as the detector reads only so far."""
+    if b"\0" in data[:64]:
+        return data
+    first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
+    return data[max(0, first - 4096) :]

@@ -1,0 +1,51 @@
+"""Telling an input's format from its first bytes and its name."""
+
+import re
+
+from tallybayes.core.errors import InputError
+from tallybayes.sources.decoding import detect_encoding, is_ascii
+from tallybayes.sources.formats import delimited, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
+from tallybayes.sources.mail.mbox import is_mail
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.part import Part, Remarks
+
+_READERS = {
+    "csv": delimited.read,
+    "excel": excel.read,
+    "parquet": parquet.read,
+    "jsonl": jsonl.read,
+    "fasttext": fasttext.read,
+    "lines": lines.read,
+    "mail": mailboxes.read,
+}
+_HEAD_BYTES = 1 << 16
+
+
+def open_part(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+    if origin.is_folder:
+        return folders.read(origin, options, remarks)
+    return _READERS[options.format or _guess_format(origin, options)](origin, options, remarks)
+
+
+def _guess_format(origin: Origin, options: ReadOptions) -> str:
+    with origin.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1\x15") or origin.suffix == ".parquet":
+        return "parquet"
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "excel"
+    if origin.suffix in (".eml", ".mbox") or (origin.suffix not in delimited.SUFFIXES and is_mail(head)):
+        return "mail"
+    encoding = options.encoding or ("ascii" if is_ascii(head) else detect_encoding(head))
+    text = head.decode(encoding or "ascii", "replace").lstrip("\ufeff \t\r\n")
+    if encoding is None or re.match(r"%PDF-|\{\\rtf|<\?xml|(?i:<!doctype html|<html)|(?i:@relation )", text):
+        raise InputError(
+            f"{origin.name} is in no format that tallybayes reads: CSV, TSV, Excel, Parquet, JSON Lines, fastText, "
+            "plain lines or mail, each of which may be gzipped. If it is one of them, name it with --input-format."
+        )
+    if origin.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'(\[\s*)?\{\s*"', text):
+        return "jsonl"
+    if fasttext.is_fasttext(text):
+        return "fasttext"
+    return "csv" if delimited.is_table(text, origin.suffix, options) else "lines"

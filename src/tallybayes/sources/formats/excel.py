@@ -1,0 +1,74 @@
+"""Workbooks: xlsx, xls, xlsb and ods. A sheet is held whole, and its cells are read as the text they show."""
+
+import datetime
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, TYPE_CHECKING
+
+import pyarrow as pa
+
+from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.sources.formats.delimited import without_padding
+from tallybayes.sources.layout import SAMPLE_ROWS, find_layout
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.part import Part, Remarks, text_batch
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_BATCH_CELLS = 1 << 20
+
+
+def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+    with origin.open_seekable() as file:
+        sheet, sheets = _open_sheet(file, origin.name, options.sheet)
+    rows = ([_as_text(cell) for cell in row] for row in sheet.iter_rows())
+    first = list(islice(rows, SAMPLE_ROWS))
+    layout = find_layout(origin.name, first, options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        body = chain(first[layout.start :], rows)
+        while some := list(islice(body, _BATCH_CELLS // len(layout.columns))):
+            yield without_padding(text_batch(layout.columns, some), layout, origin.name, remarks)
+
+    which = f"sheet {quoted(sheet.name)}" + (f" of {sheets}" if sheets > 1 else "")
+    return Part(layout.columns, batches(), ["a workbook", which, *layout.assumptions], bool(layout.header), ".")
+
+
+def _open_sheet(file: IO[bytes], name: str, wanted: str | None) -> tuple["CalamineSheet", int]:
+    """The sheet asked for, or else the first visible one with several rows, and how many sheets there are."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        names = workbook.sheet_names
+        if wanted is not None and wanted not in names:
+            raise InputError(
+                f"{name} has no sheet {quoted(wanted)}.{did_you_mean(wanted, names)} Its sheets are: {listed(names)}."
+            )
+        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        best = None
+        for title in [wanted] if wanted else visible:
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            if sheet.height > 1 and sheet.width > 1:
+                return sheet, len(names)
+            if sheet.height > (best.height if best else 0):
+                best = sheet
+    except CalamineError as error:
+        raise InputError(
+            f"{name} cannot be read as a workbook ({quoted(error)}). If it is an archive, unpack it first."
+        ) from None
+    if best is None:
+        raise InputError(f"{name} is empty.")
+    return best, len(names)
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.replace("_x000D_", "")
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e21:
+        return str(int(cell))
+    if isinstance(cell, bool):
+        return "TRUE" if cell else "FALSE"
+    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)

@@ -1,0 +1,31 @@
+"""Plain text with one document on each line."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallybayes.sources.decoding import Lines
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.part import TEXT, Part, Remarks, peeked
+
+
+def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+    text = Lines(origin, options.encoding)
+    _, batches = peeked(_batches(text))
+    return Part([TEXT], batches, [text.encoding or "ascii", "one text on each line"], text=TEXT)
+
+
+def split_lines(block: bytes) -> pa.Array:
+    return pc.split_pattern(pa.array([block[:-1]], pa.string()), "\n").flatten()
+
+
+def _batches(text: Lines) -> Iterator[pa.RecordBatch]:
+    """Empty lines are rows too, so that row n is line n, unless nothing follows them."""
+    held = b""
+    for _, block in text:
+        end = len(block.rstrip(b"\n"))
+        if end:
+            yield pa.record_batch([split_lines(held + block[: end + 1])], names=[TEXT])
+        held = block[end + 1 :] if end else held + block

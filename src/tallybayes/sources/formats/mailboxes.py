@@ -1,0 +1,34 @@
+"""Mail: an mbox file, one message, or the files of a Maildir."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from tallybayes.sources.decoding import BLOCK_BYTES
+from tallybayes.sources.mail.mbox import split_messages
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.part import TEXT, Part, Remarks, text_batch
+
+COLUMNS = ["file", "message", "from", "subject", TEXT]
+
+
+def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+    return Part(COLUMNS, batches([origin], remarks, origin.name), ["mail"], text=TEXT, mail=True)
+
+
+def batches(origins: Iterable[Origin], remarks: Remarks, where: str) -> Iterator[pa.RecordBatch]:
+    from tallybayes.sources.mail.message import read_message
+
+    rows, size = [], 0
+    for origin in origins:
+        with origin.open() as stream:
+            for number, raw in enumerate(split_messages(stream), 1):
+                message = read_message(raw)
+                remarks.add(where, message.broken, "broken message", "read as far as possible")
+                rows.append((origin.name, str(number), message.sender, message.subject, message.text))
+                size += len(message.text)
+                if size > BLOCK_BYTES:
+                    yield text_batch(COLUMNS, rows)
+                    rows, size = [], 0
+    yield text_batch(COLUMNS, rows)

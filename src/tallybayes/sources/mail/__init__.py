@@ -1,0 +1,1 @@
+"""Mail: splitting mailboxes, turning a message into one marked text, and stamping it with a verdict."""

@@ -1,0 +1,30 @@
+"""Adding the verdict header to a message, and changing nothing else."""
+
+import re
+from email.header import Header
+
+_HEADERS_END = re.compile(rb"\A\r?\n|\n\r?\n")
+_OLD_VERDICT = re.compile(rb"^X-Tallybayes[ \t]*:.*\n?(?:[ \t].*\n?)*", re.IGNORECASE | re.MULTILINE)
+# The mbox separator stays first. So do lines that start with a space, which would otherwise continue the verdict.
+_BEFORE_VERDICT = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
+
+
+def unstamped(message: bytes) -> bytes:
+    """The message without any verdict that came with it: a sender could forge one."""
+    first_line = message[: message.find(b"\n") + 1]
+    # Where lines end in a bare line feed, delivery agents read on past a line that holds only a carriage return.
+    ending = _HEADERS_END if first_line.endswith(b"\r\n") else re.compile(rb"\A\n|\n\n")
+    blank = ending.search(message)
+    end = blank.end() if blank else len(message)
+    return _OLD_VERDICT.sub(b"", message[:end]) + message[end:]
+
+
+def stamped(message: bytes, verdict: str, probability: float) -> bytes:
+    """The message with one `X-Tallybayes` header, as its first."""
+    message = unstamped(message)
+    before = _BEFORE_VERDICT.match(message)
+    at = before.end() if before else 0
+    ending = "\r\n" if message[at : message.find(b"\n", at) + 1].endswith(b"\r\n") else "\n"
+    if not (verdict.isascii() and verdict.isprintable()):
+        verdict = Header("".join(c if c.isprintable() else " " for c in verdict), "utf-8").encode(linesep=ending)
+    return message[:at] + f"X-Tallybayes: {verdict}; probability={probability:.4f}{ending}".encode() + message[at:]

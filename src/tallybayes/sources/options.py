@@ -1,0 +1,52 @@
+"""What a caller can say about files, in place of a guess."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tallybayes.core.errors import InputError, listed, quoted
+
+FORMATS = ("csv", "excel", "parquet", "jsonl", "fasttext", "lines", "mail")
+KINDS = ("number", "date", "boolean", "category", "text")
+DECIMALS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`None` leaves a choice to be guessed from the start of the file."""
+
+    label: str | int | None = None
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    quotes: bool | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    expected: Sequence[str] = ()
+    """Column names that are likely, such as a model's. A row that holds one is the header."""
+    likely_dates: str | None = None
+    """The order of day and month to assume where a file does not show its own."""
+    prose: bool = False
+    """Whether a file that nothing marks as a table is one text on each line, whatever commas it holds."""
+
+    def __post_init__(self) -> None:
+        choices = [("format", self.format, FORMATS), ("decimal", self.decimal, DECIMALS)]
+        choices += [("dates", self.dates, DATE_ORDERS), *(("kind", kind, KINDS) for kind in self.kinds.values())]
+        for name, value, allowed in choices:
+            if value is not None and value not in allowed:
+                raise InputError(f"The {name} cannot be {quoted(value)}. Choose from: {listed(allowed)}.")
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
+            raise InputError(f'The separator cannot be {quoted(self.separator)}. Give one character, such as ";".')
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise InputError(f"Cannot skip {self.skip_rows} rows. Give 0 or more.")
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"There is no encoding {quoted(self.encoding)}. Try utf-8, cp1252 or gbk.") from None

@@ -1,0 +1,115 @@
+"""Where bytes come from: a file, a folder or a pipe, compressed or not, readable more than once."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from tallybayes.core.errors import InputError, did_you_mean, quoted
+
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]1AY&SY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_SPOOL_IN_MEMORY = 1 << 24
+
+
+class Origin:
+    """One input. What is read from a pipe is kept in a temporary file, until `stop_keeping` says there is no need."""
+
+    def __init__(self, path: str) -> None:
+        self.path = Path(path)
+        self.name = "standard input" if path == "-" else quoted(path, 200)[1:-1]
+        self.position = 0
+        self._pipe: IO[bytes] | None = None
+        self._keeping = True
+        if path == "-":
+            self._pipe = sys.stdin.buffer
+        elif not path or not self.path.exists():
+            others = self.path.parent.iterdir() if self.path.parent.is_dir() else ()
+            raise InputError(
+                f"There is no file {quoted(path, 200)}.{did_you_mean(self.path.name, (other.name for other in others))}"
+            )
+        elif not (self.path.is_file() or self.path.is_dir()):
+            self._pipe = self.path.open("rb")
+            weakref.finalize(self, self._pipe.close)
+        if self._pipe:
+            self._spool = tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY)  # noqa: SIM115
+            weakref.finalize(self, self._spool.close)
+        self.is_folder = not self._pipe and self.path.is_dir()
+        self.size = None if self._pipe or self.is_folder else self.path.stat().st_size
+
+    @property
+    def suffix(self) -> str:
+        """The extension that names the format: `.csv` for `A.CSV.gz`."""
+        return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.path.name.lower())).suffix
+
+    def stop_keeping(self) -> None:
+        self._keeping = False
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes, from the start."""
+        with ExitStack() as stack:
+            file = None if self._pipe else stack.enter_context(self.path.open("rb"))
+            stream = io.BufferedReader(_Reader(self, file))
+            start = stream.peek(16)
+            decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if re.match(magic, start)), None)
+            try:
+                yield stack.enter_context(decompress(stream)) if decompress else stream
+            except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+                if not decompress or getattr(error, "errno", None):
+                    raise
+                raise InputError(f"{self.name} is compressed, but is cut short or damaged: {error}.") from None
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes as a real file, for formats whose index is at the end."""
+        with self.open() as stream:
+            in_place = not self._pipe and isinstance(stream, io.BufferedReader)
+            with self.path.open("rb") if in_place else tempfile.TemporaryFile() as file:
+                if not in_place:
+                    shutil.copyfileobj(stream, file)
+                    file.seek(0)
+                yield file
+
+    def read_pipe(self, offset: int, size: int) -> bytes:
+        assert self._pipe
+        self._spool.seek(offset)
+        if data := self._spool.read(size):
+            return data
+        data = self._pipe.read(size)
+        if self._keeping:
+            self._spool.write(data)
+        return data
+
+
+class _Reader(io.RawIOBase):
+    """One pass over an origin, which notes how far it has come."""
+
+    def __init__(self, origin: Origin, file: io.BufferedReader | None) -> None:
+        self._origin, self._file, self._offset = origin, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._file:
+            size = self._file.readinto(buffer)
+        else:
+            data = self._origin.read_pipe(self._offset, len(buffer))
+            size = len(data)
+            buffer[:size] = data
+        self._origin.position = self._offset = self._offset + size
+        return size

@@ -1,0 +1,225 @@
+"""Several inputs as one stream of batches, with one set of columns."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.sources.formats.choice import open_part
+from tallybayes.sources.formats.folders import expand
+from tallybayes.sources.guessing import guess_kind, spell
+from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.part import LABEL, Part, Remarks, peeked, text_batch
+from tallybayes.sources.spelling import Spelling
+
+_ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
+
+
+class Batch(NamedTuple):
+    cells: pa.RecordBatch
+    """Every column, as written."""
+    values: pa.RecordBatch
+    """The columns that were asked for, each as its kind."""
+
+
+class Source:
+    """What `tallybayes.read` returns. `inputs` are paths, each with the class of all its rows or with None."""
+
+    def __init__(self, inputs: Sequence[tuple[str, str | None]], options: ReadOptions) -> None:
+        if not inputs:
+            raise InputError("There is nothing to read. Name a file, or - for standard input.")
+        if sum(path == "-" for path, _ in inputs) > 1:
+            raise InputError("Standard input can be read only once, but - is given twice.")
+        self.options, self._remarks = options, Remarks()
+        self._inputs = [pair for path, label in inputs for pair in expand(Origin(path), label, self._remarks)]
+        self.origins = [origin for origin, _ in self._inputs]
+        self.name = self.origins[0].name
+        self.first, self.sample = self._open(0, options, self._remarks)
+        self.columns = self.first.columns
+        self._unread = True
+        self._spellings: dict[str, Spelling] = {}
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return (batch.values for batch in self.batches(self.kinds))
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return pa.RecordBatchReader.from_batches(self.schema, iter(self)).__arrow_c_stream__(requested_schema)
+
+    def read_all(self) -> pa.Table:
+        """All the rows as one table."""
+        return pa.Table.from_batches(self, self.schema)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return self.sample_values(self.kinds).schema
+
+    @cached_property
+    def label(self) -> str | None:
+        """The column of labels: the one asked for, or else one with a name like `label` or `class`."""
+        if self._inputs[0][1] is not None:
+            return LABEL
+        if self.options.label is not None:
+            return find_column(self.options.label, self.columns, self.name)
+        return next(filter(None, (match_column(name, self.columns) for name in LABEL_NAMES)), None)
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        return self.guess_kinds(self.columns, self.label)
+
+    @property
+    def assumptions(self) -> str:
+        """In one line, what was assumed in reading the first input."""
+        if not self._spellings:
+            self.sample_values(self.kinds)
+        assumed = [*self.first.assumptions]
+        assumed += ["decimal commas"] * any(spelling.decimal == "," for spelling in self._spellings.values())
+        assumed += sorted({_ORDERS[spelling.dates] for spelling in self._spellings.values() if spelling.dates})
+        return f"{self.name}: " + ", ".join(assumed)
+
+    @property
+    def dates(self) -> str | None:
+        """The order of day and month in the first input, if it mattered."""
+        return next((spelling.dates for spelling in self._spellings.values() if spelling.dates), None)
+
+    def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
+        """The kind of each column, from the first batch in which it holds anything."""
+        given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
+        given |= {label: "label"} if label else {}
+        kinds = {column: given.get(column, "text") for column in columns}
+        if self.first.typed or self.first.text:
+            return kinds
+        waiting = [column for column in columns if column not in given]
+        for cells in self._samples():
+            filled = [column for column in waiting if column in cells.schema.names and _holds_values(cells[column])]
+            for column in filled:
+                kinds[column] = guess_kind(cells[column], tuple(self.options.missing))
+                # Until it is known which column holds the labels, any `NA` may be one.
+                if kinds[column] == "category" and label is None:
+                    kinds[column] = "code"
+            waiting = [column for column in waiting if column not in filled and not self.is_unnamed(column)]
+            if not waiting:
+                break
+        return kinds
+
+    def is_unnamed(self, column: str) -> bool:
+        """Whether the header leaves this column without a name, while it names others."""
+        numbered = [name == str(number) for number, name in enumerate(self.columns, 1)]
+        return numbered[self.columns.index(column)] and not all(numbered)
+
+    def sample_values(self, kinds: Mapping[str, str]) -> pa.RecordBatch:
+        """The first batch, read as `kinds`."""
+        self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
+        return _values(self.sample, self._spellings, self.name, 0, Remarks())
+
+    def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
+        """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
+        remarks = self._remarks if self._unread else Remarks()
+        schema = self.sample_values(kinds).schema
+        options = replace(self.options, likely_dates=self.dates or self.options.likely_dates)
+        for origin in self.origins:
+            origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
+        for index, origin in enumerate(self.origins):
+            part, sample = (self.first, self.sample) if self._unread else self._open(index, options, remarks)
+            self._unread = False
+            if last:
+                origin.stop_keeping()
+            names = self._names_in(part, kinds, origin.name, remarks)
+            spellings = self._spellings
+            if index:
+                spellings = spell(origin.name, _aligned(sample, names), kinds, options, part.decimal)
+            row = 0
+            for cells in part.batches:
+                self._check_labels(part, kinds, origin.name)
+                if len(cells):
+                    cells = _aligned(cells, names) if index else cells
+                    values = _values(cells, spellings, origin.name, row, remarks)
+                    yield Batch(cells, _cast(values, schema, origin.name))
+                    row += len(cells)
+        remarks.warn()
+
+    def _open(self, index: int, options: ReadOptions, remarks: Remarks) -> tuple[Part, pa.RecordBatch]:
+        """An input and its first rows."""
+        origin, label = self._inputs[index]
+        if index and self.first.named:
+            options = replace(options, expected=self.columns)
+        if label is not None:
+            options = replace(options, prose=True)
+        part = open_part(origin, options, remarks)
+        if label is not None:
+            if LABEL in part.columns:
+                raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")
+            part.columns = [*part.columns, LABEL]
+            part.batches = (cells.append_column(LABEL, pa.repeat(label, len(cells))) for cells in part.batches)
+        empty, part.batches = peeked(part.batches)
+        sample, part.batches = peeked(filter(len, part.batches))
+        return part, next(batch for batch in (sample, empty, text_batch(part.columns, [])) if batch is not None)
+
+    def _samples(self) -> Iterator[pa.RecordBatch]:
+        yield self.sample
+        for index in range(len(self._inputs)):
+            yield from self._open(index, self.options, Remarks())[0].batches
+
+    def _names_in(self, part: Part, needed: Iterable[str], where: str, remarks: Remarks) -> dict[str, str | None]:
+        """What another input calls each of the first one's columns."""
+        names = {column: match_column(column, part.columns) for column in self.columns}
+        if not (part.named and self.first.named):
+            if len(part.columns) != len(self.columns):
+                raise InputError(f"{where} has {len(part.columns)} columns, but {self.name} has {len(self.columns)}.")
+            names = dict(zip(self.columns, part.columns, strict=True))
+        if lacking := [column for column in needed if names[column] is None]:
+            raise InputError(
+                f"{where} has no column {listed(lacking)}, which {self.name} has. Its columns are: "
+                f"{listed(part.columns)}. Files that are read together need the same columns."
+            )
+        if not part.text and (extra := [column for column in part.columns if column not in names.values()]):
+            remarks.add(where, len(extra), "column", f"left out, which {self.name} lacks: {listed(extra)}")
+        return names
+
+    def _check_labels(self, part: Part, kinds: Mapping[str, str], where: str) -> None:
+        for column in part.lists:
+            if kinds.get(column) == "label":
+                raise InputError(
+                    f"{where}: the column {quoted(column)} holds lists of several labels. A model gives each row one "
+                    "class. Keep one label in each row, or train a yes-or-no model for each label."
+                )
+
+
+def _holds_values(cells: pa.Array) -> bool:
+    return any(Spelling("category").present(some).is_valid().true_count for some in (cells[:64], cells))
+
+
+def _aligned(cells: pa.RecordBatch, names: Mapping[str, str | None]) -> pa.RecordBatch:
+    empty = pa.nulls(len(cells), pa.string())
+    return pa.record_batch({column: cells[name] if name else empty for column, name in names.items()})
+
+
+def _values(
+    cells: pa.RecordBatch, spellings: Mapping[str, Spelling], where: str, row: int, remarks: Remarks
+) -> pa.RecordBatch:
+    values = {}
+    for column, spelling in spellings.items():
+        values[column], unread = spelling.read(cells[column])
+        if unread is not None and unread.true_count:
+            at = pc.index(unread, True).as_py()
+            remarks.add(
+                where,
+                unread.true_count,
+                "cell",
+                f"of the column {quoted(column)} cannot be read as a {spelling.kind}, and count as missing",
+                f" The first is {quoted(cells[column][at].as_py())}, in row {row + at + 1:,}."
+                " See --missing, --kind, --decimal and --dates.",
+            )
+    return pa.record_batch(values)
+
+
+def _cast(values: pa.RecordBatch, schema: pa.Schema, where: str) -> pa.RecordBatch:
+    try:
+        return values if values.schema == schema else values.cast(schema)
+    except pa.ArrowException as error:
+        raise InputError(f"{where} has a column of another type than the first file: {quoted(error, 200)}") from None

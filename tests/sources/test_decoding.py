@@ -1,0 +1,46 @@
+import pytest
+
+from tallybayes import InputError
+from tallybayes.sources import decoding
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "送餐太慢了，菜都凉了，下次不会再点这家"),
+        ("big5", "這家餐廳的服務很好，我們下次還會再來"),
+        ("cp1252", "Très bon café, “vraiment” à côté de l’hôtel"),
+        ("utf-8-sig", "naïve 好"),
+        ("utf-16", "naïve 好"),
+        ("utf-16-le", "plain words"),
+    ],
+)
+@pytest.mark.usefixtures("small_blocks")
+def test_encodings(table, encoding, text):
+    content = "label,text\n" + f'a,"{text}"\n' * 30
+    assert table(content.encode(encoding)) == {"label": ["a"] * 30, "text": [text] * 30}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.usefixtures("small_blocks")
+def test_the_first_accent_may_come_late(table, encoding):
+    content = "label,text\n" + "a,plain\n" * 10_000 + "b,un café très apprécié\n"
+    assert table(content.encode(encoding))["text"][-1] == "un café très apprécié"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.usefixtures("small_blocks")
+def test_line_ends(table, end):
+    assert table(end.join(["size,label", *["1,abc"] * 200])) == {"size": [1] * 200, "label": ["abc"] * 200}
+
+
+def test_a_wrong_encoding_is_named_by_line(table):
+    with pytest.raises(InputError, match="line 3: the text is not valid utf-8"):
+        table(b"label,text\na,b\nc,caf\xe9\n", encoding="utf-8")
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_row_has_a_limit(table, monkeypatch):
+    monkeypatch.setattr(decoding, "MOST_ROW_BYTES", 1000)
+    with pytest.raises(InputError, match="line 3: the row is longer than the limit"):
+        table("label,text\na,b\nc," + "x" * 5000)
