@@ -61,7 +61,7 @@ class Lines:
                     continue
                 block, rest = b"".join((rest, memoryview(data)[:end])), data[end:]
                 if b"\r" in block:
-                    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                    block = _without_returns(block)
                 if line == 1:
                     block = block.removeprefix(codecs.BOM_UTF8)
                 if block:
@@ -97,6 +97,18 @@ class Lines:
             f"{self.origin.name}, line {line:,}: the text is not valid {self.encoding}. Name the file's encoding with "
             "--encoding, or save it again as UTF-8."
         )
+
+
+def _without_returns(block: bytes) -> bytes:
+    """CRLF and CR as LF. Replacing a two-byte string would take longer than parsing the block."""
+    data = np.frombuffer(block, np.uint8)
+    returns = np.flatnonzero(data == ord("\r"))
+    alone = returns[data.take(returns + 1, mode="clip") != ord("\n")]
+    if len(alone):
+        data = data.copy()
+        data[alone] = ord("\n")
+        block = data.tobytes()
+    return block.replace(b"\r", b"")
 
 
 def _telling_part(data: bytes) -> bytes:

@@ -31,7 +31,8 @@ def guess_kind(cells: pa.Array, missing: tuple[str, ...]) -> str:
             return "boolean"
         if _are_numbers(sample) and not pc.match_substring_regex(present, _IDENTIFIER).true_count:
             return "number"
-        if _nearly_all([cell for cell in sample if is_date(cell)], sample):
+        dates = set(filter(is_date, set(sample)))
+        if _nearly_all([cell for cell in sample if cell in dates], sample):
             return "date"
     return guess_text_kind(cells)
 

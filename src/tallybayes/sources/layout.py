@@ -138,9 +138,10 @@ def _header_evidence(row: Row, below: Sequence[Row], options: ReadOptions) -> fl
 
 def _name_evidence(cell: str, column: list[str]) -> float:
     counts = Counter(column)
-    if folded(cell) in (*LABEL_NAMES, *TEXT_NAMES, "id") and counts[cell] <= len(column) / 4 and len(cell) > 1:
+    if folded(cell) in (*LABEL_NAMES, *TEXT_NAMES, "id") and counts[cell] <= max(1, len(column) / 20) and len(cell) > 1:
         return 3
-    if column and sum(map(_is_value, column[:20])) >= 0.8 * len(column[:20]):
+    others = [value for value in column if value != cell][:20] or column[:1]
+    if others and sum(map(_is_value, others)) >= 0.8 * len(others):
         return (-0.25 if re.fullmatch(r"(19|20)\d\d", cell) else -1) if _is_value(cell) else 2
     if cell in counts:
         return -2

@@ -57,7 +57,7 @@ def read_message(raw: bytes) -> Message:
     body = "\n".join(bodies)[:MOST_CHARACTERS]
     marked = {**headers, "link": " ".join(_LINK.findall(" ".join([*links, body]))), "file": " ".join(parts.attachments)}
     lines = [fields.marked(name, text[:MOST_CHARACTERS]) for name, text in marked.items() if text]
-    return Message("\n".join([*lines, fields.plain(body)]), headers.get("from", ""), subject, parts.broken)
+    return Message("".join([*lines, fields.plain(body)]), headers.get("from", ""), subject, parts.broken)
 
 
 def _read_html(html: str) -> tuple[str, list[str]]:
