@@ -64,3 +64,9 @@ def test_blank_rows_and_repeated_headers_are_counted(saved):
 def test_a_total_is_pointed_out(table):
     with pytest.warns(ReadingWarning, match="looks like a total"):
         table("name,size,label\nx,1,a\ny,2,b\nTotal,3,\n")
+
+
+def test_long_documents_of_many_lines(table, monkeypatch):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 1 << 23)
+    document = "a; line, of; text\n" * 20_000 + "end"
+    assert table("kind,words\n" + f'a,"{document}"\n' * 3) == {"kind": ["a"] * 3, "words": [document] * 3}

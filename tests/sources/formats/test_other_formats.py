@@ -18,7 +18,7 @@ def test_a_workbook(tmp_path):
     book.save(tmp_path / "a.xlsx")
     columns = {"id": ["00037", "00038"], "day": [day, day], "price": [1.234, None], "label": ["1", "0"]}
     assert read(tmp_path / "a.xlsx").read_all().to_pydict() == columns
-    with pytest.raises(InputError, match='no sheet "order". Did you mean "orders"'):
+    with pytest.raises(InputError, match=r'no sheet "order"\. Did you mean "orders"'):
         read(tmp_path / "a.xlsx", sheet="order")
 
 

@@ -43,8 +43,6 @@ def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
     lines = _first_lines(first)
     dialect, _ = guess_dialect(lines[options.skip_rows or 0 :], options)
     records = first_records(lines, dialect)
-    if len(records) > 1 and sum(map(len, lines)) + len(lines) < len(first) and records[-1].stray:
-        records.pop()
     layout = find_layout(origin.name, [record.cells for record in records], options)
     skipped = records[layout.start - 1].end if layout.start else 0
     body = first.split(b"\n", skipped)[-1]
@@ -81,11 +79,10 @@ def without_padding(batch: pa.RecordBatch, layout: Layout, name: str, remarks: R
 
 
 def _first_lines(block: bytes) -> list[str]:
-    end = block.find(b"\n", _SAMPLE_BYTES)
-    lines = block[:end].decode().split("\n")
-    if len(lines) < SAMPLE_ROWS // 10 and end > 0:
-        return [line.decode() for line in block.split(b"\n", SAMPLE_ROWS // 10)[:-1]]
-    return lines
+    """Enough lines to judge by: the whole block where its rows are so long that the usual sample holds only a few."""
+    sample = block[: block.find(b"\n", _SAMPLE_BYTES)]
+    rows = sum(outside.count(b"\n") for outside in sample.split(b'"')[::2])
+    return (sample if rows >= SAMPLE_ROWS // 10 else block[:-1]).decode().split("\n")
 
 
 class _Parser:

@@ -4,14 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from tallybayes.sources.formats.records import Dialect, Record
 from tallybayes.sources.layout import SAMPLE_ROWS, is_blank
 from tallybayes.sources.options import ReadOptions
 
-# The rarer a character is in text, the surer it is that an even number of them on each line separates cells.
+# The rarer a character is in text, the surer it is that the same number of them on each line separates cells.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 SEPARATOR_LINE = re.compile(r'"?sep=([\t,;|])"?')
+
+
+class _Fit(NamedTuple):
+    share: float
+    width: int
+    perfect: bool
 
 
 def guess_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[Dialect, float]:
@@ -19,32 +26,36 @@ def guess_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[Dialect, 
     declared = SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     given = options.separator or (declared and declared[1])
     fits = {mark: _fit(lines, Dialect(mark, options.quotes is not False)) for mark in given or SEPARATORS}
-    best = max(share for share, _ in fits.values())
-    near_best = [mark for mark, (share, _) in fits.items() if share >= best - 0.05]
-    # Tabs beat commas in a text. Otherwise the mark that makes more columns is not the one inside a cell.
-    separator = near_best[0]
-    if separator == "|" and "," in near_best and fits[","][1] > fits["|"][1]:
-        separator = ","
-    if best < 0.5 and not given:
+    separator = _best(fits)
+    if fits[separator].share < 0.5 and not given:
         separator = next((mark for mark in SEPARATORS if lines and mark in lines[0]), ",")
     quotes = options.quotes
     if quotes is None:
-        quotes = separator != "\t" or not _has_stray_quotes(lines, fits[separator][1])
-    return Dialect(separator, quotes), fits[separator][0]
+        quotes = separator != "\t" or not _has_stray_quotes(lines, fits[separator].width)
+    return Dialect(separator, quotes), fits[separator].share
 
 
-def first_records(lines: Sequence[str], dialect: Dialect, width: int | None = None) -> list[Record]:
-    return list(islice(dialect.records(lines, width), SAMPLE_ROWS))
+def first_records(lines: Sequence[str], dialect: Dialect) -> list[Record]:
+    """The lines may stop inside a quoted cell. Only if that leaves too little is its quote taken for a stray one."""
+    whole = list(islice(dialect.records(lines, more=True), SAMPLE_ROWS))
+    return whole if len(whole) > 2 else list(islice(dialect.records(lines), SAMPLE_ROWS))
 
 
-def _fit(lines: Sequence[str], dialect: Dialect) -> tuple[float, int]:
+def _fit(lines: Sequence[str], dialect: Dialect) -> _Fit:
     widths = [len(record.cells) for record in first_records(lines, dialect) if not is_blank(record.cells)]
     if not widths or max(widths) == 1:
-        return 0, 1
+        return _Fit(0, 1, False)
     width, count = Counter(width for width in widths if width > 1).most_common(1)[0]
     # A title says nothing against a separator, so long as the table is the greater part.
     title = min(widths.index(width), count - 1)
-    return count / (len(widths) - title), width
+    return _Fit(count / (len(widths) - title), width, count == len(widths))
+
+
+def _best(fits: dict[str, _Fit]) -> str:
+    most = max(fit.share for fit in fits.values())
+    near = [mark for mark, fit in fits.items() if fit.perfect] or [m for m in fits if fits[m].share >= most - 0.05]
+    # A bar that makes fewer columns than the comma separates the items of a list, inside one cell.
+    return "," if near[0] == "|" and "," in near and fits[","].width > fits["|"].width else near[0]
 
 
 def _has_stray_quotes(lines: Sequence[str], width: int) -> bool:
