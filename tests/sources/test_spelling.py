@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from tallybayes import InputError
-from tallybayes.sources.part import ReadingWarning
+from tallybayes.sources.remarks import ReadingWarning
 
 
 @pytest.fixture

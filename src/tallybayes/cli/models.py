@@ -14,6 +14,7 @@ from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
 from tallybayes.kinds import open_model
+from tallybayes.sources.remarks import counted
 
 __all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_tuning"]
 
@@ -53,9 +54,10 @@ def say_classes(model: Model[Any]) -> None:
     """Say how many rows each class has, and point out classes that look like two spellings of one."""
     classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
     shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
-    rows, noun = model.class_count_.sum(), "class" if len(classes) == 1 else "classes"
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
-    say(f"{rows:,.0f} row{'s' * (rows != 1)} in {len(classes):,} {noun}: {', '.join(shown)}{more}")
+    say(
+        f"{counted(round(model.class_count_.sum()), 'row')} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}"
+    )
     spellings: dict[str, Any] = {}
     for label, _ in classes:
         key = unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".0").rstrip(". ")

@@ -14,7 +14,7 @@ from tallybayes.cli.terminal import say
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
-from tallybayes.sources.part import Remarks
+from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.source import Batch, Source
 
 

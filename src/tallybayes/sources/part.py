@@ -1,7 +1,5 @@
-"""What every format yields: named columns of cells, as written, and an account of what was skipped."""
+"""What every format yields: named columns of cells, as written."""
 
-import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -15,29 +13,6 @@ LABEL, TEXT = "label", "text"
 MOST_COLUMNS = 20_000
 
 T = TypeVar("T")
-
-
-class ReadingWarning(UserWarning):
-    """Rows were skipped, or cells could not be read."""
-
-
-class Remarks:
-    """Counts what a pass over the input skipped or mended, to say it once at the end."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str, str]] = Counter()
-        self._details: dict[tuple[str, str, str], str] = {}
-
-    def add(self, where: str, count: int, noun: str, what: str, detail: str = "") -> None:
-        """Count things for a sentence such as `a.csv: 2 rows with no label skipped`. The first detail is kept."""
-        if count:
-            self._counts[where, noun, what] += count
-            self._details.setdefault((where, noun, what), detail)
-
-    def warn(self) -> None:
-        for key, count in self._counts.items():
-            where, noun, what = key
-            warnings.warn(f"{where}: {counted(count, noun)} {what}.{self._details[key]}", ReadingWarning, stacklevel=3)
 
 
 @dataclass
@@ -58,11 +33,6 @@ class Part:
     mail: bool = False
     lists: set[str] = field(default_factory=set)
     """The columns in which a cell has held a list of several values."""
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 row`, `1,200 rows` or `2 classes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def check_width(name: str, width: int) -> None:

@@ -15,7 +15,8 @@ from tallybayes.sources.guessing import guess_kind, spell
 from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import LABEL, Part, Remarks, peeked, text_batch
+from tallybayes.sources.part import LABEL, Part, peeked, text_batch
+from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.spelling import Spelling
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}

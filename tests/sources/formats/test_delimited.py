@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallybayes import InputError, read
-from tallybayes.sources.part import ReadingWarning
+from tallybayes.sources.remarks import ReadingWarning
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 

@@ -8,7 +8,8 @@ from tallybayes.sources.formats import delimited, excel, fasttext, folders, json
 from tallybayes.sources.mail.mbox import is_mail
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, Remarks
+from tallybayes.sources.part import Part
+from tallybayes.sources.remarks import Remarks
 
 _READERS = {
     "csv": delimited.read,

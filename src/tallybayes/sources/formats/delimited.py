@@ -16,7 +16,8 @@ from tallybayes.sources.formats.records import Dialect
 from tallybayes.sources.layout import SAMPLE_ROWS, Layout, find_layout, folded, is_blank
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, Remarks, counted, text_batch
+from tallybayes.sources.part import Part, text_batch
+from tallybayes.sources.remarks import Remarks, counted
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|合计|总计):?\s*", re.IGNORECASE)

@@ -12,7 +12,8 @@ from tallybayes.sources.formats.delimited import without_padding
 from tallybayes.sources.layout import SAMPLE_ROWS, find_layout
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, Remarks, text_batch
+from tallybayes.sources.part import Part, text_batch
+from tallybayes.sources.remarks import Remarks
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

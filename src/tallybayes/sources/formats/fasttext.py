@@ -11,7 +11,8 @@ from tallybayes.sources.decoding import Lines
 from tallybayes.sources.formats.lines import split_lines
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import LABEL, TEXT, Part, Remarks, peeked
+from tallybayes.sources.part import LABEL, TEXT, Part, peeked
+from tallybayes.sources.remarks import Remarks
 
 _MARK = r"(?:^|\s)__label__"
 

@@ -12,7 +12,8 @@ from tallybayes.sources.formats import mailboxes
 from tallybayes.sources.mail.mbox import is_mail
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import TEXT, Part, Remarks, text_batch
+from tallybayes.sources.part import TEXT, Part, text_batch
+from tallybayes.sources.remarks import Remarks
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls")
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX", "_SUCCESS", "_metadata", "_common_metadata")

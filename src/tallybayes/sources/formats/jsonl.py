@@ -12,7 +12,8 @@ from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines
 from tallybayes.sources.layout import unique_names
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, Remarks, check_width, peeked
+from tallybayes.sources.part import Part, check_width, peeked
+from tallybayes.sources.remarks import Remarks
 
 Objects = list[dict[str, Any]]
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode

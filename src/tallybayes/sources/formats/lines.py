@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import TEXT, Part, Remarks, peeked
+from tallybayes.sources.part import TEXT, Part, peeked
+from tallybayes.sources.remarks import Remarks
 
 
 def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:

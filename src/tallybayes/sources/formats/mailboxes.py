@@ -8,7 +8,8 @@ from tallybayes.sources.decoding import BLOCK_BYTES
 from tallybayes.sources.mail.mbox import split_messages
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import TEXT, Part, Remarks, text_batch
+from tallybayes.sources.part import TEXT, Part, text_batch
+from tallybayes.sources.remarks import Remarks
 
 COLUMNS = ["file", "message", "from", "subject", TEXT]
 

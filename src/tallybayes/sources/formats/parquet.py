@@ -9,7 +9,8 @@ from tallybayes.sources.decoding import BLOCK_BYTES
 from tallybayes.sources.layout import unique_names
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, Remarks, check_width, peeked
+from tallybayes.sources.part import Part, check_width, peeked
+from tallybayes.sources.remarks import Remarks
 
 _MOST_BATCH_ROWS = 1 << 17
 

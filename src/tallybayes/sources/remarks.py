@@ -1,0 +1,32 @@
+"""An account of what reading skipped or mended, so that nothing goes silently."""
+
+import warnings
+from collections import Counter
+
+
+class ReadingWarning(UserWarning):
+    """Rows were skipped, or cells could not be read."""
+
+
+class Remarks:
+    """Counts what a pass over the input skipped or mended, to say it once at the end."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str, str]] = Counter()
+        self._details: dict[tuple[str, str, str], str] = {}
+
+    def add(self, where: str, count: int, noun: str, what: str, detail: str = "") -> None:
+        """Count things for a sentence such as `a.csv: 2 rows with no label skipped`. The first detail is kept."""
+        if count:
+            self._counts[where, noun, what] += count
+            self._details.setdefault((where, noun, what), detail)
+
+    def warn(self) -> None:
+        for key, count in self._counts.items():
+            where, noun, what = key
+            warnings.warn(f"{where}: {counted(count, noun)} {what}.{self._details[key]}", ReadingWarning, stacklevel=3)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows` or `2 classes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
