@@ -43,7 +43,6 @@ def save(model: Model[Any], path: Path) -> None:
 @contextmanager
 def changing(path: Path) -> Iterator[Model[Any]]:
     """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
-    path.stat()
     with _lock(path):
         model = open_model(path)
         yield model
@@ -55,9 +54,8 @@ def say_classes(model: Model[Any]) -> None:
     classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
     shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
-    say(
-        f"{counted(round(model.class_count_.sum()), 'row')} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}"
-    )
+    total = counted(round(model.class_count_.sum()), "row")
+    say(f"{total} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}")
     spellings: dict[str, Any] = {}
     for label, _ in classes:
         key = unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".0").rstrip(". ")
@@ -74,11 +72,11 @@ def say_tuning(model: Model[Any]) -> None:
 
 @contextmanager
 def _lock(path: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    if path.exists() and not path.is_file():
+    if not path.is_file():
         yield
         return
+    from filelock import FileLock, Timeout
+
     # The model file itself cannot hold the lock, as saving replaces it.
     lock = FileLock(path.resolve().with_name(f".{path.resolve().name[:200]}.lock"))
     try:
