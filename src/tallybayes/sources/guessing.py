@@ -26,6 +26,8 @@ def guess_kind(cells: pa.Array, missing: tuple[str, ...]) -> str:
         return "text"
     present = Spelling("number", missing=missing).present(cells).drop_null()
     if len(present):
+        if _are_plain(present) and not pc.match_substring_regex(present, _IDENTIFIER).true_count:
+            return "number"
         sample = _spread(present)
         if {cell.lower() for cell in sample} <= {"true", "false"} and _all_match(present, "(?i)^(true|false)$"):
             return "boolean"
@@ -54,10 +56,7 @@ def spell(
         columns = [column for column in kinds if kinds[column] == kind and pa.types.is_string(sample[column].type)]
         return {column: spellings[column].present(sample[column]).drop_null().unique() for column in columns}
 
-    numbers = {
-        column: {*_spread(cells, 100), *_spread(cells.filter(pc.match_substring(cells, ",")), 100)}
-        for column, cells in written("number").items()
-    }
+    numbers = {column: _telling_numbers(cells) for column, cells in written("number").items()}
     marks = {column: shown_decimal(cells) for column, cells in numbers.items()}
     for column, cells in numbers.items():
         mark = options.decimal or marks[column] or _only(marks.values())
@@ -86,6 +85,17 @@ def _spell_numbers(spelling: Spelling, cells: set[str], mark: str | None, likely
             )
     units = Counter(unit for _, unit in read.values() if unit)
     return replace(spelling, decimal=mark, unit=max(units, key=units.__getitem__, default=""))
+
+
+def _telling_numbers(cells: pa.Array) -> set[str]:
+    """Some cells that may show a column's decimal mark and unit."""
+    if _are_plain(cells):
+        return set(cells.filter(pc.match_substring_regex(cells, r"\.([0-9]{1,2}|[0-9]{4,})$|^-?0\."))[:1].to_pylist())
+    return {*_spread(cells, 100), *_spread(cells.filter(pc.match_substring(cells, ",")), 100)}
+
+
+def _are_plain(cells: pa.Array) -> bool:
+    return Spelling("number").cast(cells) is not None
 
 
 def _are_numbers(sample: list[str]) -> bool:

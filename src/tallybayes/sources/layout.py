@@ -78,7 +78,7 @@ def unique_names(header: Iterable[str]) -> list[str]:
     """A column with no name takes its number, and one whose name is taken gets its number after it."""
     names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
-        name = unicodedata.normalize("NFC", cell.strip()) or str(number)
+        name = unicodedata.normalize("NFC", cell.strip().encode(errors="replace").decode()) or str(number)
         while name in names:
             name = f"{name}.{number}"
         names[name] = None

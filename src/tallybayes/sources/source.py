@@ -115,7 +115,8 @@ class Source:
 
     def sample_values(self, kinds: Mapping[str, str]) -> pa.RecordBatch:
         """The first batch, read as `kinds`."""
-        self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
+        if list(kinds.items()) != [(column, spelling.kind) for column, spelling in self._spellings.items()]:
+            self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
         return _values(self.sample, self._spellings, self.name, 0, Remarks())
 
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:

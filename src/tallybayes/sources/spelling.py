@@ -42,10 +42,10 @@ class Spelling:
         if self.kind not in _TYPES:
             cells = self.present(cells)
             return (cells if self.kind == "text" else _composed(cells)), None
-        if not self.missing and (values := self._cast(cells)) is not None:
+        if not self.missing and (values := self.cast(cells)) is not None:
             return values, None
         cells = self.present(cells)
-        if (values := self._cast(cells)) is not None:
+        if (values := self.cast(cells)) is not None:
             return values, None
         values = _each_distinct(cells, self._parse, _TYPES[self.kind])
         return values, pc.and_(cells.is_valid(), values.is_null())
@@ -57,7 +57,7 @@ class Spelling:
         missing = pc.is_in(cells, value_set=marks) if len(marks) > 1 else pc.equal(pc.binary_length(cells), 0)
         return pc.if_else(missing, pa.scalar(None, pa.string()), cells) if missing.true_count else cells
 
-    def _cast(self, cells: pa.Array) -> pa.Array | None:
+    def cast(self, cells: pa.Array) -> pa.Array | None:
         """The values, if all are spelt in the plain way that Arrow reads."""
         if self.kind == "number" and self.decimal == ",":
             if pc.match_substring(cells, ".").true_count:

@@ -92,17 +92,23 @@ class _Parser:
         self.columns = layout.columns
 
     def batches(self, blocks: Iterator[tuple[int, bytes]]) -> Iterator[pa.RecordBatch]:
-        line, rest = 1, b""
+        line, rest, tried = 1, b"", 0
         for block_line, block in blocks:
             line, block = (line, rest + block) if rest else (block_line, block)
+            if len(block) < min(2 * tried, MOST_ROW_BYTES):  # Parsing a huge row anew for each block is quadratic.
+                rest = block
+                continue
             batch, rest = self._by_arrow(block) or self._by_records(block, line, more=True)
+            tried = len(rest)
             if rest:
                 line += count_bytes(block, "\n") - count_bytes(rest, "\n")
             if len(rest) > MOST_ROW_BYTES:
                 raise too_long(self.name, line)
             yield without_padding(batch, self.layout, self.name, self.remarks)
         if rest:
-            yield without_padding(self._by_records(rest, line, more=False)[0], self.layout, self.name, self.remarks)
+            whole = self._by_arrow(rest)
+            batch, _ = whole if whole and not whole[1] else self._by_records(rest, line, more=False)
+            yield without_padding(batch, self.layout, self.name, self.remarks)
 
     def _by_arrow(self, block: bytes) -> tuple[pa.RecordBatch, bytes] | None:
         """The whole rows of a block, and the rest. None if it is irregular: Arrow would join rows without a word."""
