@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.core.distinct import count_codes
 from tallybayes.core.errors import ForgetError, InputError, listed, quoted
 from tallybayes.core.labels import Labels, as_list, label_array, sort_order
 from tallybayes.core.types import Array, Floats, Ints
@@ -31,10 +32,15 @@ class Classes:
     def of(cls, labels: Labels) -> "Classes":
         size = len(labels.values)
         if labels.weights is None:
-            rows = np.bincount(labels.codes, minlength=size)
+            rows = count_codes(labels.codes, size)
             return cls(labels.values, rows.astype(np.float64), rows)
         weight = np.bincount(labels.codes, labels.weights, size).astype(np.float64)
-        return cls(labels.values, weight, np.bincount(labels.codes[labels.weights > 0], minlength=size))
+        return cls(labels.values, weight, count_codes(labels.codes[labels.weights > 0], size))
+
+    @classmethod
+    def of_weights(cls, values: Array, weight: Floats) -> "Classes":
+        """Classes whose rows are not known, and are taken to have had weights of one."""
+        return cls(values, weight, np.ceil(np.minimum(weight, 2.0**53)).astype(np.int64))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,9 +51,9 @@ class Classes:
 
     def including(self, values: Array) -> "Classes":
         """These classes, and an empty one for each label that is new."""
-        new = values[self.locate(values) < 0]
-        if not len(new):
+        if all(label in self.places for label in as_list(values)):
             return self
+        new = values[self.locate(values) < 0]
         self._refuse_respelt(new)
         if not len(self):
             joined = new

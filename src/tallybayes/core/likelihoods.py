@@ -41,3 +41,26 @@ def bernoulli_present(count: Any, rows: Any, alpha: Any) -> Any:
 def bernoulli_absent(count: Any, rows: Any, alpha: Any) -> Any:
     """The log chance that a row lacks that feature."""
     return bernoulli_present(np.maximum(rows - count, 0.0), rows, alpha)
+
+
+@inline
+def poisson_rate(count: Any, rows: Any, alpha: Any) -> Any:
+    """The expected count in one row, of a class whose `rows` hold `count` between them."""
+    return (count + alpha) / rows
+
+
+def poisson(rate: Any) -> tuple[Any, Any]:
+    """`(slope, zero)`: the log chance of a count `x` is `slope * x + zero - log_factorial(x)`."""
+    return np.log(rate), -rate
+
+
+def log_factorial(count: Any) -> Any:
+    """The part of a Poisson log chance that is the same in every class."""
+    from scipy.special import gammaln
+
+    return gammaln(count + 1.0)
+
+
+def gaussian(variance: Any) -> tuple[Any, Any]:
+    """`(peak, curve)`: the log density at `x` is `peak + curve * (x - mean) ** 2`."""
+    return -0.5 * np.log(2 * np.pi * variance), -0.5 / variance

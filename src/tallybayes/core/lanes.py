@@ -1,0 +1,253 @@
+"""Eight floats that kernels compute with at once, for loops too short or too careful for the compiler to vectorise.
+
+`+`, `-`, `*` and `/` work lane by lane, exactly as written, and a number stands for itself in every lane. Positions
+count an array's elements in memory order. A processor with narrower registers uses several for one set of lanes.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import populate_array
+
+from tallybayes.core.machine import intrinsic
+from tallybayes.core.types import Floats
+
+LANES = 8
+Lanes: TypeAlias = Any
+
+_DOUBLE, _WORD = ir.DoubleType(), ir.IntType(64)
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
+_ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
+_LanesType = type("_LanesType", (types.Type,), {"__module__": __name__})
+_lanes = _LanesType("lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def padded(count: int) -> int:
+    """The next multiple of the number of lanes."""
+    return -(-count // LANES) * LANES
+
+
+def aligned_zeros(count: int) -> Floats:
+    """Zeros, with room for one more load past them. Many start on a cache line, so that no load straddles two."""
+    if count < 256:
+        return np.zeros(count + LANES)
+    room = np.zeros(count + 2 * LANES)
+    start = -room.ctypes.data // 8 % LANES
+    return room[start : start + count + LANES]
+
+
+def _everywhere(builder: Any, value: Any) -> Any:
+    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+    first = builder.insert_element(empty, value, _WORD(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """The arguments as floats, or all as lanes if the result is."""
+    values = []
+    for value, kind in zip(args, signature.args, strict=True):
+        if kind != _lanes:
+            value = context.cast(builder, value, kind, types.float64)
+            value = _everywhere(builder, value) if signature.return_type == _lanes else value
+        values.append(value)
+    return values
+
+
+def _widest(*kinds: Any) -> Any:
+    return (_lanes if _lanes in kinds else types.float64)(*kinds)
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*_operands(context, builder, signature, args))
+
+    type_callable(operation)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+    for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        lower_builtin(operation, *pair)(build)
+
+
+for _operation, _instruction in _ARITHMETIC.items():
+    _define(_operation, _instruction)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    shape = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: Any, step: Any = None) -> Any:
+    """The address of `args[0]` at position `args[1]`, from where `count` elements are about to be used."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if numba.config.BOUNDSCHECK:
+        last = builder.sub(builder.select(builder.icmp_signed("<", count, _WORD(LANES)), count, _WORD(LANES)), _WORD(1))
+        for position in (args[1], builder.add(args[1], builder.mul(last, step or _WORD(1)))):
+            cgutils.do_boundscheck(context, builder, position, array.nitems)
+    return builder.gep(array.data, [args[1]])
+
+
+def _first(builder: Any, count: Any) -> Any:
+    """A mask of the first `count` lanes."""
+    return builder.icmp_signed("<", ir.VectorType(_WORD, LANES)(list(range(LANES))), _everywhere(builder, count))
+
+
+def _nth(builder: Any, pointer: Any, place: Any, count: Any, step: Any) -> Any:
+    """The address of a lane's element, or of the first if there are not so many."""
+    offset = builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), _WORD(0))
+    return builder.gep(pointer, [offset])
+
+
+def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
+    if isinstance(dtype, types.Integer):
+        return (builder.sitofp if dtype.signed else builder.uitofp)(vector, _VECTOR)
+    return vector if dtype == types.float64 else builder.fpext(vector, _VECTOR)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A number in every lane."""
+    return _lanes(value), lambda *call: _operands(*call)[0]
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    """Eight float64s from a position."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, _WORD(LANES)), align=8, typ=_VECTOR)
+
+    return _lanes(array, types.int64), build
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, value: Any) -> Any:
+    """Write eight float64s from a position."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, signature, args, _WORD(LANES))
+        builder.store(args[2], builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+
+    return types.void(array, types.int64, _lanes), build
+
+
+@intrinsic
+def load_some(_: Any, array: Any, position: Any, count: Any) -> Any:
+    """At most `count` numbers of any type from a position, and zeros after them."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _pointer(context, builder, signature, args, args[2])
+        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
+        loaded = _call(builder, name, vector, pointer, cgutils.int32_t(1), _first(builder, args[2]), vector(None))
+        return _as_floats(builder, loaded, array.dtype)
+
+    return _lanes(array, types.int64, types.int64), build
+
+
+@intrinsic
+def store_some(_: Any, array: Any, position: Any, count: Any, value: Any) -> Any:
+    """Write at most `count` float64s from a position."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, mask = _pointer(context, builder, signature, args, args[2]), _first(builder, args[2])
+        _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), args[3], pointer, cgutils.int32_t(8), mask)
+
+    return types.void(array, types.int64, types.int64, _lanes), build
+
+
+@intrinsic
+def gather(_: Any, array: Any, position: Any, count: Any, step: Any) -> Any:
+    """`load_some` of numbers that lie `step` apart. `count` is at least one."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _pointer(context, builder, signature, args, args[2], args[3])
+        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)(None)
+        for place in map(_WORD, range(LANES)):
+            vector = builder.insert_element(vector, builder.load(_nth(builder, pointer, place, *args[2:])), place)
+        return builder.select(_first(builder, args[2]), _as_floats(builder, vector, array.dtype), _VECTOR(None))
+
+    return _lanes(array, types.int64, types.int64, types.int64), build
+
+
+@intrinsic
+def scatter(_: Any, array: Any, position: Any, count: Any, step: Any, value: Any) -> Any:
+    """`store_some` of float64s that lie `step` apart. `count` is at least one."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, signature, args, args[2], args[3])
+        for place in map(_WORD, reversed(range(LANES))):  # Spare lanes land on the first, which is written last.
+            builder.store(builder.extract_element(args[4], place), _nth(builder, pointer, place, args[2], args[3]))
+
+    return types.void(array, types.int64, types.int64, types.int64, _lanes), build
+
+
+@intrinsic
+def lane(_: Any, value: Any, place: Any) -> Any:
+    """The float in one lane."""
+    return types.float64(_lanes, types.int64), lambda context, builder, _, args: builder.extract_element(*args)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding, of lanes or of floats."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = _operands(context, builder, signature, args)
+        suffix = f"v{LANES}f64" if signature.return_type == _lanes else "f64"
+        return _call(builder, f"llvm.fma.{suffix}", values[0].type, *values)
+
+    return _widest(a, b, c), build
+
+
+def _choosing(comparison: str) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, then, otherwise = _operands(context, builder, signature, args)
+        return builder.select(builder.fcmp_ordered(comparison, a, b), then, otherwise)
+
+    return build
+
+
+@intrinsic
+def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then if a > b else otherwise`, of lanes or of floats."""
+    return _widest(a, b, then, otherwise), _choosing(">")
+
+
+@intrinsic
+def if_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then if a == b else otherwise`, of lanes or of floats."""
+    return _widest(a, b, then, otherwise), _choosing("==")
+
+
+@intrinsic
+def shift_bits(_: Any, value: Any, bits: Any) -> Any:
+    """The floats whose bits are those of `value` shifted left."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.bitcast(args[0], ir.VectorType(_WORD, LANES))
+        return builder.bitcast(builder.shl(words, _everywhere(builder, args[1])), _VECTOR)
+
+    return _lanes(_lanes, types.int64), build
+
+
+@intrinsic
+def scratch(_: Any, count: Any) -> Any:
+    """An array of a constant number of float64s on the stack, holding anything. It lasts until the caller returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = types.Array(types.float64, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        room = cgutils.alloca_once(builder, _DOUBLE, size=count.literal_value)
+        room.align = 8 * LANES
+        array = context.make_array(kind)(context, builder)
+        populate_array(array, room, [_WORD(count.literal_value)], [_WORD(8)], _WORD(8), None)
+        return array._getvalue()
+
+    return kind(count), build

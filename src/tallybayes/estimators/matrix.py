@@ -1,0 +1,160 @@
+"""The six models of matrices as scikit-learn estimators."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from tallybayes.core.errors import InputError
+from tallybayes.core.labels import Labels, read_labels
+from tallybayes.estimators import conversion
+from tallybayes.estimators.base import Estimator
+from tallybayes.matrix.bernoulli import BernoulliModel
+from tallybayes.matrix.categorical import CategoricalModel
+from tallybayes.matrix.complement import ComplementModel
+from tallybayes.matrix.gaussian import GaussianModel
+from tallybayes.matrix.multinomial import MultinomialModel
+from tallybayes.matrix.poisson import PoissonModel
+
+
+class MatrixEstimator(Estimator):
+    """Tells scikit-learn what input the model takes."""
+
+    kind: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = self.kind == "categorical"
+        tags.input_tags.sparse = self.kind != "categorical"
+        tags.input_tags.positive_only = self.kind in ("multinomial", "complement", "poisson")
+        tags.classifier_tags.poor_score = self.kind != "gaussian"
+        return tags
+
+
+class Convertible(MatrixEstimator):
+    """A model that scikit-learn also has."""
+
+    def to_sklearn(self) -> Any:
+        """scikit-learn's model with the same answers. Raises `InputError` if it could not give them.
+
+        >>> from tallybayes import MultinomialNB
+        >>> theirs = MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"]).to_sklearn()
+        >>> type(theirs).__module__, theirs.predict([[0, 2]]).tolist()
+        ('sklearn.naive_bayes', ['b'])
+        """
+        return conversion.to_sklearn(self)
+
+    @classmethod
+    def from_sklearn(cls, model: Any) -> Self:
+        """The model with the counts and answers of a fitted one of scikit-learn's. It can go on learning.
+
+        >>> from sklearn import naive_bayes
+        >>> from tallybayes import MultinomialNB
+        >>> theirs = naive_bayes.MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"])
+        >>> MultinomialNB.from_sklearn(theirs).predict([[0, 2]]).tolist()
+        ['b']
+        """
+        converted: Self = conversion.from_sklearn(cls, model)
+        return converted
+
+
+class ClassLabels:
+    """Reads labels by scikit-learn's conventions. It comes before the model, whose method it replaces."""
+
+    def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
+        labels = read_labels(y, sample_weight)
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
+        values = labels.values
+        if values.dtype.kind == "f" and len(odd := values[np.isinf(values) | (values != np.floor(values))]):
+            raise InputError(
+                f"Unknown label type: continuous. y contains {'infinity' if np.isinf(odd[0]) else odd[0]}, as the "
+                "target of a regression would. If these are classes, pass them as strings."
+            )
+        return labels
+
+
+class MultinomialNB(ClassLabels, MultinomialModel, Convertible):
+    """Naive Bayes for counts, such as those of words. Takes dense or sparse rows; NaN counts as zero.
+
+    Parameters
+    ----------
+    alpha : what is added to every count: a number, or one for each column.
+    force_alpha : if False, an alpha under 1e-10 is raised to that.
+    fit_prior : if False, the classes that have rows are equally likely.
+    class_prior : the prior, as a dict by label or a list in the order of `classes_`.
+    prior_alpha : what is added to each class's count in the prior.
+    prior_from : whether the prior is a class's share of the "rows" or of the "tokens" (counts).
+    n_jobs : the most threads to use. By default, every core.
+
+    >>> model = MultinomialNB().fit([[3, 1], [1, 3]], ["ham", "spam"])
+    >>> model.predict_proba([[0, 2]]).round(2).tolist()
+    [[0.2, 0.8]]
+    """
+
+
+class ComplementNB(ClassLabels, ComplementModel, Convertible):
+    """Naive Bayes for counts in classes of uneven size, which weighs a column by its share in the other classes.
+
+    Its parameters are `MultinomialNB`'s, with `norm` in place of `prior_from`: if True, each class's weights are
+    scaled to add up to one. It uses a prior only if `class_prior` or `prior_alpha` asks for one.
+
+    >>> ComplementNB().fit([[3, 1], [1, 3]], ["ham", "spam"]).predict([[0, 2]]).tolist()
+    ['spam']
+    """
+
+
+class BernoulliNB(ClassLabels, BernoulliModel, Convertible):
+    """Naive Bayes for columns that are present or absent. NaN is neither, and is left out.
+
+    Its parameters are `MultinomialNB`'s, with `binarize` in place of `prior_from`: a cell above it is present. With
+    None, cells must already be from 0 to 1.
+
+    >>> BernoulliNB().fit([[1, 0], [0, 1]], ["ham", "spam"]).predict_proba([[1, 0]]).round(2).tolist()
+    [[0.8, 0.2]]
+    """
+
+
+class PoissonNB(ClassLabels, PoissonModel, MatrixEstimator):
+    """Naive Bayes for counts of events, in which a row's total is evidence too. NaN is left out.
+
+    Its parameters are `MultinomialNB`'s but for `prior_from`. A class's `rate_` in a column is its sum plus `alpha`,
+    over its number of rows.
+
+    >>> model = PoissonNB(alpha=0).fit([[1], [3], [8], [10]], ["quiet", "quiet", "busy", "busy"])
+    >>> model.rate_.tolist(), model.predict([[7]]).tolist()
+    ([[9.0], [2.0]], ['busy'])
+    """
+
+
+class CategoricalNB(ClassLabels, CategoricalModel, Convertible):
+    """Naive Bayes for columns of categories: codes, strings or anything hashable. Missing or unseen ones are left out.
+
+    Its parameters are `MultinomialNB`'s, with one `alpha` for all columns, and `min_categories` in place of
+    `prior_from`: the fewest categories that a column has, as a number or one for each column.
+
+    >>> model = CategoricalNB().fit([["red", 1], ["red", 2], ["blue", 2]], ["apple", "apple", "plum"])
+    >>> model.predict([["blue", 2], ["green", 1]]).tolist()
+    ['plum', 'apple']
+    """
+
+
+class GaussianNB(ClassLabels, GaussianModel, Convertible):
+    """Naive Bayes for measurements, dense or sparse. NaN is left out, and so is a column that never varied.
+
+    Parameters
+    ----------
+    priors : the prior, as a dict by label or a list in the order of `classes_`. It must add up to one.
+    var_smoothing : the share of the largest column's variance that is added to every variance. "auto" is 1e-9, but a
+        column that this would swamp gets 1e-9 of its own variance.
+    ddof : what is taken from a class's weight before dividing by it. 1 gives the sample variance.
+    prior_alpha : what is added to each class's count in the prior.
+    n_jobs : the most threads to use. By default, every core.
+
+    >>> model = GaussianNB().fit([[0], [2], [4], [6]], ["low", "low", "high", "high"])
+    >>> model.predict_proba([[2.5]]).round(4).tolist()
+    [[0.1192, 0.8808]]
+    """

@@ -1,0 +1,125 @@
+"""What the six models of matrices share."""
+
+import warnings
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.learning import Learnt
+from tallybayes.core.model import Model
+from tallybayes.core.posterior import Job
+from tallybayes.core.settings import check_flag, check_number
+from tallybayes.core.tally import Counts, Tally
+from tallybayes.core.types import Array, Floats, Record
+from tallybayes.matrix.columns import Columns
+from tallybayes.matrix.inputs import read_matrix
+
+LEAST_ALPHA = 1e-10
+"""What `force_alpha=False` raises a smaller alpha to."""
+
+
+class MatrixTally(Tally, Protocol):
+    columns: Columns
+
+    def to_record(self) -> Record: ...
+
+
+M = TypeVar("M", bound=MatrixTally)
+
+
+class MatrixModel(Model[M]):
+    """A model of rows with a fixed set of columns."""
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns."""
+        return self._fitted().counts.tally.columns.count
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns, if the model was fitted on a frame whose names are all strings."""
+        names = self._fitted().counts.tally.columns.names
+        if names is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on a frame with named columns.")
+        return np.array(names, dtype=object)
+
+    _read_rows: Any = staticmethod(read_matrix)
+
+    def _read(self, X: Any, like: M | None) -> Any:
+        rows = self._read_rows(X, type(self).__name__)
+        if like is not None:
+            like.columns.check_input(rows.columns, rows.owner)
+        return rows
+
+    def _job(self, scorer: Any, rows: Any) -> Job:
+        # Another thread may have refitted the model since the rows were read, and kernels trust the width.
+        self._fitted().counts.tally.columns.check_same(rows.columns)
+        job: Job = scorer.job(rows)
+        return job
+
+    def _tally_record(self, tally: M) -> Record:
+        return tally.to_record()
+
+
+class SmoothedModel(MatrixModel[M]):
+    """A model of counts, to each of which `alpha` is added."""
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        """The log of each class's prior."""
+        return self._class_log_prior(self._fitted())
+
+    def _class_log_prior(self, learnt: Learnt[M]) -> Floats:
+        return self._log_prior(learnt, self.fit_prior)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_flag("force_alpha", self.force_alpha)
+        check_flag("fit_prior", self.fit_prior)
+        if isinstance(self.alpha, str) or not hasattr(self.alpha, "__len__"):
+            check_number("alpha", self.alpha)
+
+    def _check_counts(self, counts: Counts[M]) -> None:
+        self._alpha(counts.tally.columns.count)
+        if not self.force_alpha and np.min(self.alpha) < LEAST_ALPHA:
+            warnings.warn(
+                f"alpha too small will result in numeric errors, setting alpha = {LEAST_ALPHA:.1e}. "
+                "Use `force_alpha=True` to keep alpha unchanged.",
+                stacklevel=6,
+            )
+
+    def _alpha(self, columns: int) -> Any:
+        """The smoothing: a float, or an array with one for each column."""
+        least = 0.0 if self.force_alpha else LEAST_ALPHA
+        if not hasattr(self.alpha, "__len__"):
+            return max(float(self.alpha), least)
+        try:
+            alpha = np.array(self.alpha, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"alpha must be a number or one for each column, not {quoted(self.alpha)}.") from None
+        if alpha.shape not in ((), (columns,)):
+            raise InputError(
+                f"When alpha is an array, it should contains `n_features`. "
+                f"Got {alpha.size} elements instead of {columns}."
+            )
+        if not ((alpha >= 0) & (alpha < np.inf)).all():
+            raise InputError(f"All values in alpha must be greater than 0. They are {quoted(alpha)}.")
+        return np.maximum(alpha, least) if alpha.ndim else max(float(alpha), least)

@@ -1,0 +1,122 @@
+"""The categorical model: each column takes one of a set of values, with chances of its class's own."""
+
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.distinct import label_array
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.labels import Labels, sort_order
+from tallybayes.core.learning import Learnt
+from tallybayes.core.memory import check_room
+from tallybayes.core.settings import check_number
+from tallybayes.core.tally import Counts
+from tallybayes.core.threads import lock_for
+from tallybayes.core.types import Array, Floats, Ints, Record
+from tallybayes.matrix.base import SmoothedModel
+from tallybayes.matrix.categories import Categories
+from tallybayes.matrix.lookup import Lookup
+from tallybayes.matrix.values import Values
+
+
+class CategoricalModel(SmoothedModel[Categories]):
+    """`tallybayes.CategoricalNB` without its scikit-learn face."""
+
+    kind = "categorical"
+    _read_rows = Values
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        min_categories: Any = None,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.min_categories = min_categories
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @property
+    def n_categories_(self) -> Ints:
+        """Each column's number of categories."""
+        sizes: Ints = self._scorer().sizes.copy()
+        return sizes
+
+    @property
+    def categories_(self) -> list[Array]:
+        """Each column's values, in the order of `category_count_`: every code, or else the values seen."""
+        with lock_for(self):
+            lookup = self._scorer()
+            if lookup.is_coded:
+                return [np.arange(size) for size in lookup.sizes]
+            return [label_array([lookup.tally.values[slot] for slot in slots]) for slots in _in_order(lookup.tally)]
+
+    @property
+    def category_count_(self) -> list[Floats]:
+        """For each column, the weight of its categories as classes × categories."""
+        with lock_for(self):
+            return [weight.T for weight in self._weights()]
+
+    @property
+    def feature_log_prob_(self) -> list[Floats]:
+        """For each column, the log chance of its categories as classes × categories."""
+        with lock_for(self):
+            lookup = self._scorer()
+            return [lookup.log_chances([column], weight).T for column, weight in enumerate(self._weights())]
+
+    def _weights(self) -> list[Floats]:
+        lookup = self._scorer()
+        if lookup.is_coded:
+            return np.split(lookup.by_code()[1], lookup.sizes.cumsum()[:-1])
+        return [lookup.tally.weight[slots] for slots in _in_order(lookup.tally)]
+
+    def _derive(self, learnt: Learnt[Categories]) -> Lookup:
+        tally = learnt.counts.tally
+        return Lookup.of(tally, self._class_log_prior(learnt), self._alpha(1), self._least(tally), self.n_jobs)
+
+    def _tally(self, rows: Values, labels: Labels, like: Categories | None) -> Categories:
+        return Categories.of(rows, labels, self.n_jobs)
+
+    def _tally_from(self, record: Record, classes: Classes) -> Categories:
+        return Categories.from_record(record, len(classes))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_number("alpha", self.alpha)
+
+    def _check_counts(self, counts: Counts[Categories]) -> None:
+        super()._check_counts(counts)
+        self._least(counts.tally)
+
+    def _least(self, tally: Categories) -> Any:
+        """The fewest categories that each column has."""
+        if self.min_categories is None:
+            return 0
+        least, columns = np.array(self.min_categories), tally.columns.count
+        if least.dtype.kind not in "iu" or (least < (1 if least.ndim == 0 else 0)).any():
+            raise InputError(
+                f"'min_categories' should have integral type and be 1 or more. Got {quoted(self.min_categories)}."
+            )
+        if least.shape not in ((), (1,), (columns,)):
+            raise InputError(
+                f"'min_categories' should have shape ({columns},) when an array-like is provided. "
+                f"Got {least.shape} instead."
+            )
+        size = 32 * least.mean() * tally.totals.size
+        check_room(int(size), "The table of categories", "Lower min_categories.")
+        return least.astype(np.int64)
+
+
+def _in_order(tally: Categories) -> list[list[int]]:
+    """Each column's slots, in the order of their values."""
+    by_column = [slots.tolist() for slots in np.split(tally.column.argsort(kind="stable"), tally.seen.cumsum()[:-1])]
+    return [[slots[at] for at in sort_order([tally.values[slot] for slot in slots])] for slots in by_column]

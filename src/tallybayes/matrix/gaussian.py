@@ -1,0 +1,94 @@
+"""The Gaussian model: each column is normally distributed in each class."""
+
+import math
+from typing import Any
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.labels import Labels
+from tallybayes.core.learning import Learnt
+from tallybayes.core.settings import check_choice, check_number
+from tallybayes.core.tally import Counts
+from tallybayes.core.types import Floats, Record
+from tallybayes.matrix.base import MatrixModel
+from tallybayes.matrix.moments import Moments
+from tallybayes.matrix.normals import Normals
+from tallybayes.matrix.rows import Matrix
+
+
+class GaussianModel(MatrixModel[Moments]):
+    """`tallybayes.GaussianNB` without its scikit-learn face."""
+
+    kind = "gaussian"
+    _prior_setting = "priors"
+
+    def __init__(
+        self,
+        *,
+        priors: Any = None,
+        var_smoothing: float | str = "auto",
+        ddof: float = 0,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+        self.ddof = ddof
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @property
+    def theta_(self) -> Floats:
+        """The means, as classes × columns."""
+        return self._normals().mean.copy()
+
+    @property
+    def var_(self) -> Floats:
+        """The variances with their floor added, as classes × columns."""
+        return self._normals().variance.copy()
+
+    @property
+    def epsilon_(self) -> float:
+        """The floor: `var_smoothing` times the largest variance of a column."""
+        return self._normals().epsilon
+
+    @property
+    def class_prior_(self) -> Floats:
+        """The prior of each class."""
+        return self._prior(self._fitted())
+
+    def _normals(self) -> Normals:
+        normals: Normals = self._scorer()
+        return normals
+
+    def _derive(self, learnt: Learnt[Moments]) -> Normals:
+        self._check_counts(learnt.counts)
+        return Normals.of(learnt.counts.tally, self._log_prior(learnt), self.var_smoothing, self.ddof)
+
+    def _tally(self, rows: Matrix, labels: Labels, like: Moments | None) -> Moments:
+        return Moments.of(rows, labels, self.n_jobs)
+
+    def _tally_from(self, record: Record, classes: Classes) -> Moments:
+        return Moments.from_record(record, len(classes))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_number("ddof", self.ddof)
+        if isinstance(self.var_smoothing, str):
+            check_choice("var_smoothing, unless it is a number,", self.var_smoothing, ("auto",))
+        else:
+            check_number("var_smoothing", self.var_smoothing, most=1e50)
+
+    def _check_prior(self, prior: dict[Any, float] | None, classes: Classes) -> None:
+        super()._check_prior(prior, classes)
+        if prior is not None and not math.isclose(total := sum(prior.values()), 1, rel_tol=1e-5):
+            raise InputError(f"The sum of the priors should be 1, but is {total:g}.")
+
+    def _check_counts(self, counts: Counts[Moments]) -> None:
+        classes = counts.classes
+        if self.ddof and (too_few := (classes.rows > 0) & (classes.weight <= self.ddof)).any():
+            place = too_few.argmax()
+            raise InputError(
+                f"ddof={self.ddof} needs more than {self.ddof} row in each class, but class "
+                f"{quoted(classes.values[place])} has {classes.weight[place]:g}. Add rows, or use ddof=0."
+            )

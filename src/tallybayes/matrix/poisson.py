@@ -1,0 +1,51 @@
+"""The Poisson model: each column counts events that come at a rate of its class's own."""
+
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.likelihoods import log_factorial, poisson, poisson_rate
+from tallybayes.core.posterior import Job
+from tallybayes.core.threads import lock_for
+from tallybayes.core.types import Floats
+from tallybayes.matrix.counting import EVERY, CountModel, Smoothed
+from tallybayes.matrix.linear import Terms
+from tallybayes.matrix.rows import Matrix
+
+
+class PoissonModel(CountModel):
+    """`tallybayes.PoissonNB` without its scikit-learn face."""
+
+    kind = "poisson"
+
+    @property
+    def rate_(self) -> Floats:
+        """The expected count in a row, as classes × columns."""
+        with lock_for(self):
+            return rates(self._smoothed(self._fitted()))
+
+    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+        return Terms(*poisson(rates(counts, columns)))
+
+    def _zeros(self, counts: Smoothed) -> Floats | None:
+        if counts.tally.missing is not None:
+            return None
+        totals, is_empty = counts.tally.totals, counts.weight == 0
+        totals, rows = np.where(is_empty, totals.sum(), totals), np.where(is_empty, counts.weight.sum(), counts.weight)
+        return -poisson_rate(totals, rows, counts.total_alpha)  # type: ignore[no-any-return]
+
+    def _job(self, scorer: Any, rows: Matrix) -> Job:
+        return (
+            super()._job(scorer, rows)._replace(shared=lambda start, stop: -rows.row_sums(log_factorial, start, stop))
+        )
+
+
+def rates(counts: Smoothed, columns: Any = EVERY) -> Floats:
+    """Each class's rate. A class with no value in a column has that of all classes, and with none at all that is 1."""
+    sums, alpha = counts.tally.sums[:, columns], counts.alpha_of(columns)
+    rows = counts.tally.observed(counts.weight, columns)
+    if not rows.all():
+        sums, rows = np.where(rows > 0, sums, sums.sum(axis=0)), np.where(rows > 0, rows, rows.sum(axis=0))
+        alpha, rows = np.where(rows > 0, alpha, 1.0), np.where(rows > 0, rows, 1.0)
+    rate: Floats = poisson_rate(sums, rows, alpha)
+    return rate

@@ -1,0 +1,114 @@
+"""Rows of categories: numbers, strings or anything hashable."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.distinct import as_list, distinct, is_missing
+from tallybayes.core.errors import InputError
+from tallybayes.core.labels import as_column
+from tallybayes.core.types import Codes
+from tallybayes.matrix.cells import COUNTS, LARGEST
+from tallybayes.matrix.columns import Columns
+from tallybayes.matrix.inputs import InputTypeError, as_array, as_frame, check_form, is_sparse, read_matrix
+from tallybayes.matrix.rows import Matrix
+
+CODES = 1000
+"""Whole numbers from 0 up to this are codes: they stand for all the categories below them too."""
+
+
+class Values:
+    """Rows that can be read a column at a time, and also as a matrix of `numbers` if they hold nothing else."""
+
+    __slots__ = ("_column", "_rows", "columns", "numbers", "owner", "rows")
+
+    def __init__(self, X: Any, owner: str = "the model") -> None:
+        self.owner = owner
+        self._column: Callable[[int], Any]
+        self._rows: Callable[[], Any]
+        if type(X) is not np.ndarray:
+            if is_sparse(X):
+                raise InputTypeError(f"Sparse data was passed, but {owner} needs dense data. Use X.toarray().")
+            if (frame := as_frame(X)) is not None:
+                self._read_frame(frame)
+                return
+            X = X if isinstance(X, np.ma.MaskedArray) else _typed(X)
+        check_form(X.shape, X.dtype)
+        self.numbers: Matrix | None = read_matrix(X, owner) if X.dtype.kind in "biuf" else None
+        self.rows, self.columns = len(X), Columns(X.shape[1])
+        self._column = lambda column: X[:, column]
+        self._rows = lambda: X if X.dtype.kind in "mM" else X.tolist()
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def distinct(self, column: int) -> tuple[list[Any], Codes]:
+        """A column's values, with None for those that are missing, and each row's place among them."""
+        try:
+            values, codes = distinct(as_column(self._column(column)))
+        except InputError:
+            raise self._not_a_category(column) from None
+        return [self._checked(value, column, codes, code) for code, value in enumerate(as_list(values))], codes
+
+    def cells(self) -> list[list[Any]]:
+        """Every row as a list, with None for a missing value. For few rows."""
+        return [
+            [self._checked(value, column, None, row) for column, value in enumerate(values)]
+            for row, values in enumerate(self._rows())
+        ]
+
+    def check(self, start: int, stop: int) -> None:
+        """Refuse these rows of `numbers` if one is infinite, or whole and negative."""
+        assert self.numbers is not None
+        part = self.numbers.floats(start, stop)
+        for row, column in np.argwhere((abs(part) > LARGEST) | ((part < 0) & (part == np.floor(part))))[:1]:
+            self.numbers.refuse(part[row, column], start + row, column, COUNTS)
+
+    def _read_frame(self, frame: Any) -> None:
+        check_form(frame.shape)
+        self.rows, self.columns = len(frame), Columns.named(frame.columns)
+        native, is_pandas = frame.to_native(), frame.implementation.is_pandas_like()
+        if is_pandas:
+            is_numeric = all(dtype.kind in "biuf" for dtype in native.dtypes)
+        else:
+            is_numeric = all(dtype.is_integer() or dtype.is_float() for dtype in frame.schema.values())
+        self.numbers = read_matrix(native, self.owner) if is_numeric else None
+        self._column = lambda column: native.iloc[:, column] if is_pandas else frame[:, column].to_native()
+        self._rows = lambda: native.to_numpy(object).tolist() if is_pandas else frame.rows()
+
+    def _checked(self, value: Any, column: int, codes: Codes | None, place: int) -> Any:
+        """A value in its one spelling: 2.0 is 2, and True is 1. `place` is its code among `codes`, or its row."""
+        if type(value) is str:
+            return value
+        if getattr(value, "__hash__", None) is None:
+            raise self._not_a_category(column)
+        if is_missing(value):
+            return None
+        if isinstance(value, np.number | np.bool_ | np.str_) and not isinstance(value, np.timedelta64):
+            value = value.item()
+        if type(value) in (int, float, bool):
+            is_whole = value % 1 == 0
+            if self.numbers is not None and (abs(value) > LARGEST or (is_whole and value < 0)):
+                row = place if codes is None else int(np.argmax(codes == place))
+                self.numbers.refuse(value, row, column, COUNTS)
+            return int(value) if is_whole else value
+        return value
+
+    def _not_a_category(self, column: int) -> InputError:
+        return InputTypeError(
+            f"Column {self.columns.spelt(column)} holds a list, a dict or the like. "
+            "As a category, an argument must be a string or a number, or else hashable."
+        )
+
+
+def code_of(value: Any) -> int:
+    """A checked value as a code, or -1 if it is none."""
+    return value if type(value) is int and 0 <= value < CODES else -1
+
+
+def _typed(X: Any) -> Any:
+    """An array of `X` in which, unlike in NumPy's, a number stays what it is beside a string or a fraction."""
+    array = as_array(X)
+    is_altered = array.dtype.kind in "SU" or (array.dtype.kind == "f" and (abs(array) >= 2.0**53).any())
+    return as_array(X, object) if is_altered and isinstance(X, list | tuple) else array
