@@ -99,3 +99,13 @@ def bits_of_float(_: Any, value: Any) -> Any:
 def index(_: Any, position: Any) -> Any:
     """A position known not to be negative. Indexing with it skips the wrap-around test, which stops vectorising."""
     return types.uint64(types.int64), lambda context, builder, signature, args: args[0]
+
+
+@intrinsic
+def byte_at(_: Any, data: Any, position: Any) -> Any:
+    """`data[position]` as an int64. Numba would make it unsigned, and its sums with signed numbers floats."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.load(_address(context, builder, signature, args, 1)), _WORD)
+
+    return types.int64(data, position), build

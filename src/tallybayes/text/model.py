@@ -1,0 +1,166 @@
+"""The text model."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError
+from tallybayes.core.labels import Labels
+from tallybayes.core.learning import Learnt
+from tallybayes.core.model import TunedModel
+from tallybayes.core.modelfile import require
+from tallybayes.core.posterior import Job
+from tallybayes.core.settings import check_choice, check_flag, check_number
+from tallybayes.core.tally import Counts
+from tallybayes.core.threads import lock_for
+from tallybayes.core.types import Record
+from tallybayes.text import textbook
+from tallybayes.text.cells import in_fixed_point
+from tallybayes.text.documents import Documents, Tokenizer, read_documents
+from tallybayes.text.features import Features, word_list
+from tallybayes.text.keys import LONGEST_NGRAM
+from tallybayes.text.scorer import Scorer
+from tallybayes.text.tally import TextTally
+
+METHODS = ("auto", "nbsvm", "multinomial", "bernoulli", "complement")
+_TUNED = ("auto", "nbsvm")
+
+_shared_features = lru_cache(maxsize=8)(Features)  # A long list of words is then entered once, not once a batch.
+
+
+class TextModel(TunedModel[TextTally]):
+    """Naive Bayes for raw text in any language. `tallybayes.TextNB` describes the settings."""
+
+    kind = "text"
+
+    def __init__(
+        self,
+        method: str = "multinomial",
+        *,
+        alpha: float | None = None,
+        ngrams: int | None = None,
+        vocabulary: Any = None,
+        stop_words: Any = None,
+        tokenizer: Tokenizer | None = None,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        prior_from: str = "rows",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.alpha = alpha
+        self.ngrams = ngrams
+        self.vocabulary = vocabulary
+        self.stop_words = stop_words
+        self.tokenizer = tokenizer
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.prior_from = prior_from
+        self.n_jobs = n_jobs
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        """The known features in sorted order. The tokens of a sequence are joined by spaces."""
+        with lock_for(self):
+            tally = self._fitted().counts.tally
+            return sorted(tally.names(tally.known()))
+
+    @property
+    def vocabulary_size_(self) -> int:
+        """How many features are known."""
+        return len(self._fitted().counts.tally)
+
+    def prune(self, min_count: float | None = None, max_features: int | None = None) -> "TextModel":
+        """Drop, in place, the features counted under `min_count` times, and all but the `max_features` commonest.
+
+        Rows that held a dropped feature can no longer be forgotten.
+
+        >>> from tallybayes import TextNB
+        >>> TextNB(method="multinomial").fit(["so good", "so slow"], ["up", "down"]).prune(min_count=2).vocabulary_
+        ['so']
+        """
+        if min_count is not None:
+            check_number("min_count", min_count)
+        if max_features is not None:
+            check_number("max_features", max_features, least=1, whole=True)
+        with lock_for(self):
+            learnt = self._fitted()
+            tally = learnt.counts.tally.pruned(min_count, max_features)
+            self._learnt = replace(learnt, counts=Counts(learnt.counts.classes, tally), scorer=None)
+        return self
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("method", self.method, METHODS)
+        check_choice("prior_from", self.prior_from, ("rows", "tokens"))
+        check_flag("fit_prior", self.fit_prior)
+        if self.alpha is not None:
+            check_number("alpha", self.alpha, 0 if self.method in ("multinomial", "bernoulli") else 1e-10, 1e100)
+        if self.ngrams is not None:
+            check_number("ngrams", self.ngrams, 1, LONGEST_NGRAM, whole=True)
+        if self.tokenizer is not None and not callable(self.tokenizer):
+            raise InputError(
+                "The tokenizer must be a function from a string to its tokens. A model that was trained with one "
+                "needs it again when it is loaded, in Python: tallybayes.load(path, tokenizer=...)."
+            )
+
+    def _features(self, like: TextTally | None) -> Features:
+        tuned = self.method in _TUNED
+        features: Features = _shared_features(
+            int(self.ngrams or (2 if tuned else 1)),
+            tuned or self.method == "bernoulli",
+            tuned,
+            self.tokenizer is not None,
+            () if self.stop_words is None else word_list("stop_words", self.stop_words),
+            None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
+        )
+        if like is not None:
+            like.features.check_same(features, "The settings are not those that the model was fitted with")
+        return features
+
+    def _read(self, X: Any, like: TextTally | None) -> Documents:
+        return read_documents(X, self.tokenizer)
+
+    def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
+        labels = super()._read_labels(y, sample_weight)
+        if labels.weights is not None:
+            labels.weights = in_fixed_point(labels.weights)
+        return labels
+
+    def _tally(self, rows: Documents, labels: Labels, like: TextTally | None) -> TextTally:
+        return TextTally.of(rows, labels, self._features(like), self.n_jobs)
+
+    def _derive(self, learnt: Learnt[TextTally]) -> Scorer:
+        tally, classes = learnt.counts.tally, learnt.counts.classes
+        self._features(tally)
+        log_prior = self._log_prior(learnt, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
+        alpha = 1.0 if self.alpha is None else float(self.alpha)
+        if self.method == "bernoulli":
+            return textbook.bernoulli(tally, alpha, log_prior, log_prior, classes.weight)
+        if self.method == "complement":
+            start = self._complement_start(learnt, log_prior, asked=self.prior_from == "tokens")
+            return textbook.complement(tally, alpha, log_prior, start)
+        return textbook.multinomial(tally, alpha, log_prior, log_prior)
+
+    def _job(self, scorer: Scorer, rows: Documents) -> Job:
+        return scorer.job(rows)
+
+    def _saved_settings(self) -> Record:
+        features = self._features(self._fitted().counts.tally)
+        return super()._saved_settings() | {
+            "tokenizer": None if self.tokenizer is None else getattr(self.tokenizer, "__name__", "unnamed"),
+            "stop_words": None if self.stop_words is None else list(features.stop_words),
+            "vocabulary": None if features.vocabulary is None else list(features.vocabulary),
+        }
+
+    def _tally_record(self, tally: TextTally) -> Record:
+        return tally.to_record()
+
+    def _tally_from(self, record: Record, classes: Classes) -> TextTally:
+        tally = TextTally.from_record(record, len(classes))
+        require(not tally.totals[classes.rows == 0].any(), "a count in a class with no rows")
+        return tally
