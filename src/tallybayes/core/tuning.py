@@ -70,17 +70,21 @@ def fit_tuning(
     *,
     lowest: Floats | float = -np.inf,
     left_out: bool = True,
+    counts_as: Floats | None = None,
+    start: Tuning | None = None,
 ) -> Tuning:
     """Fit a score of `log prior + bias + weights @ evidence` to the sample.
 
     `evidence` is float32, finite and shaped channels × classes × sampled rows. The penalty is
     `pull * (weights - default) ** 2 / 2` nats, and no weight goes under `lowest`. `left_out` says that the sampled rows
-    are among those that `classes` counts.
+    are among those that `classes` counts. `counts_as` is how many independent rows each of them counts as, where the
+    model knows better than `row_importance`. The search begins at `start`, whose channels are the first of these.
     """
-    importance = row_importance(sample, classes)
+    importance = row_importance(sample, classes) if counts_as is None else counts_as / counts_as.sum()
     # A row that is all its class has cannot be recognised once it is left out, whatever the weights.
     fair = importance * (classes.rows[sample.codes] > sample.copies * left_out)
     effective_rows = fair.sum() ** 2 / max((fair**2).sum(), 1e-300)
+    effective_rows = effective_rows if counts_as is None else fair.sum() * counts_as.sum()
     prior = learnt_prior(classes.weight, 0.0)
     biases = len(classes) if len(classes) <= _MOST_BIASES else 0
     loss = _Loss(
@@ -92,7 +96,10 @@ def fit_tuning(
         np.pad(np.broadcast_to(pull, default.shape), (0, biases), constant_values=_BIAS_PULL),
     )
     floor = np.pad(np.broadcast_to(lowest, default.shape).astype(float), (0, biases), constant_values=-np.inf)
-    best, probabilities = _minimise(loss, floor)
+    first = loss.default
+    if start is not None:
+        first = np.concatenate([start.weights, default[len(start.weights) :], start.bias_for(classes)[:biases]])
+    best, probabilities = _minimise(loss, floor, first)
     right = probabilities[sample.codes, np.arange(len(sample))].astype(np.float64)
     return Tuning(
         weights=best[: len(default)].copy(),
@@ -154,9 +161,9 @@ class _Loss:
         return gradient + self.pull * (point - self.default), hessian + np.diag(self.pull + 1e-5 * hessian.diagonal())
 
 
-def _minimise(loss: _Loss, floor: Floats) -> tuple[Floats, Array]:
+def _minimise(loss: _Loss, floor: Floats, first: Floats) -> tuple[Floats, Array]:
     """Newton's method, holding at the floor whatever is pressed against it. The best point and its probabilities."""
-    point = np.maximum(loss.default, floor)
+    point = np.maximum(first, floor)
     value, probabilities = loss.at(point)
     for _ in range(_MOST_STEPS):
         gradient, hessian = loss.slopes(point, probabilities)

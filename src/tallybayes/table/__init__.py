@@ -1,0 +1,1 @@
+"""Tables as they come: numbers, categories, dates, text and gaps in one model."""

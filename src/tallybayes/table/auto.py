@@ -1,0 +1,47 @@
+"""The scorer of `method="auto"`: each feature's and each group's evidence, times its tuned weight."""
+
+from functools import partial
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.modelfile import require
+from tallybayes.core.tuning import Tuning
+from tallybayes.core.types import Array, Floats
+from tallybayes.table import prose
+from tallybayes.table.evidence import Evidence
+from tallybayes.table.features import Feature, Points, Source
+from tallybayes.table.lookups import Lookups
+from tallybayes.table.scorer import Part, Scorer
+from tallybayes.table.tally import TableTally
+from tallybayes.table.weights import FeatureWeights, Weights, default_weight
+
+_ROWS_TO_TRUST = 200
+
+
+def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: Tuning | None) -> Scorer:
+    if tuning is not None and tuning.rows < _ROWS_TO_TRUST and tuning.is_outgrown(classes):
+        tuning = None  # What a few rows chose is worse, for many, than the defaults are.
+    weights = Weights() if tuning is None else Weights.from_record(tuning.choices)
+    require(len(weights.groups) in (0, len(tally.groups)), "the number of groups' weights")
+    features, unit = binned_features(tally), mean_weight(classes)
+    default = default_weight(len(features) + len(tally.texts))
+    weigh = {}
+    for source, feature in features.items():
+        evidence = Evidence(feature, classes.weight, unit)
+        chosen = weights.features.get(source) or FeatureWeights(evidence.rule_of_thumb(), default, 0.0)
+        weigh[source] = partial(_weighed, evidence, chosen)
+    parts: list[Part] = [Lookups(tally, features, dict(weigh), weights.groups, unit)] if features else []
+    parts += [prose.tuned_part(name, words, classes, weights.texts.get(name)) for name, words in tally.texts.items()]
+    return Scorer(log_prior, log_prior if tuning is None else log_prior + tuning.bias_for(classes), parts)
+
+
+def binned_features(tally: TableTally) -> dict[Source, Feature]:
+    return {source: f.binned() if isinstance(f, Points) else f for source, f in tally.features.items()}
+
+
+def mean_weight(classes: Classes) -> float:
+    return float(classes.weight.sum() / classes.rows.sum())
+
+
+def _weighed(evidence: Evidence, weights: FeatureWeights, cells: Array) -> Floats:
+    scores = weights.curve * evidence.curve(weights.smoothing, cells)
+    return scores + weights.line * evidence.line(cells) if weights.line and evidence.has_line else scores

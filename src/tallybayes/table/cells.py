@@ -1,0 +1,163 @@
+"""What a cell means as a number, a date or a category, whatever type it came in.
+
+A column is a chunked Arrow array, or a list where there are so few rows that Arrow would only cost time.
+"""
+
+import math
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.types import Array, Floats
+
+Column: TypeAlias = Any
+
+GAPS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "null", "none"})
+"""How a missing number or date is spelt. Among categories these are values like any other, but for the first."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
+        return bool(cell != cell)
+    return cell is None or cell is np.ma.masked or type(cell).__name__ in ("NAType", "NaTType")
+
+
+def spelling(cell: Any) -> str | None:
+    """A cell as a category, so that 1, 1.0 and "1" are one value. None if it is missing or blank."""
+    if isinstance(cell, str):
+        return str(cell) if cell.strip(" ") else None
+    if is_missing(cell):
+        return None
+    if isinstance(cell, bool | np.bool_):
+        return "true" if cell else "false"
+    if isinstance(cell, float | np.floating | Decimal):
+        return str(int(cell)) if abs(cell) < 1e30 and cell == int(cell) else repr(float(cell))
+    if isinstance(cell, bytes):
+        return spelling(cell.decode(errors="backslashreplace"))
+    if isinstance(cell, datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell)
+
+
+def number(cell: Any) -> float:
+    """A cell as a number, or NaN if it is missing. Raises ValueError or TypeError if it is neither."""
+    if type(cell) is float or type(cell) is int:
+        return float(cell)
+    if isinstance(cell, str) and "_" in cell:  # Python would read "1_2" as 12.
+        raise ValueError(cell)
+    return math.nan if _is_gap(cell) else float(cell)
+
+
+def seconds(cell: Any) -> float:
+    """As `number`, for a moment since 1970, a time of day or a duration. A moment with no zone is taken as UTC."""
+    if _is_gap(cell):
+        return math.nan
+    if isinstance(cell, str):
+        cell = (time if cell.strip()[2:3] == ":" else datetime).fromisoformat(cell.strip())
+    if isinstance(cell, np.datetime64):
+        cell = cell - np.datetime64(0, "s")
+    if isinstance(cell, np.timedelta64):
+        return float(cell / np.timedelta64(1, "s"))
+    if isinstance(cell, time):
+        cell = datetime.combine(_EPOCH, cell)
+    elif isinstance(cell, date) and not isinstance(cell, datetime):
+        cell = datetime.combine(cell, time())
+    if isinstance(cell, datetime):
+        cell = (cell if cell.tzinfo else cell.replace(tzinfo=UTC)) - _EPOCH
+    return float(cell / timedelta(seconds=1))
+
+
+def numbers(column: Column, name: Any, is_date: bool = False) -> Floats:
+    """A column as numbers, or dates as seconds, with NaN where they are missing."""
+    if isinstance(column, list):
+        try:
+            return np.array(list(map(seconds if is_date else number, column)), np.float64)
+        except (TypeError, ValueError, OverflowError):
+            raise _unreadable(column, name, is_date) from None
+    kind = column.type
+    if is_date and pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+        ticks = _floats(column.cast(pa.int32() if kind.bit_width == 32 else pa.int64()))
+        return ticks * 86_400 if kind == pa.date32() else ticks / _TICKS_A_SECOND[getattr(kind, "unit", "ms")]
+    if not is_date and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return _floats(column)
+    if is_string(kind):
+        with suppress(pa.ArrowInvalid):  # Arrow reads the plain spellings far faster.
+            return numbers(column.cast(pa.timestamp("us") if is_date else pa.float64()), name, is_date)
+    values, places = distinct(column)
+    return numbers(values, name, is_date)[places]
+
+
+def distinct(column: Column) -> tuple[list[Any], Array]:
+    """Python values, and each row's place among them. Some may be repeated or unused."""
+    if isinstance(column, list) or pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        return column if isinstance(column, list) else column.to_pylist(), np.arange(len(column))
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_dictionary(array.type) and len(array.dictionary) > len(array):
+        values, places = distinct(pa.chunked_array([array.indices]))
+        return plain(array.dictionary).take(pa.array(values, pa.int64())).to_pylist(), places
+    encoded = array.dictionary_encode()
+    values, indices = encoded.dictionary.to_pylist(), encoded.indices
+    if not indices.null_count:
+        return values, indices.to_numpy()
+    return [*values, None], indices.cast(pa.int32()).fill_null(len(values)).to_numpy()
+
+
+def texts(column: Column) -> Column:
+    """A column as the text model takes it."""
+    if not isinstance(column, list) and is_string(column.type):
+        return column
+    values, places = distinct(column)
+    spelt = list(map(spelling, values))
+    return [spelt[place] for place in places.tolist()]
+
+
+def as_arrow(cells: Any) -> Column:
+    """A list, an array or a pandas column in Arrow's form. Cells of mixed types become their spellings."""
+    if isinstance(cells, pa.ChunkedArray):
+        return cells
+    try:
+        array = pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        array = pa.array([text and text.encode(errors="replace") for text in map(spelling, cells)], pa.large_string())
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def is_string(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def plain(column: Column) -> Column:
+    """An Arrow column in a type from which Arrow can take rows."""
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
+    return column.cast(pa.large_binary()) if pa.types.is_binary_view(column.type) else column
+
+
+def _floats(column: Column) -> Floats:
+    array = column.chunk(0) if column.num_chunks == 1 else column
+    return np.asarray(array.to_numpy(zero_copy_only=False), np.float64)
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell.strip().lower() in GAPS if isinstance(cell, str) else is_missing(cell)
+
+
+def _unreadable(cells: list[Any], name: Any, is_date: bool) -> InputError:
+    for cell in cells:
+        try:
+            (seconds if is_date else number)(cell)
+        except (TypeError, ValueError, OverflowError):
+            break
+    wanted = "a date or a time in ISO form, such as 2024-01-31" if is_date else "a number"
+    return InputError(
+        f"Column {quoted(name)} has {quoted(cell)}, which is not {wanted}. Mend that value or make it missing, "
+        f'or train with columns={{{quoted(name)}: "category"}}.'
+    )

@@ -1,0 +1,52 @@
+"""What a sampled row stands for when the table has exact copies of it.
+
+Copies may be one observation entered many times, and then leave-one-out must leave out all of them. Or they may be
+chance, as with a few columns of few values and a million rows: each is then an observation of its own.
+"""
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.sample import Sample
+from tallybayes.core.types import Codes, Floats
+from tallybayes.table.features import Bins, Feature, Source
+from tallybayes.table.values import Values
+
+_MOST_OF_A_CLASS = 0.05
+_MOST_EFFECTIVE_ROWS = 100_000
+
+
+def chance_copies(features: dict[Source, Feature], cells: Codes, values: Values, classes: Classes) -> Floats:
+    """How often each class would have each sampled row, were its columns independent: classes × rows."""
+    expected = np.repeat(classes.rows[:, None].astype(np.float64), cells.shape[1], axis=1)
+    for (source, feature), found in zip(features.items(), cells, strict=True):
+        if not source.period:
+            expected *= feature.counts[:, found] / np.maximum(classes.weight, 1e-300)[:, None]
+            if isinstance(feature, Bins):
+                expected *= min(1, len(np.unique(found)) / len(np.unique(values.numbers(*source))))
+    return expected
+
+
+def repeats(sample: Sample, expected: Floats, classes: Classes) -> Floats:
+    """How many of each row's copies are one observation."""
+    # If rows were repeated on purpose, the typical row of the class was.
+    typical = np.ones(len(classes))
+    for label in np.unique(sample.codes[sample.copies > 1]):
+        typical[label] = np.median(sample.copies[sample.codes == label])
+    most = np.minimum(2 * typical - 1, np.maximum(_MOST_OF_A_CLASS * classes.rows, 1))[sample.codes]
+    by_chance = np.maximum(expected[sample.codes, np.arange(len(sample))], 1)
+    return np.clip(sample.copies / by_chance, 1, most)
+
+
+def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Classes) -> Floats:
+    """How many independent rows each sampled row counts as, with the classes in their learnt proportions.
+
+    Rows are sampled with no regard to their copies, so one of the very commonest may be in for one class and out for
+    another. Dividing by `commonness`, which is the same in every class, tames those without favouring a class.
+    """
+    observations = sample.copies / repeated
+    weights = sample.weights / repeated / commonness
+    weights *= (classes.weight / np.maximum(np.bincount(sample.codes, weights, len(classes)), 1e-300))[sample.codes]
+    weights /= weights.sum()
+    scaled: Floats = weights * min(1 / (weights**2 / observations).sum(), _MOST_EFFECTIVE_ROWS)
+    return scaled

@@ -1,0 +1,210 @@
+"""Data frames, dicts, lists of dicts and arrays as one kind of table."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tallybayes.core.errors import InputError, did_you_mean, listed
+from tallybayes.core.types import Ints
+from tallybayes.table.cells import Column, as_arrow, plain, texts
+
+BLOCK_ROWS = 1 << 15
+_BLOCK_CELLS = 1 << 20
+_FEW_ROWS = 32
+_WHAT_TO_PASS = "Pass a data frame, a list of dicts or a 2-D array, or one row as a dict."
+
+
+@dataclass(slots=True)
+class Frame:
+    """Columns by name. Those of an array are named 0, 1, 2 and so on."""
+
+    columns: dict[Any, Column]
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to work on at once, so that what is made from them stays small."""
+        return max(1024, min(BLOCK_ROWS, _BLOCK_CELLS // max(1, len(self.columns))))
+
+    def span(self, start: int, stop: int) -> "Frame":
+        if stop - start == self.rows:
+            return self
+        return Frame({name: column[start:stop] for name, column in self.columns.items()}, stop - start)
+
+    def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, "Frame"]]:
+        for top in range(start, stop, self.block_rows):
+            bottom = min(top + self.block_rows, stop)
+            yield slice(top, bottom), self.span(top, bottom)
+
+    def in_arrow(self) -> "Frame":
+        return Frame({name: as_arrow(column) for name, column in self.columns.items()}, self.rows)
+
+    def take(self, places: Ints) -> "Frame":
+        """Some rows of a frame in Arrow's form."""
+        indices = pa.array(places)
+        return Frame({name: _decoded(plain(column), indices) for name, column in self.columns.items()}, len(places))
+
+    def followed_by(self, other: "Frame") -> "Frame":
+        names = self.columns | other.columns
+        return Frame({name: _joined(self._column(name), other._column(name)) for name in names}, self.rows + other.rows)
+
+    def _column(self, name: Any) -> Column:
+        return self.columns[name] if name in self.columns else pa.chunked_array([pa.nulls(self.rows)])
+
+
+def read_frame(X: Any, learnt: Collection[Any] | None = None, needed: Iterable[Any] = ()) -> Frame:
+    """All the columns of `X`; or, for a model that has `learnt` some columns, those of them that are `needed`."""
+    names, rows, fetch = _opened(X)
+    if learnt is None:
+        if rows and not names:
+            raise InputError(f"X has 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required.")
+        _check_distinct(names, names)
+        return Frame({name: fetch(place) for place, name in enumerate(names)}, rows)
+    if not rows and not names:
+        return Frame({name: [] for name in needed}, 0)
+    places = dict(zip(names, range(len(names)), strict=True))
+    if len(places) < len(names):
+        _check_distinct(names, learnt)
+    try:
+        found = {name: places[name] for name in needed}
+    except KeyError:
+        places = _matched_otherwise(names, list(learnt), needed)
+        found = {name: places[name] for name in needed}
+    else:
+        if len(names) != len(learnt) and _are_places(learnt) and _are_places(names):
+            raise _other_width(len(names), len(learnt))
+    return Frame({name: fetch(place) for name, place in found.items()}, rows)
+
+
+def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
+    """The names of the columns, the number of rows, and a function that fetches a column by its place."""
+    if isinstance(X, Frame):
+        return list(X.columns), X.rows, list(X.columns.values()).__getitem__
+    if isinstance(X, Mapping):
+        return _opened_dict(X)
+    if hasattr(X, "iloc"):
+        if X.ndim == 1:
+            raise InputError(f"X is one pandas Series. Reshape your data: {_WHAT_TO_PASS}")
+        series = [column for _, column in X.items()]
+        return X.columns.tolist(), len(X), lambda place: as_arrow(_pandas_values(series[place]))
+    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
+        try:
+            table = pa.table(X)
+        except (pa.ArrowException, TypeError) as error:
+            raise InputError(f"X is not a table ({error}). {_WHAT_TO_PASS}") from None
+        return table.column_names, table.num_rows, table.column
+    if hasattr(X, "nnz"):
+        raise InputError("TableNB does not take sparse matrices. Use MultinomialNB, BernoulliNB or GaussianNB.")
+    if hasattr(X, "__array__"):
+        return _opened_array(X if np.ma.isMaskedArray(X) else np.asarray(X))
+    if isinstance(X, str | bytes | set) or not isinstance(X, Iterable):
+        raise InputError(f"X is of type {type(X).__name__}. {_WHAT_TO_PASS}")
+    return _opened_rows(X if isinstance(X, list) else list(X))
+
+
+def _opened_dict(X: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
+    values = list(X.values())
+    if not values or not all(isinstance(value, list | tuple | range) or np.ndim(value) == 1 for value in values):
+        return list(X), 1, lambda place: [values[place]]
+    if len(lengths := set(map(len, values))) > 1:
+        raise InputError(f"The columns have different lengths: {listed(sorted(lengths))}.")
+    return list(X), lengths.pop(), lambda place: as_arrow(values[place])
+
+
+def _opened_array(array: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
+    if array.dtype.names and array.ndim == 1:
+        return _opened_dict({name: array[name] for name in array.dtype.names})
+    if array.ndim == 1 and array.dtype == object:
+        return _opened_rows(array.tolist())
+    if array.ndim != 2:
+        raise InputError(f"X has the shape {array.shape}. Reshape your data: {_WHAT_TO_PASS}")
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported. Pass the real and imaginary parts as columns of their own.")
+    is_few = len(array) <= _FEW_ROWS and array.dtype.kind not in "mM"
+    places = list(range(array.shape[1]))
+    return places, len(array), lambda place: array[:, place].tolist() if is_few else as_arrow(array[:, place])
+
+
+def _opened_rows(rows: list[Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
+    def column(cells: list[Any]) -> Column:
+        return cells if len(cells) <= _FEW_ROWS else as_arrow(cells)
+
+    types = set(map(type, rows))
+    if all(issubclass(kind, Mapping) for kind in types):
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
+        return names, len(rows), lambda place: column([row.get(names[place]) for row in rows])
+    if not all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
+        raise InputError(f"Each row must be a dict or a list of cells. Reshape your data: {_WHAT_TO_PASS}")
+    if len(widths := set(map(len, rows))) > 1:
+        raise InputError(f"The rows have different numbers of cells: {listed(sorted(widths))}.")
+    names = list(getattr(rows[0], "_fields", range(widths.pop())))
+    return names, len(rows), lambda place: column([row[place] for row in rows])
+
+
+def _pandas_values(series: Any) -> Any:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _are_places(names: Iterable[Any]) -> bool:
+    return all(type(name) is int and name == place for place, name in enumerate(names))
+
+
+def _matched_otherwise(names: list[Any], learnt: list[Any], needed: Iterable[Any]) -> dict[Any, int]:
+    """Columns matched by how their names are spelt, or by their places where one side has no names."""
+    spelt = {str(name): place for place, name in enumerate(names)}
+    absent = [name for name in needed if str(name) not in spelt]
+    if not absent:
+        return {name: spelt[str(name)] for name in needed}
+    if names and (_are_places(names) or _are_places(learnt)):
+        if len(names) != len(learnt):
+            raise _other_width(len(names), len(learnt))
+        return {name: place for place, name in enumerate(learnt)}
+    hint = did_you_mean(absent[0], [name for name in names if name not in learnt])
+    raise InputError(
+        f"The table has no column {listed(absent)}, which the model has learnt.{hint} Its columns are: "
+        f"{listed(names)}. Where a value is not known, pass None."
+    )
+
+
+def _other_width(given: int, learnt: int) -> InputError:
+    return InputError(f"X has {given} features, but TableNB is expecting {learnt} features as input.")
+
+
+def _check_distinct(names: list[Any], used: Collection[Any]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1 and name in used]:
+        raise InputError(f"The table has more than one column named {listed(repeated)}. Rename or drop the others.")
+
+
+def _decoded(column: Column, indices: Any) -> Column:
+    """Some rows of a column, with no dictionary: that could be far larger than they are."""
+    if not pa.types.is_dictionary(column.type):
+        return column.take(indices)
+    values = [plain(chunk.dictionary) for chunk in column.chunks]
+    if len(values) == 1:
+        return pa.chunked_array([values[0].take(column.chunk(0).indices.take(indices))])
+    return pa.chunked_array(
+        [among.take(chunk.indices) for among, chunk in zip(values, column.chunks, strict=True)],
+        plain(pa.array([], column.type.value_type)).type,
+    ).take(indices)
+
+
+def _joined(first: Column, second: Column) -> Column:
+    """Two columns end to end, in a type that holds both."""
+    if first.type == second.type:
+        return pa.chunked_array(first.chunks + second.chunks, first.type)
+    try:
+        return pa.concat_tables([pa.table([first], ["_"]), pa.table([second], ["_"])], promote_options="permissive")[0]
+    except pa.ArrowException:
+        return pa.chunked_array([_strings(first), _strings(second)])
+
+
+def _strings(column: Column) -> Any:
+    return as_arrow(texts(column)).cast(pa.large_string()).combine_chunks()

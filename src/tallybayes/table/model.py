@@ -1,0 +1,167 @@
+"""The table model."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.labels import Labels
+from tallybayes.core.learning import Learnt
+from tallybayes.core.model import TunedModel
+from tallybayes.core.posterior import Job
+from tallybayes.core.sample import Sample
+from tallybayes.core.settings import check_choice, check_flag, check_number
+from tallybayes.core.tally import Counts
+from tallybayes.core.tuning import Tuning
+from tallybayes.core.types import Record
+from tallybayes.table.auto import auto_scorer
+from tallybayes.table.frames import Frame, read_frame
+from tallybayes.table.groups import Groups
+from tallybayes.table.kinds import given_kinds, kinds_of
+from tallybayes.table.naive import naive_scorer
+from tallybayes.table.planning import plan_auto
+from tallybayes.table.scorer import Scorer
+from tallybayes.table.storage import tally_from, tally_record
+from tallybayes.table.survey import Survey, draw_sample
+from tallybayes.table.tally import TableTally
+from tallybayes.table.tuning import tune
+
+METHODS = ("auto", "naive")
+
+
+class TableModel(TunedModel[TableTally]):
+    """Naive Bayes for tables as they come. `tallybayes.TableNB` describes the settings."""
+
+    kind = "table"
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        columns: dict[Any, str] | None = None,
+        alpha: float = 1.0,
+        var_smoothing: float | str = "auto",
+        ddof: float = 0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.columns = columns
+        self.alpha = alpha
+        self.var_smoothing = var_smoothing
+        self.ddof = ddof
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @property
+    def columns_(self) -> dict[Any, str]:
+        """What each column is taken for.
+
+        >>> from tallybayes import TableNB
+        >>> TableNB().fit([{"age": 31, "plan": "basic"}, {"age": 58, "plan": "plus"}], ["left", "stayed"]).columns_
+        {'age': 'number', 'plan': 'category'}
+        """
+        return dict(self._fitted().counts.tally.kinds)
+
+    def blank(self) -> Self:
+        """A model with no rows that has this one's columns, bins and tuning. Those that start from it can merge.
+
+        >>> from tallybayes import TableNB
+        >>> X, y = {"age": list(range(20, 80))}, [age > 50 for age in range(20, 80)]
+        >>> model = TableNB().fit(X, y)
+        >>> part = model.blank().partial_fit({"age": [25, 77]}, [False, True])
+        >>> model.merge(part).class_count_.tolist()
+        [32.0, 30.0]
+        """
+        twin = self._copy()
+        learnt = twin._fitted()
+        counts = Counts(learnt.counts.classes.taking(np.zeros(0, np.int64)), learnt.counts.tally.blank(0))
+        twin._learnt = replace(learnt, counts=counts, declared=None)
+        return twin
+
+    @property
+    def passes(self) -> int:
+        return 2
+
+    def survey(self, rows: Frame, labels: Labels) -> Counts[Survey]:
+        given, frame = given_kinds(self.columns), rows.in_arrow()
+        used = Frame({name: cells for name, cells in frame.columns.items() if given.get(name) != "ignore"}, len(frame))
+        return Counts(Classes.of(labels), Survey.of(frame), draw_sample(used, labels, self.n_jobs))
+
+    def plan(self, survey: Counts[Survey]) -> TableTally:
+        sample = survey.sample
+        if sample is None or not len(sample):
+            raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
+        distinct_rows = survey.classes.rows.sum() / sample.copies.mean()
+        kinds = kinds_of(survey.tally, sample.rows, distinct_rows, given_kinds(self.columns))
+        if self.method == "auto":
+            return plan_auto(kinds, sample, survey.classes)
+        return TableTally.empty(self.method, kinds, {}, Groups.none(), 0)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("method", self.method, METHODS)
+        check_flag("fit_prior", self.fit_prior)
+        check_number("alpha", self.alpha, most=1e100)
+        check_number("ddof", self.ddof)
+        if not (isinstance(self.var_smoothing, str) and self.var_smoothing == "auto"):
+            check_number("var_smoothing", self.var_smoothing)
+        given_kinds(self.columns)
+
+    def _check_fitted_with(self, tally: TableTally) -> None:
+        given = given_kinds(self.columns)
+        if self.method != tally.method or any(tally.kinds.get(name, "ignore") != given[name] for name in given):
+            raise InputError("The method and columns are not those that the model was fitted with. Call fit again.")
+
+    def _check_counts(self, counts: Counts[TableTally]) -> None:
+        if self.method == "naive" and self.ddof and {"number", "date"} & set(counts.tally.kinds.values()):
+            classes = counts.classes
+            for label in classes.values[(classes.rows > 0) & (classes.weight <= self.ddof)]:
+                raise InputError(f"With ddof={self.ddof}, class {quoted(label)} has too few rows to have a variance.")
+
+    def _read(self, X: Any, like: TableTally | None) -> Frame:
+        return read_frame(X) if like is None else read_frame(X, like.kinds, like.needed)
+
+    def _tally(self, rows: Frame, labels: Labels, like: TableTally | None) -> TableTally:
+        like = like or self.plan(self.survey(rows, labels))
+        self._check_fitted_with(like)
+        return like.of(self._read(rows, like), labels, self.n_jobs)
+
+    def _absorb(self, counts: Counts[TableTally], rows: Frame, labels: Labels) -> Counts[TableTally]:
+        tally, classes = counts.tally, counts.classes
+        if not 0 < len(rows) <= rows.block_rows or tally.kinds_with(rows) != tally.kinds:
+            return super()._absorb(counts, rows, labels)
+        self._check_fitted_with(tally)
+        where = classes.locate(labels.values)
+        tally.learn(rows, Labels(classes.values, where.astype(np.int32)[labels.codes], labels.weights))
+        return Counts(classes.plus(Classes.of(labels), where), tally)
+
+    def _sample(self, rows: Frame, labels: Labels, like: TableTally | None) -> Sample | None:
+        return draw_sample(rows.in_arrow(), labels, self.n_jobs) if self.method == "auto" else None
+
+    def _tuning(self, counts: Counts[TableTally], sample: Sample, learnt: bool | None) -> Tuning | None:
+        if self.method != "auto" or np.count_nonzero(counts.classes.rows) < 2:
+            return None
+        return tune(counts.tally, counts.classes, sample, learnt, self.n_jobs)
+
+    def _derive(self, learnt: Learnt[TableTally]) -> Scorer:
+        tally, log_prior = learnt.counts.tally, self._log_prior(learnt, self.fit_prior)
+        self._check_fitted_with(tally)
+        if self.method == "auto":
+            return auto_scorer(tally, learnt.counts.classes, log_prior, learnt.tuning)
+        return naive_scorer(tally, log_prior, float(self.alpha), self.var_smoothing, self.ddof)
+
+    def _job(self, scorer: Scorer, rows: Frame) -> Job:
+        return scorer.job(rows)
+
+    def _tally_record(self, tally: TableTally) -> Record:
+        return tally_record(tally)
+
+    def _tally_from(self, record: Record, classes: Classes) -> TableTally:
+        return tally_from(record, classes)

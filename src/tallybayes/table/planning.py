@@ -1,0 +1,128 @@
+"""Choosing, from a sample of the rows, the bins of each column and the groups of columns to count together."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.sample import Sample
+from tallybayes.core.types import Array, Bytes, Floats
+from tallybayes.table.features import (
+    FIRST,
+    MISSING,
+    MOST_BINS,
+    UNSEEN,
+    Bins,
+    Categories,
+    Feature,
+    Points,
+    Source,
+    even_runs,
+    quantile_cuts,
+    spelt,
+)
+from tallybayes.table.groups import Groups, margins
+from tallybayes.table.kinds import NUMERIC
+from tallybayes.table.tally import TableTally
+from tallybayes.table.values import PERIODS, Values
+
+LEAST_ROWS = 50
+"""With fewer values than this, a column's numbers are kept as they are, and it joins no group."""
+
+_FINE_LEVELS, _COARSE_BINS, _COARSE_CATEGORIES = 16, 6, 8
+_FEATURES_IN_PAIRS, _FEATURES_IN_THREES = 16, 8
+_MOST_GROUP_CELLS = 1_500_000  # Times classes.
+
+
+def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableTally:
+    values = Values(sample.rows, kinds)
+    features: dict[Source, Feature] = {}
+    for name, kind in kinds.items():
+        if kind in NUMERIC:
+            features |= _binned(values, name)
+        elif kind in ("category", "boolean"):
+            features[Source(name)] = _commonest(values, name)
+    fixed = {source: feature for source, feature in features.items() if not isinstance(feature, Points)}
+    groups = _groups(fixed, values, sample, len(classes)) if len(sample) >= LEAST_ROWS else Groups.none()
+    return TableTally.empty("auto", kinds, fixed | features, groups, len(classes))
+
+
+def _binned(values: Values, name: Any) -> dict[Source, Feature]:
+    numbers = values.numbers(name)
+    finite = np.isfinite(numbers)
+    if finite.sum() < LEAST_ROWS or not (span := numbers[finite].max() / 2 - numbers[finite].min() / 2):
+        return {}
+    features: dict[Source, Feature] = {}
+    # Dates that do not span a cycle twice say nothing of it that they do not say themselves.
+    for period in (0.0, *(period for period in PERIODS if values.kinds[name] == "date" and span >= period)):
+        points, rows = np.unique(values.numbers(name, period)[finite], return_counts=True)
+        if len(points) > 1:
+            features[Source(name, period)] = Bins.cut_at(quantile_cuts(points, rows, MOST_BINS), 0)
+    return features
+
+
+def _commonest(values: Values, name: Any) -> Categories:
+    """Categories whose planned values are the commonest. Those that a coarse band holds come first."""
+    if len(values.block) < LEAST_ROWS:
+        return Categories.of([], 0)
+    spellings, places = spelt(values.block.columns[name], values.kinds[name] == "boolean")
+    rows: dict[Any, int] = {}
+    for spelling, count in zip(spellings, np.bincount(places, minlength=len(spellings)).tolist(), strict=True):
+        rows[spelling] = rows.get(spelling, 0) + count
+    repeated = [value for value, count in rows.items() if value is not None and count > 1]
+    ranked = sorted(repeated, key=lambda value: (-rows[value], value))
+    return Categories.of(sorted(ranked[:_COARSE_CATEGORIES]) + sorted(ranked[_COARSE_CATEGORIES:_FINE_LEVELS]), 0)
+
+
+def _groups(features: dict[Source, Feature], values: Values, sample: Sample, classes: int) -> Groups:
+    """Pairs of the strongest features at a fine grain, and pairs and threes of the very strongest at a coarse one."""
+    fine, coarse, strength = {}, {}, {}
+    for place, (source, feature) in enumerate(features.items()):
+        cells = values.cells({source: feature})[0]
+        rows = np.bincount(cells, minlength=feature.cells)
+        if np.count_nonzero(rows) > 1:
+            fine[place], coarse[place] = _levels(feature, rows, True), _levels(feature, rows, False)
+            strength[place] = _information(fine[place][cells], sample.codes, classes)
+    strongest = sorted(strength, key=lambda place: -strength[place])[:_FEATURES_IN_PAIRS]
+    while len(strongest) > 1:
+        groups = _groups_of(sorted(strongest), sorted(strongest[:_FEATURES_IN_THREES]), fine, coarse)
+        if groups.cells * classes <= _MOST_GROUP_CELLS:
+            return groups
+        strongest.pop()
+    return Groups.none()
+
+
+def _groups_of(paired: list[int], in_threes: list[int], fine: dict[int, Bytes], coarse: dict[int, Bytes]) -> Groups:
+    bands = [(0, np.zeros(FIRST + MOST_BINS, np.uint8)), *((place, fine[place]) for place in paired)]
+    fine_bands, coarse_bands = range(1, len(bands)), []
+    for place in in_threes:
+        if np.array_equal(coarse[place], fine[place]):
+            coarse_bands.append(1 + paired.index(place))
+        else:
+            coarse_bands.append(len(bands))
+            bands.append((place, coarse[place]))
+    pairs = dict.fromkeys([*combinations(fine_bands, 2), *combinations(coarse_bands, 2)])
+    members = [*margins(len(bands)).tolist(), *((*pair, 0) for pair in pairs), *combinations(coarse_bands, 3)]
+    return Groups(np.array([place for place, _ in bands]), np.array([levels for _, levels in bands]), np.array(members))
+
+
+def _levels(feature: Feature, rows: Array, is_fine: bool) -> Bytes:
+    """The level of each cell in a band. Level 0 is for missing values, and 1 for categories without a level."""
+    levels = np.ones(FIRST + MOST_BINS, np.uint8)
+    if isinstance(feature, Categories):
+        held = min(feature.planned, _FINE_LEVELS if is_fine else _COARSE_CATEGORIES)
+        levels[FIRST : FIRST + held] = 2 + np.arange(held)
+    else:
+        levels[FIRST : feature.cells] = 1 + even_runs(rows[FIRST:], _FINE_LEVELS if is_fine else _COARSE_BINS)
+    levels[MISSING], levels[UNSEEN] = 0, 1
+    return levels
+
+
+def _information(levels: Bytes, codes: Array, classes: int) -> float:
+    """The nats that the levels tell of the class over the sample, less what chance would give."""
+    counts: Floats = np.bincount(levels.astype(np.int64) * classes + codes, minlength=(int(levels.max()) + 1) * classes)
+    counts = counts.reshape(-1, classes)
+    apart = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    seen = counts > 0
+    return float(counts[seen] @ np.log(counts[seen] / apart[seen]) - (counts.any(axis=1).sum() - 1) * (classes - 1) / 2)

@@ -1,0 +1,71 @@
+"""Columns of free text, which the text model counts and scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.types import Floats, Record
+from tallybayes.table.cells import Column, texts
+from tallybayes.table.frames import Frame
+from tallybayes.table.scorer import Adder, Part, Term
+from tallybayes.text import textbook
+from tallybayes.text.cells import in_fixed_point
+from tallybayes.text.documents import Documents, read_documents
+from tallybayes.text.features import Features
+from tallybayes.text.scorer import Scorer
+from tallybayes.text.tally import TextTally
+
+_FEATURES = {"naive": Features(), "auto": Features(2, True, True)}
+
+
+@dataclass
+class Prose(Part):
+    name: Any
+    scorer: Scorer
+    weight: float = 1.0
+
+    @property
+    def nanoseconds(self) -> float:
+        return 1000
+
+    def terms(self, frame: Frame) -> Iterator[Term]:
+        scores = np.zeros((len(frame), len(self.scorer.start)))
+        self.adder(frame)(slice(0, len(frame)), frame, scores)
+        yield Term(str(self.name), (self.name,), scores)
+
+    def adder(self, frame: Frame) -> Adder:
+        job = self.scorer.job(documents(frame.columns[self.name]))
+
+        def add(rows: slice, block: Frame, out: Floats) -> None:
+            scores = np.empty_like(out)
+            job.fill(rows.start, rows.stop, scores)
+            out += self.weight * scores
+
+        return add
+
+
+def documents(column: Column) -> Documents:
+    return read_documents(texts(column))
+
+
+def blank(method: str, classes: int) -> TextTally:
+    return TextTally(_FEATURES[method], classes)
+
+
+def tally_of(column: Column, labels: Labels, like: TextTally) -> TextTally:
+    if labels.weights is not None:
+        labels = replace(labels, weights=in_fixed_point(labels.weights))
+    return TextTally.of(documents(column), labels, like.features, 1)
+
+
+def textbook_part(name: Any, words: TextTally, alpha: float) -> Prose:
+    nothing = np.zeros(len(words.totals))
+    return Prose(name, textbook.multinomial(words, alpha, nothing, nothing))
+
+
+def tuned_part(name: Any, words: TextTally, classes: Classes, tuned: Record | None) -> Prose:
+    return replace(textbook_part(name, words, 0.5), weight=0.2)

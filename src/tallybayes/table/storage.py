@@ -1,0 +1,47 @@
+"""A table's tally as the model file holds it."""
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.modelfile import require, stored
+from tallybayes.core.types import Record
+from tallybayes.matrix.moments import Moments
+from tallybayes.table.features import Categories, Points, Source, feature_from
+from tallybayes.table.groups import Groups
+from tallybayes.table.kinds import KINDS, NUMERIC
+from tallybayes.table.tally import TableTally
+from tallybayes.table.values import PERIODS
+from tallybayes.text.tally import TextTally
+
+
+def tally_record(tally: TableTally) -> Record:
+    return {
+        "method": tally.method,
+        "kinds": tally.kinds,
+        "features": [source._asdict() | feature.to_record() for source, feature in tally.features.items()],
+        "groups": tally.groups.to_record() | {"counts": tally.group_counts},
+        "moments": tally.moments.to_record() if tally.numeric else None,
+        "texts": {name: words.to_record() for name, words in tally.texts.items()},
+    }
+
+
+def tally_from(record: Record, classes: Classes) -> TableTally:
+    method, kinds, size = record["method"], dict(record["kinds"]), len(classes)
+    require(method in ("auto", "naive") and set(kinds.values()) <= {*KINDS, "empty"}, "the method or a column's kind")
+    features = {Source(saved["column"], saved["period"]): feature_from(saved, size) for saved in record["features"]}
+    for (name, period), feature in features.items():
+        fitting = ("category", "boolean") if isinstance(feature, Categories) else NUMERIC
+        require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
+    groups = Groups.from_record(record["groups"], sum(not isinstance(f, Points) for f in features.values()))
+    group_counts = stored(record["groups"], "counts", np.float64, size, groups.cells, least=0)
+    tally = TableTally.empty(method, kinds, features, groups, size)
+    require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
+    tally.features, tally.group_counts, tally.weight = features, group_counts, classes.weight.copy()
+    if tally.numeric:
+        moments = Moments.from_record(record["moments"], size)
+        require(moments.columns == tally.moments.columns, "a column of the moments")
+        tally.moments = moments
+    for name, blank in tally.texts.items():
+        tally.texts[name] = TextTally.from_record(record["texts"][name], size)
+        require(tally.texts[name].features == blank.features, "the features of a text column")
+    return tally

@@ -1,0 +1,188 @@
+"""Tuning a table's model by leave-one-out: first its columns, and then the groups that add most to them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.jit import vector_kernel
+from tallybayes.core.sample import Sample
+from tallybayes.core.threads import even_bounds, spread, thread_count
+from tallybayes.core.tuning import Tuning, fit_tuning
+from tallybayes.core.types import Array, Bytes, Codes, Floats, Ints
+from tallybayes.table import copies
+from tallybayes.table.auto import binned_features, mean_weight
+from tallybayes.table.evidence import Evidence, LeftOut
+from tallybayes.table.features import Feature, Source
+from tallybayes.table.tally import TableTally
+from tallybayes.table.values import Values
+from tallybayes.table.weights import FeatureWeights, Weights, default_weight
+
+_CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
+_OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
+_CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0
+_ROWS_FOR_A_NEGATIVE_LINE = 20
+_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS = 2, 32, 2.0
+
+
+@dataclass
+class Trial:
+    """The rows on which weights are tried."""
+
+    sample: Sample
+    cells: Codes
+    levels: Bytes
+    left_out: LeftOut
+    importance: Floats
+
+
+class Channels:
+    """Evidence as channels × classes × rows, with each channel's default weight, pull toward it and lowest weight."""
+
+    def __init__(self, most: int, classes: Classes, trial: Trial) -> None:
+        self._evidence = np.empty((most, len(classes), len(trial.sample)), np.float32)
+        self._rules: list[tuple[float, float, float]] = []
+        self._classes, self._trial = classes, trial
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def new(self, count: int, default: float, pull: float, lowest: float = 0.0) -> Array:
+        """Room for the evidence of more channels."""
+        self._rules += [(default, pull, lowest)] * count
+        return self._evidence[len(self) - count : len(self)]
+
+    def fit(self, start: Tuning | None) -> Tuning:
+        default, pull, lowest = np.array(self._rules).reshape(-1, 3).T
+        trial, evidence = self._trial, self._evidence[: len(self)]
+        return fit_tuning(
+            evidence, trial.sample, self._classes, default, pull,
+            lowest=lowest, left_out=bool(trial.left_out.weights.any()), counts_as=trial.importance, start=start,
+        )  # fmt: skip
+
+    def probabilities(self, tuning: Tuning) -> Array:
+        scores = np.tensordot(tuning.weights.astype(np.float32), self._evidence[: len(self)], 1)
+        scores += (np.log(np.maximum(self._classes.weight, 1e-300)) + tuning.bias_for(self._classes))[:, None]
+        scores = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        return scores / scores.sum(axis=0)
+
+
+def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None) -> Tuning:
+    features, unit = binned_features(tally), mean_weight(classes)
+    trial = _trial(tally, features, classes, _thinned(sample, len(classes)), learnt)
+    evidence = [Evidence(feature, classes.weight, unit) for feature in features.values()]
+    judged = [e.best_smoothing(c, trial.left_out, trial.importance) for e, c in zip(evidence, trial.cells, strict=True)]
+    strongest = sorted(range(len(judged)), key=lambda place: -round(judged[place][1], 6))
+    lined = [place for place in strongest if evidence[place].has_line][:_OWN_LINES]
+    curves = min(len(features), _OWN_CURVES)
+    channels = Channels(curves + len(lined) + len(tally.texts) + _ROUNDS * _GROUPS_A_ROUND, classes, trial)
+
+    curve_of = {place: min(rank, curves - 1) for rank, place in enumerate(strongest)}
+    room = channels.new(curves, default_weight(len(features) + len(tally.texts)), _CURVE_PULL)
+    room[:] = 0
+    for place, channel in curve_of.items():
+        room[channel] += evidence[place].curve(judged[place][0], trial.cells[place], trial.left_out)
+
+    # Leaving a row out moves its class's mean away from it, which in a small class a negative weight could exploit.
+    lowest = -np.inf if np.median(classes.rows) >= _ROWS_FOR_A_NEGATIVE_LINE else 0.0
+    line_of = {place: channel for channel, place in enumerate(lined, len(channels))}
+    for place, out in zip(lined, channels.new(len(lined), 0.0, _LINE_PULL, lowest), strict=True):
+        out[:] = evidence[place].line(trial.cells[place], trial.left_out)
+
+    tuning, chosen = _with_groups(channels, tally, trial, unit, n_jobs)
+    fitted, weights = tuning.weights.tolist(), Weights(groups=np.zeros(len(tally.groups)))
+    weights.groups[chosen] = fitted[len(fitted) - len(chosen) :]
+    for place, source in enumerate(features):
+        line = fitted[line_of[place]] if place in line_of else 0.0
+        weights.features[source] = FeatureWeights(judged[place][0], fitted[curve_of[place]], line)
+    return replace(tuning, choices=weights.to_record())
+
+
+def _thinned(sample: Sample, classes: int) -> Sample:
+    """The rows with the smallest hashes in each class. What small classes leave of their share goes to the others."""
+    rank = np.arange(len(sample)) - np.searchsorted(sample.codes, sample.codes)
+    wanted = min(max(_CELLS // classes, 2 * classes), _MOST_CELLS // classes + 1)
+    if len(sample) <= wanted:
+        return sample
+    kept = np.sort(np.lexsort((sample.hashes, rank))[:wanted])
+    columns = {name: getattr(sample, name)[kept] for name in ("codes", "hashes", "sizes", "copies", "weights")}
+    return replace(sample, rows=sample.rows.take(kept), **columns)
+
+
+def _trial(
+    tally: TableTally, features: dict[Source, Feature], classes: Classes, sample: Sample, learnt: bool | None
+) -> Trial:
+    values = Values(sample.rows, tally.kinds)
+    cells = values.cells(features)
+    levels = tally.groups.banded(cells)
+    repeats = commonness = np.ones(len(sample))
+    if sample.copies.max() > 1:
+        expected = copies.chance_copies(features, cells, values, classes)
+        repeats = copies.repeats(sample, expected, classes)
+        if learnt and sample.copies.sum() < classes.rows.sum():
+            commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
+    taken = sample.weights / sample.copies * repeats * (learnt is not False)
+    if learnt is None:
+        # A row cannot have been learnt if its class lacks it in some cell. Leaving out any other errs toward caution.
+        least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
+        for feature, found in zip(features.values(), cells, strict=True):
+            np.minimum(least, feature.counts[sample.codes, found], out=least)
+        taken = np.minimum(taken, least)
+    importance = copies.importance(sample, repeats, commonness, classes)
+    return Trial(replace(sample, copies=np.ceil(repeats)), cells, levels, LeftOut(sample.codes, taken), importance)
+
+
+def _with_groups(
+    channels: Channels, tally: TableTally, trial: Trial, unit: float, n_jobs: int | None
+) -> tuple[Tuning, Ints]:
+    """Fit, add the groups that promise most against that fit, and fit again."""
+    groups, tuning = tally.groups, channels.fit(None)
+    chosen, waiting = np.zeros(0, np.int64), np.arange(len(groups.features), len(groups))
+
+    def evidence(some: Ints, out: Array) -> Array:
+        return groups.evidence(some, tally.group_counts, unit, trial.levels, *trial.left_out, out)
+
+    def gains(some: Ints, probabilities: Array) -> Floats:
+        out, height = np.empty(len(some)), max(1, 100_000 // probabilities.size)
+        importance = trial.importance.astype(np.float32)
+
+        def work(start: int, stop: int) -> None:
+            room, means = np.empty((height, *probabilities.shape), np.float32), np.empty_like(importance)
+            for top in range(start, stop, height):
+                part = slice(top, min(top + height, stop))
+                found = evidence(some[part], room[: part.stop - top])
+                _gains(found, probabilities, trial.sample.codes, importance, _GROUP_PULL, means, out[part])
+
+        spread(work, even_bounds(len(some), thread_count(n_jobs, len(some) * probabilities.size)))
+        return out
+
+    for _ in range(_ROUNDS if len(waiting) else 0):
+        nats = gains(waiting, channels.probabilities(tuning))
+        best = np.argsort(-nats, kind="stable")[: min(_GROUPS_A_ROUND, (nats > _LEAST_NATS).sum())]
+        if not len(best):
+            break
+        evidence(waiting[best], channels.new(len(best), 0.0, _GROUP_PULL))
+        tuning = channels.fit(tuning)
+        chosen, waiting = np.append(chosen, waiting[best]), np.delete(waiting, best)
+    return tuning, chosen
+
+
+@vector_kernel
+def _gains(
+    evidence: Array, probabilities: Array, classes: Ints, importance: Array, pull: float, means: Array, out: Floats
+) -> None:
+    """The nats that one Newton step in each channel's weight alone would gain, from a weight of zero upward."""
+    for channel in range(len(out)):
+        slope, curvature = 0.0, pull
+        for row in range(len(means)):
+            means[row] = 0
+        for label in range(len(probabilities)):
+            scores, chances, squares = evidence[channel, label], probabilities[label], np.float32(0)
+            for row in range(len(means)):
+                means[row] += chances[row] * scores[row]
+                squares += importance[row] * chances[row] * scores[row] * scores[row]
+            curvature += squares
+        for row in range(len(means)):
+            slope += importance[row] * (evidence[channel, np.uint64(classes[row]), row] - means[row])
+            curvature -= importance[row] * means[row] * means[row]
+        out[channel] = max(slope, 0.0) ** 2 / (2 * max(curvature, pull))
