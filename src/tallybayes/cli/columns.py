@@ -24,13 +24,13 @@ def open_source(data: Data) -> Source:
 
 
 def model_columns(model: Model[Any]) -> dict[str, str | None]:
-    """The columns that a model needs, each with the kind to read it as, where that is known."""
+    """The columns that a model needs, each with the kind to read it as, where known. Empty if it took an array."""
     read_as = model.notes.get("trained_on", {}).get("kinds", {})
     if model.kind == "text":
         return dict(read_as)
     if model.kind == "table":
         kinds = model.columns_  # type: ignore[attr-defined]
-        used = [name for name in kinds if kinds[name] != "ignore"]
+        used = [name for name in kinds if kinds[name] != "ignore" and isinstance(name, str)]
         return {name: _READ_AS.get(kinds[name]) or read_as.get(name, "text") for name in used}
     names = getattr(model, "feature_names_in_", ())
     return dict.fromkeys(map(str, names), None if model.kind == "categorical" else "number")

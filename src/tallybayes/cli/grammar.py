@@ -64,6 +64,7 @@ VERBS = {
                 metavar="M",
                 help="auto (default); for text also nbsvm, multinomial, bernoulli, complement; for tables also naive",
             ),
+            argument("--like", type=Path, metavar="MODEL", help="use this table model's bins, so as to merge with it"),
             argument("--min-count", type=count, metavar="N", help="drop text features seen fewer times than this"),
             argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
         ],

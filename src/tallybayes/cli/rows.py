@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,11 +30,15 @@ class Rows:
     label: str | None = None
     classes: Sequence[Any] = field(default_factory=list)
     """The model's classes, whose type the labels take."""
+    as_array: bool = False
+    """Whether the model was fitted on an array, and so knows its columns by position alone."""
 
     def announce(self) -> None:
         """Say in one line what was assumed."""
         self.source.sample_values(self._all_kinds)
         roles = [f"label {quoted(self.label)}"] if self.label and not self.source.first.text else []
+        if roles and not self.classes and not self.source.label:
+            roles[0] += " (a guess: see --label)"
         if self.model_kind == "text" and not self.source.first.text:
             roles.append(f"text {listed(self.columns.values())}")
         say(", ".join([self.source.assumptions, *roles]) + ".")
@@ -62,6 +67,8 @@ class Rows:
 
     def features(self, values: pa.RecordBatch) -> Any:
         columns = [values[column] for column in self.columns.values()]
+        if self.as_array:
+            return np.column_stack([column.to_numpy(zero_copy_only=False) for column in columns])
         if self.model_kind != "text":
             return pa.record_batch(columns, names=list(self.columns))
         texts = [column.cast(pa.string()).fill_null("") for column in columns]
@@ -81,17 +88,19 @@ def rows_for(model: Model[Any], data: Data, labelled: bool) -> Rows:
     options = replace(
         data.options,
         expected=[*trained.get("layout", kinds)],
-        likely_dates=trained.get("dates"),
+        likely_dates=trained.get("likely_dates"),
+        likely_decimal=trained.get("likely_decimal"),
         missing=[*data.options.missing, *trained.get("missing", ())],
         prose=model.kind == "text" and not labelled and not data.columns,
     )
     source = open_source(replace(data, options=options))
     columns, label = place_columns(model, source, data.columns, labelled)
     guessed = source.guess_kinds([column for name, column in columns.items() if not kinds.get(name)], label or "")
-    how = {column: kinds.get(name) or guessed[column] for name, column in columns.items()}
+    how = {column: kinds.get(name) or guessed.get(column, "text") for name, column in columns.items()}
     if model.kind == "text":
         how = dict.fromkeys(how, "text")
-    rows = Rows(source, model.kind, columns, how, label if labelled else None, as_list(model.classes_))
+    as_array = model.kind != "text" and not kinds
+    rows = Rows(source, model.kind, columns, how, label if labelled else None, as_list(model.classes_), as_array)
     rows.announce()
     return rows
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tallybayes.cli.columns import guess_label, open_source, usable_columns
-from tallybayes.cli.models import check_model_output, save, say_classes, say_tuning
+from tallybayes.cli.models import check_model_output, open_model, save, say_classes, say_tuning
 from tallybayes.cli.options import Data
-from tallybayes.cli.rows import Rows
+from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.model import Model
@@ -18,8 +18,21 @@ from tallybayes.sources.layout import find_column
 _TEXT_METHODS = ("nbsvm", "multinomial", "bernoulli", "complement")
 
 
-def run(data: Data, output: Path, method: str, min_count: int | None, max_features: int | None) -> None:
-    check_model_output(output, data.paths)
+def run(
+    data: Data, output: Path, method: str, like: Path | None, min_count: int | None, max_features: int | None
+) -> None:
+    check_model_output(output, [*data.paths, *([like] if like else [])])
+    if like and (method != "auto" or min_count or max_features):
+        raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
+    model = _train_like(like, data) if like else _train(data, method, min_count, max_features)
+    _say_columns(model)
+    say_classes(model)
+    if not like:
+        say_tuning(model)
+    save(model, output)
+
+
+def _train(data: Data, method: str, min_count: int | None, max_features: int | None) -> Model[Any]:
     model, rows = prepare(data, method)
     pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
     if pruning and model.kind != "text":
@@ -33,10 +46,17 @@ def run(data: Data, output: Path, method: str, min_count: int | None, max_featur
     model.fit_batches(examples)
     if pruning:
         model.prune(**pruning)  # type: ignore[attr-defined]
-    _say_columns(model)
-    say_classes(model)
-    say_tuning(model)
-    save(model, output)
+    return model
+
+
+def _train_like(path: Path, data: Data) -> Model[Any]:
+    template = open_model(path)
+    if not hasattr(template, "blank"):
+        raise InputError(f"--like is for table models. {path} is a {template.kind} model, which merges without it.")
+    model: Model[Any] = template.blank()
+    for X, y in rows_for(template, data, labelled=True).examples("Training"):
+        model.partial_fit(X, y)
+    return model
 
 
 def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
@@ -48,15 +68,16 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
     columns = [find_column(name, source.columns, source.name) for name in data.columns or ()]
     if label in columns:
         raise InputError(f"The column {quoted(label)} is the label, so it cannot be among --columns.")
-    columns = list(dict.fromkeys(columns)) or usable_columns(source, label)
+    kinds = source.guess_kinds(columns or usable_columns(source, label), label)
+    columns = list(kinds)
     if not columns:
         raise InputError(f"{source.name} has only the column {quoted(label)}. If it has more, see --separator.")
     given = {find_column(name, source.columns, source.name): kind for name, kind in data.options.kinds.items()}
-    rows = Rows(source, "table", {column: column for column in columns}, source.guess_kinds(columns, label), label)
+    rows = Rows(source, "table", {column: column for column in columns}, kinds, label)
     if texts := _text_columns(rows, given, method):
         rows = Rows(source, "text", {column: column for column in texts}, dict.fromkeys(texts, "text"), label)
     rows.announce()
-    left_out = [column for column in source.columns if column != label and column not in rows.columns]
+    left_out = [column for column in source.columns if column not in (label, *rows.columns, *given)]
     if left_out and not (data.columns or source.first.text):
         say(f"Left out, as identifiers or all but empty: {listed(left_out)}.")
     settings = {} if texts else {"columns": {column: given[column] for column in columns if column in given} or None}
@@ -67,7 +88,7 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
         "layout": source.columns,
         "named": source.first.named,
         "mail": source.first.mail,
-        "dates": source.dates,
+        **source.shown,
         "missing": list(data.options.missing),
     }
     return model, rows

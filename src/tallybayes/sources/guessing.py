@@ -60,6 +60,7 @@ def spell(
     marks = {column: shown_decimal(cells) for column, cells in numbers.items()}
     for column, cells in numbers.items():
         mark = options.decimal or marks[column] or _only(marks.values())
+        mark = mark or (options.likely_decimal if decimal != "." else None)
         spellings[column] = _spell_numbers(spellings[column], cells, mark, decimal, f"{name}, column {quoted(column)}")
     orders = {column: shown_order(_spread(cells, 2000)) for column, cells in written("date").items()}
     for column, (shown, unclear) in orders.items():

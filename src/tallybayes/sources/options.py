@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tallybayes.core.errors import InputError, listed, quoted
 
 FORMATS = ("csv", "excel", "parquet", "jsonl", "fasttext", "lines", "mail")
-KINDS = ("number", "date", "boolean", "category", "text")
+KINDS = ("number", "date", "boolean", "category", "text", "ignore")
 DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
 
@@ -30,7 +30,8 @@ class ReadOptions:
     expected: Sequence[str] = ()
     """Column names that are likely, such as a model's. A row that holds one is the header."""
     likely_dates: str | None = None
-    """The order of day and month to assume where a file does not show its own."""
+    likely_decimal: str | None = None
+    """What a file like this one showed, such as the training file, to assume where this one shows nothing."""
     prose: bool = False
     """Whether a file that nothing marks as a table is one text on each line, whatever commas it holds."""
 

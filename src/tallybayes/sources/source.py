@@ -79,20 +79,27 @@ class Source:
         if not self._spellings:
             self.sample_values(self.kinds)
         assumed = [*self.first.assumptions]
-        assumed += ["decimal commas"] * any(spelling.decimal == "," for spelling in self._spellings.values())
+        if self.shown["likely_decimal"]:
+            assumed.append("decimal commas")
+        elif self.first.decimal == "," and any(spelling.kind == "number" for spelling in self._spellings.values()):
+            assumed.append("decimal points")
         assumed += sorted({_ORDERS[spelling.dates] for spelling in self._spellings.values() if spelling.dates})
         return f"{self.name}: " + ", ".join(assumed)
 
     @property
-    def dates(self) -> str | None:
-        """The order of day and month in the first input, if it mattered."""
-        return next((spelling.dates for spelling in self._spellings.values() if spelling.dates), None)
+    def shown(self) -> dict[str, Any]:
+        """The `ReadOptions` that pass on to other files how the first input spells dates and numbers."""
+        spellings = self._spellings.values()
+        return {
+            "likely_dates": next((spelling.dates for spelling in spellings if spelling.dates), None),
+            "likely_decimal": "," if any(spelling.decimal == "," for spelling in spellings) else None,
+        }
 
     def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
         """The kind of each column, from the first batch in which it holds anything."""
         given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
         given |= {label: "label"} if label else {}
-        kinds = {column: given.get(column, "text") for column in columns}
+        kinds = {column: given.get(column, "text") for column in columns if given.get(column) != "ignore"}
         if self.first.typed or self.first.text:
             return kinds
         waiting = [column for column in columns if column not in given]
@@ -123,7 +130,7 @@ class Source:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
         remarks = self._remarks if self._unread else Remarks()
         schema = self.sample_values(kinds).schema
-        options = replace(self.options, likely_dates=self.dates or self.options.likely_dates)
+        options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
         for index, origin in enumerate(self.origins):

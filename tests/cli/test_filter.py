@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+import pytest
+
+SEPARATOR = b"From someone@example.org Thu Jan  1 00:00:00 1970\n"
+HAM = b"From: kim@example.org\nSubject: lunch %d\n\nShall we meet at noon?\n"
+SPAM = b"From: prizes@example.com\nSubject: winner %d\n\nClaim your free prize \xff now\n"
+
+
+@pytest.fixture
+def mail(run):
+    for name, message in [("ham", HAM), ("spam", SPAM)]:
+        Path(name).write_bytes(b"".join(SEPARATOR + message % number + b"\n" for number in range(20)))
+    run("train", "--class", "ham=ham", "--class", "spam=spam", "-o", "mail.tally")
+    return "mail.tally"
+
+
+def test_the_message_gains_one_header_and_loses_a_forged_one(run, mail):
+    header, rest = run("filter", mail, stdin=b"X-Tallybayes: ham\n" + SPAM % 99).raw.split(b"\n", 1)
+    assert re.fullmatch(rb"X-Tallybayes: spam; probability=[01]\.\d{4}", header)
+    assert rest == SPAM % 99
+
+
+def test_unsure(run, mail):
+    assert run("filter", mail, stdin=b"\nzebra\n").raw.startswith(b"X-Tallybayes: unsure; probability=")
+
+
+@pytest.mark.parametrize("arguments", [["absent.tally"], ["ham"], [], ["mail.tally", "--min-confidence", "2"]])
+def test_on_any_failure_the_message_goes_through(run, mail, arguments):
+    assert run("filter", *arguments, stdin=SPAM % 1, status=2).raw == SPAM % 1
+
+
+def test_predict_does_a_whole_mailbox(run, mail):
+    rows = run("predict", mail, "spam").rows
+    assert list(rows[0]) == ["file", "message", "from", "subject", "prediction", "probability"]
+    assert [(row["subject"], row["prediction"]) for row in rows] == [(f"winner {i}", "spam") for i in range(20)]
+
+
+def test_a_message_learnt_from_an_mbox_can_be_forgotten_from_a_pipe_after_filtering(run, mail):
+    filtered = run("filter", mail, stdin=SPAM % 3).raw
+    assert '"ham" 20, "spam" 19' in run("forget", mail, "--class", "spam=-", stdin=filtered).err

@@ -1,0 +1,57 @@
+"""The verbs that change a model: learn, forget, tune and merge."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tallybayes.kinds import open_model, plain_class
+
+
+@pytest.mark.parametrize("name", ["reviews", "orders"])
+def test_forgetting_undoes_learning(run, request, name):
+    model = request.getfixturevalue(name)
+    rows, before = open_model(model).class_count_, run("predict", model, f"{name}.csv").rows
+    run("learn", model, f"{name}.csv")
+    assert open_model(model).class_count_.tolist() == (2 * rows).tolist()
+    run("forget", model, f"{name}.csv")
+    after = run("predict", model, f"{name}.csv").rows
+    assert [float(row["probability"]) for row in after] == pytest.approx([float(row["probability"]) for row in before])
+
+
+@pytest.mark.parametrize("kind", ["multinomial", "complement", "bernoulli", "poisson", "gaussian", "categorical"])
+def test_matrix_models_learn_forget_and_merge(run, write_csv, kind):
+    X, y = np.array([[3, 0], [2, 1], [0, 3], [1, 2]]), [0, 0, 1, 1]
+    model = plain_class(kind)().fit(X, y)
+    model.save("a.tally")
+    write_csv("a.csv", [("a", "b", "label"), (4, 0, 0), (1, 1, 2)])
+    run("learn", "a.tally", "a.csv")
+    run("merge", "a.tally", "a.tally", "-o", "b.tally")
+    assert open_model("b.tally").class_count_.tolist() == [6, 4, 2]
+    run("forget", "a.tally", "a.csv")
+    assert open_model("a.tally").predict_proba(X) == pytest.approx(model.predict_proba(X))
+    assert run("predict", "a.tally", "a.csv").rows[0]["prediction"] == "0"
+
+
+def test_a_refused_change_leaves_the_file_alone(run, reviews, write_csv):
+    before = Path(reviews).read_bytes()
+    run("forget", reviews, write_csv("a.csv", [("mood", "review"), ("good", "never learnt")]), status=2)
+    assert Path(reviews).read_bytes() == before
+
+
+def test_tuning_catches_up_with_learning(run, reviews, write_csv):
+    rows = [("good", f"tasty dish {i}") if i % 2 else ("bad", f"cold dish {i}") for i in range(120)]
+    assert "outgrown" in run("learn", reviews, write_csv("a.csv", [("mood", "review"), *rows])).err
+    assert "Leave-one-out accuracy" in run("tune", reviews, "a.csv").err
+    assert open_model(reviews).tuning_.rows == 126
+
+
+def test_models_of_different_kinds_do_not_merge(run, reviews, orders):
+    assert "orders.tally" in run("merge", reviews, orders, "-o", "both.tally", status=2).err
+
+
+def test_a_table_trained_like_another_merges_with_it(run, orders, order_rows, write_csv):
+    run("train", write_csv("part.csv", order_rows[:40]), "--like", orders, "-o", "part.tally")
+    run("merge", orders, "part.tally", "-o", "both.tally")
+    run("learn", orders, "part.csv")
+    assert run("predict", "both.tally", "orders.csv").rows == run("predict", orders, "orders.csv").rows

@@ -1,0 +1,85 @@
+import gzip
+from pathlib import Path
+
+import pytest
+
+from tallybayes.kinds import open_model
+from tallybayes.sources import decoding
+
+
+def test_it_says_what_it_assumed_and_learnt(run, reviews):
+    said = run("train", "reviews.csv", "-o", "again.tally")
+    assert said.out == ""
+    assert 'reviews.csv: utf-8, separated by commas, a header, label "mood" (a guess: see --label), text' in said.err
+    assert '6 rows in 2 classes: "bad" 3, "good" 3.' in said.err
+    assert "Always guessing the largest class: 50.0%." in said.err
+
+
+def test_columns_decide_the_kind_of_model(run, orders, write_csv):
+    kinds = open_model(orders).columns_
+    assert (kinds["price"], kinds["colour"], kinds["day"]) == ("number", "category", "date")
+    assert 'number:   "price"' in run("train", "orders.csv", "-o", "again.tally").err
+    rows = [(f"r{i:04}", f"this is review number {i} of the {i % 2} kind", i % 2) for i in range(200)]
+    run("train", write_csv("ids.csv", [("id", "review", "label"), *rows]), "-o", "ids.tally")
+    assert open_model("ids.tally").kind == "text"
+
+
+def test_a_kind_can_be_set(run, orders):
+    kinds = ["--kind", "price=category", "--kind", "day=ignore"]
+    run("train", "orders.csv", "--columns", "price,colour,day", *kinds, "-o", "set.tally")
+    assert open_model("set.tally").columns_ == {"price": "category", "colour": "category"}
+
+
+def test_a_table_from_a_pipe_in_many_batches_is_the_same_model(run, orders, monkeypatch):
+    expected = run("predict", orders, "orders.csv").rows
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 900)
+    run("train", "-", "--label", "returned", "-o", "piped.tally", stdin=gzip.compress(Path("orders.csv").read_bytes()))
+    piped = run("predict", "piped.tally", "orders.csv").rows
+    assert [float(row["probability"]) for row in piped] == pytest.approx([float(r["probability"]) for r in expected])
+
+
+def test_rows_with_no_label_are_counted_and_labels_stay_as_written(run, write_csv):
+    rows = [("NA", "one"), ("", "two"), ("None", "three"), (" ", "four"), ("007", "five")]
+    said = run("train", write_csv("a.csv", [("label", "text"), *rows]), "-o", "a.tally")
+    assert "a.csv: 2 rows with no label skipped." in said.err
+    assert open_model("a.tally").classes_.tolist() == ["007", "NA", "None"]
+
+
+def test_two_spellings_of_a_label_are_pointed_out(run, write_csv):
+    write_csv("a.csv", [("label", "text"), ("spam", "one"), ("Spam", "two")])
+    assert '"Spam" and "spam" are two classes' in run("train", "a.csv", "-o", "a.tally").err
+
+
+def test_a_file_of_lines_for_each_class(run):
+    Path("up.txt").write_text("good, really\nfine, thanks\n")
+    Path("down.txt").write_text("bad\n")
+    run("train", "--class", "up=up.txt", "--class", "down=down.txt", "-o", "a.tally")
+    assert open_model("a.tally").class_count_.tolist() == [1, 2]
+
+
+def test_pruning_shrinks_a_text_model(run, reviews):
+    run("train", "reviews.csv", "--max-features", 5, "-o", "small.tally")
+    assert Path("small.tally").stat().st_size < Path(reviews).stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reviews.csv --label mod -o a.tally", 'no column "mod". Did you mean "mood"?'),
+        ("reviews.csv --method best -o a.tally", 'no method "best"'),
+        ("reviews.csv --label mood --columns mood -o a.tally", "is the label"),
+        ("reviews.csv -o reviews.csv", "also an input"),
+        ("reviews.csv -o nowhere/a.tally", "no folder nowhere"),
+        ("-o a.tally", "Name some data"),
+        ("--class spam -o a.tally", "NAME=PATH"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(run, reviews, arguments, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run("train", *arguments.split(), status=2).err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_several_labels_on_a_line_are_refused(run, shared_data):
+    data = shared_data / "raw" / "cooking_fasttext_multilabel.valid"
+    assert "line 1 has several labels" in run("train", data, "-o", "a.tally", status=2).err
