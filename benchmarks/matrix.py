@@ -131,7 +131,7 @@ def stream():
         for columns, classes in [(100_000, 2), (100_000, 20), (1_000_000, 20)]:
             X = documents(500, columns)
             as_dicts = [
-                dict(zip(x.indices.tolist(), x.data.tolist(), strict=True)) for x in map(X.__getitem__, range(500))
+                dict(zip(x.indices.tolist(), x.data.tolist(), strict=True)) for x in (X[[at]] for at in range(500))
             ]
             cells = race(name, river, X, random.integers(classes, size=500), as_dicts)
             row(f"{name}, {columns:,} columns, {classes} classes", *cells)

@@ -96,10 +96,16 @@ def _check_exportable(model: Any) -> None:
         _refuse(f"scikit-learn takes only codes, and not all values are whole numbers under {CODES}. Encode them first")
     if model.kind == "complement" and np.ptp(np.exp(scorer.start)) > 0:
         _refuse("scikit-learn's ComplementNB ignores the prior, and would give a class with no rows a share")
-    if model.kind in ("multinomial", "bernoulli", "complement") and np.min(model.alpha) == 0 and model.force_alpha:
-        terms = model.terms()
-        if max(abs(part).max() for part in terms if part is not None) > 400:
-            _refuse("with alpha=0 and a count of zero, scikit-learn answers NaN. Set alpha above zero")
+    if model.kind != "gaussian" and np.min(model.alpha) == 0 and model.force_alpha and _has_empty_counts(model):
+        _refuse("with alpha=0 and a count of zero, scikit-learn answers NaN. Set alpha above zero")
+
+
+def _has_empty_counts(model: Any) -> bool:
+    if model.kind == "categorical":
+        return not all(count.all() for count in model.category_count_)
+    if model.kind == "complement":
+        return not (model.feature_all_ - model.feature_count_).all()
+    return any(np.isinf(terms).any() for terms in model.terms() if terms is not None)
 
 
 def _moments(theirs: Any, classes: Classes, columns: Columns) -> Moments:

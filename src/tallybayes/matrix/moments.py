@@ -57,6 +57,11 @@ class Moments:
         return cls(rows.columns, cells)
 
     @classmethod
+    def none(cls, columns: Columns, classes: int) -> "Moments":
+        """The moments of no rows."""
+        return cls(columns, np.zeros((classes, columns.count, _FIELDS)))
+
+    @classmethod
     def from_summary(cls, columns: Columns, summary: Summary, rows: Ints) -> "Moments":
         """The moments of classes with these numbers of rows."""
         cells = np.zeros((*summary.mean.shape, _FIELDS))

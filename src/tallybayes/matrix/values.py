@@ -110,5 +110,7 @@ def code_of(value: Any) -> int:
 def _typed(X: Any) -> Any:
     """An array of `X` in which, unlike in NumPy's, a number stays what it is beside a string or a fraction."""
     array = as_array(X)
-    is_altered = array.dtype.kind in "SU" or (array.dtype.kind == "f" and (abs(array) >= 2.0**53).any())
+    is_altered = array.dtype.kind in "SU" or (
+        array.dtype.kind == "f" and (abs(array[np.isfinite(array)]) >= 2.0**53).any()
+    )
     return as_array(X, object) if is_altered and isinstance(X, list | tuple) else array

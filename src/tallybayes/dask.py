@@ -1,0 +1,215 @@
+"""Training and predicting on Dask. Each partition is tallied where it lies, and the tallies are added in a tree.
+
+Tasks change none of their inputs, so Dask may run one again after losing a worker and nothing is counted twice.
+"""
+
+import copy
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tallybayes.core.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
+from tallybayes.core.learning import total
+from tallybayes.core.model import Model
+from tallybayes.core.tally import Counts
+
+try:
+    import dask.array as da
+    import dask.dataframe as dd
+    import pandas as pd
+    from dask import delayed, is_dask_collection
+except ImportError as error:
+    raise MissingExtraError("Training on Dask", "dask") from error
+
+__all__ = ["fit", "fit_parts", "predict", "predict_proba"]
+
+M = TypeVar("M", bound=Model[Any])
+
+_BRANCHES = 8
+_NOT_FEATURES = "not_features"  # The note of which columns held the labels and the weights.
+
+
+def fit(model: M, frame: Any, label: Any, sample_weight: Any = None) -> M:
+    """Fit a model on a Dask data frame, series or array, as `model.fit` would on all its rows, and return it.
+
+    `label` and `sample_weight` each name a column of the frame, or are a Dask series or array of their own.
+
+    >>> import dask.dataframe as dd, tallybayes
+    >>> frame = dd.from_dict({"size": [0, 2, 4, 6], "kind": ["s", "s", "l", "l"]}, npartitions=2)
+    >>> tallybayes.dask.fit(tallybayes.GaussianNB(), frame, "kind").theta_.tolist()
+    [[5.0], [1.0]]
+    """
+    if label is None:
+        raise InputError("Learning needs labels. Pass the name of their column, or a Dask series or array of them.")
+    targets = [label] if sample_weight is None else [label, sample_weight]
+    if isinstance(_checked(frame), da.Array):
+        fit_parts(model, _array_parts(frame, targets))
+    else:
+        fit_parts(model, _frame_parts(frame.to_frame() if isinstance(frame, dd.Series) else frame, targets))
+    model.notes[_NOT_FEATURES] = [target for target in targets if isinstance(target, str | int)]
+    return model
+
+
+def fit_parts(model: M, parts: Sequence[Any]) -> M:
+    """Fit a model on `dask.delayed` parts, each of which can be iterated again and again for its `(X, y)` batches.
+
+    >>> import dask, tallybayes
+    >>> parts = [dask.delayed(list)([(["good"], ["up"])]), dask.delayed(list)([(["slow"], ["down"])])]
+    >>> tallybayes.dask.fit_parts(tallybayes.TextNB(), parts).class_count_.tolist()
+    [1.0, 1.0]
+    """
+    model._check_settings()
+    blank = _sent(type(model)(**model.settings))
+    if model.passes == 1:
+        return model.adopt(_sum(_count, parts, blank, None))
+    survey = _sum(_survey, parts, blank)
+    counts = _sum(_count, parts, blank, delayed(model.plan(survey), traverse=False))
+    return model.adopt(replace(counts, sample=survey.sample))
+
+
+def predict(model: Model[Any], frame: Any, min_confidence: float | None = None) -> Any:
+    """Each row's likeliest class by the model as it is now: a lazy series, or for an array a lazy array.
+
+    >>> import dask.dataframe as dd, tallybayes
+    >>> frame = dd.from_dict({"size": [0, 2, 4, 6], "kind": ["s", "s", "l", "l"]}, npartitions=2)
+    >>> model = tallybayes.dask.fit(tallybayes.GaussianNB(), frame, "kind")
+    >>> tallybayes.dask.predict(model, frame).compute().tolist()
+    ['s', 's', 'l', 'l']
+    """
+    dtype = model.classes_.dtype if min_confidence is None else np.dtype(object)
+    if isinstance(_checked(frame), da.Array):
+        rows, meta = _whole_rows(frame), np.empty(0, dtype)
+        others = list(range(1, rows.ndim))
+        return da.map_blocks(_predicted, rows, _sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
+    empty = pd.Series(name="prediction", dtype=object if dtype.kind in "SU" else dtype, index=frame._meta.index)
+    return _features(model, frame).map_partitions(_predicted, _sent(model), min_confidence, empty.dtype, meta=empty)
+
+
+def predict_proba(model: Model[Any], frame: Any) -> Any:
+    """The probability of each class: a lazy frame with a column for each, or for an array a lazy array.
+
+    >>> import dask.array as da, tallybayes
+    >>> model = tallybayes.GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1])
+    >>> tallybayes.dask.predict_proba(model, da.asarray([[2.5]])).compute().round(4).tolist()
+    [[0.8808, 0.1192]]
+    """
+    classes = model.classes_
+    if isinstance(_checked(frame), da.Array):
+        rows = _whole_rows(frame if frame.ndim > 1 else frame[:, None])
+        chunks = rows.chunks[0], (len(classes),)
+        return da.map_blocks(_probabilities, rows, _sent(model), chunks=chunks, dtype=float, meta=np.empty((0, 0)))
+    empty = pd.DataFrame(np.empty((0, len(classes))), frame._meta.index, classes)
+    return _features(model, frame).map_partitions(_probabilities, _sent(model), meta=empty)
+
+
+def _checked(frame: Any) -> Any:
+    if not isinstance(frame, dd.DataFrame | dd.Series | da.Array):
+        raise InputError(
+            f"Expected a Dask data frame, series or array, not a {type(frame).__name__}. "
+            "For data in memory, call the model's own method."
+        )
+    return frame
+
+
+def _sent(model: Model[Any]) -> Any:
+    """A copy of the model that the graph holds once. Dask runs a task on every core, so each uses one thread."""
+    twin = copy.copy(model)
+    twin.n_jobs = twin.n_jobs or 1
+    return delayed(twin, traverse=False)
+
+
+def _whole_rows(array: Any) -> Any:
+    return array.rechunk(dict.fromkeys(range(1, array.ndim), -1))
+
+
+def _array_parts(rows: Any, targets: list[Any]) -> list[Any]:
+    arrays = [_whole_rows(rows)]
+    for target in targets:
+        if isinstance(target, Hashable) and not is_dask_collection(target) and not isinstance(target, tuple):
+            raise InputError(f"An array has no column {quoted(target)}. Pass labels and weights as arrays.")
+        array = target.to_dask_array() if isinstance(target, dd.Series) else da.asarray(target)
+        if array.shape[0] == rows.shape[0]:
+            array = array.rechunk({0: rows.chunks[0]})
+        elif not np.isnan(array.shape[0] + rows.shape[0]):
+            raise InputError(f"There are {rows.shape[0]} rows but {array.shape[0]} labels or weights.")
+        elif array.numblocks[0] != rows.numblocks[0]:
+            raise InputError("The rows and their labels are cut differently. Call compute_chunk_sizes() on both.")
+        arrays.append(_whole_rows(array))
+    # Optimised apart, two arrays from one source would each read it for themselves.
+    blocks = [array.to_delayed(optimize_graph=False).ravel() for array in arrays]
+    return [[batch] for batch in zip(*blocks, strict=True)]
+
+
+def _frame_parts(frame: Any, targets: list[Any]) -> list[Any]:
+    names = []
+    for target in targets:
+        name = target
+        if is_dask_collection(target):
+            name = f"tallybayes target {len(names)}"
+            frame = frame.assign(**{name: target})
+        elif not isinstance(target, Hashable):
+            raise InputError(f"Labels and weights are a column's name or a Dask series, not a {type(target).__name__}.")
+        elif target not in frame.columns:
+            raise InputError(
+                f"The frame has no column {quoted(target)}.{did_you_mean(target, frame.columns)} "
+                f"Its columns are: {listed(frame.columns)}."
+            )
+        names.append(name)
+    return [delayed(_split)(partition, names) for partition in frame.to_delayed()]
+
+
+def _split(partition: Any, targets: list[Any]) -> list[tuple[Any, ...]]:
+    return [(partition.drop(columns=targets), *(partition[name] for name in targets))]
+
+
+def _features(model: Model[Any], frame: Any) -> Any:
+    """The frame without the columns that the model does not read."""
+    if isinstance(frame, dd.Series):
+        return frame if model.kind == "text" else frame.to_frame()
+    names = list(getattr(model, "feature_names_in_", ()))
+    if names:
+        return frame[[name for name in names if name in frame.columns]]
+    return frame.drop(columns=[name for name in model.notes.get(_NOT_FEATURES, ()) if name in frame.columns])
+
+
+def _sum(tally: Callable[..., Counts[Any] | None], parts: Sequence[Any], *arguments: Any) -> Counts[Any]:
+    level = [delayed(tally)(part, *arguments) for part in parts]
+    while len(level) > 1:
+        level = [delayed(_add)(*level[at : at + _BRANCHES]) for at in range(0, len(level), _BRANCHES)]
+    whole = level[0].compute() if level else None
+    return total([] if whole is None else [whole.copy()])
+
+
+def _survey(batches: Iterable[tuple[Any, ...]], model: Model[Any]) -> Counts[Any] | None:
+    return _fold(model.survey(*model.read_batch(*batch)) for batch in batches if len(batch[1]))
+
+
+def _count(batches: Iterable[tuple[Any, ...]], model: Model[Any], like: Any) -> Counts[Any] | None:
+    read = (model.read_batch(*batch) for batch in batches if len(batch[1]))
+    return _fold(model.count(rows, labels, like, sampled=like is None) for rows, labels in read)
+
+
+def _add(*parts: Counts[Any] | None) -> Counts[Any] | None:
+    filled = [part for part in parts if part is not None]
+    return _fold([filled[0].copy(), *filled[1:]]) if filled else None
+
+
+def _fold(parts: Iterable[Counts[Any]]) -> Counts[Any] | None:
+    """`total`, or None if there are no parts."""
+    rest = iter(parts)
+    first = next(rest, None)
+    return None if first is None else total(chain([first], rest))
+
+
+def _predicted(rows: Any, model: Model[Any], min_confidence: float | None, dtype: Any = None) -> Any:
+    labels = model.predict(rows, min_confidence) if rows.shape[0] else model.classes_[:0]
+    return labels if dtype is None else pd.Series(labels, rows.index, dtype, "prediction")
+
+
+def _probabilities(rows: Any, model: Model[Any]) -> Any:
+    probabilities = model.predict_proba(rows) if rows.shape[0] else np.empty((0, len(model.classes_)))
+    is_frame = isinstance(rows, pd.DataFrame | pd.Series)
+    return pd.DataFrame(probabilities, rows.index, model.classes_) if is_frame else probabilities
