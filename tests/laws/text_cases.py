@@ -21,6 +21,7 @@ WORDS = [
 DOCUMENTS = st.none() | st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
 
 SETTINGS = {
+    "auto": {},
     "multinomial": {"method": "multinomial"},
     "multinomial triples": {"method": "multinomial", "ngrams": 3, "stop_words": ["the", "好看"]},
     "bernoulli": {"method": "bernoulli", "ngrams": 2},

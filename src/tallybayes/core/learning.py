@@ -80,10 +80,10 @@ class Learner(ABC, Generic[T]):
         ['down', 'up']
         """
         declared = None if classes is None else read_labels(classes).values
+        self._check_can("learn in parts")
         with lock_for(self):
             if self._learnt is None:
                 return self._start(X, y, sample_weight, declared)
-            self._check_settings()
             rows, labels = self.read_batch(X, y, sample_weight, self._learnt.counts.tally)
             self._add(rows, labels, declared)
         return self
@@ -97,7 +97,7 @@ class Learner(ABC, Generic[T]):
         """
         with lock_for(self):
             learnt = self._fitted()
-            self._check_settings()
+            self._check_can("forget")
             batch = self.count(*self.read_batch(X, y, sample_weight, learnt.counts.tally), learnt.counts.tally)
             kept = np.array([label in (learnt.declared or ()) for label in learnt.counts.classes.places], bool)
             self._learnt = replace(learnt, counts=learnt.counts.shedding(batch, kept), scorer=None)
@@ -112,6 +112,8 @@ class Learner(ABC, Generic[T]):
         """
         if not isinstance(other, Learner) or other.kind != self.kind:
             raise InputError(f"Cannot merge a {type(self).__name__} with a {type(other).__name__}: kinds must match.")
+        self._check_can("merge")
+        other._check_can("merge")
         merged = self._copy()
         mine = merged._fitted()
         with lock_for(other):
@@ -203,6 +205,10 @@ class Learner(ABC, Generic[T]):
     def _check_settings(self) -> None:
         check_number("prior_alpha", self.prior_alpha)
         check_n_jobs(self.n_jobs)
+
+    def _check_can(self, change: str) -> None:
+        """Refuse a change, such as "forget", that the settings rule out."""
+        self._check_settings()
 
     def _check_counts(self, counts: Counts[T]) -> None:
         """Refuse a first fit that could not predict."""

@@ -217,7 +217,7 @@ class TunedModel(Model[T]):
         """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
         with lock_for(self):
             state = self._fitted()
-            self._check_settings()
+            self._check_can("be tuned again")
             counts, whole = state.counts, None
             for X, y, *weights in batches():
                 rows, labels = self.read_batch(X, y, next(iter(weights), None), counts.tally)

@@ -10,8 +10,12 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from tallybayes.core.jit import kernel
 from tallybayes.core.labels import Labels
-from tallybayes.core.types import Floats, Ints
+from tallybayes.core.machine import scramble
+from tallybayes.core.types import Codes, Floats, Ints
+
+_COLUMNS = ("codes", "hashes", "sizes", "copies", "weights")
 
 
 class Rows(Protocol):
@@ -51,11 +55,9 @@ class Sample:
         cls, take: Callable[[Ints], Rows], hashes: Ints, labels: Labels, limits: Limits, sizes: Ints | None = None
     ) -> "Sample":
         """The sample of one batch. `take` fetches rows by their places, and `hashes` are spread over all of int64."""
-        places = _candidates(hashes, labels, limits.rows_a_class(max(1, len(labels.values))))
-        ones = np.ones(len(places), np.int64)
-        weights = ones.astype(np.float64) if labels.weights is None else labels.weights[places]
-        codes = labels.codes[places].astype(np.int64)
-        every = cls(None, codes, hashes[places], ones if sizes is None else sizes[places], ones, weights, limits)
+        places, copies, weights = _candidates(hashes, labels, limits.rows_a_class(max(1, len(labels.values))))
+        codes, size = labels.codes[places].astype(np.int64), np.ones_like(copies) if sizes is None else sizes[places]
+        every = cls(None, codes, hashes[places], size, copies, weights, limits)
         return every._trimmed(lambda kept: take(places[kept]), len(labels.values))
 
     def __bool__(self) -> bool:
@@ -69,9 +71,23 @@ class Sample:
         return replace(self, codes=places[self.codes])
 
     def plus(self, other: "Sample", classes: int) -> "Sample":
-        columns = ("codes", "hashes", "sizes", "copies", "weights")
-        joined: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in columns}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _COLUMNS
+        }
         return replace(self, **joined)._trimmed(self.rows.followed_by(other.rows).take, classes)
+
+    def within(self, limits: Limits, classes: int) -> "Sample":
+        """The part of this sample that fits tighter limits.
+
+        With thousands of classes even two rows of each are too many cells, and only those of least hash stay.
+        """
+        sample = self if limits == self.limits else replace(self, limits=limits)._trimmed(self.rows.take, classes)
+        most = max(4 * limits.cells // classes, 50)
+        return sample if len(sample) <= most else sample.taking(np.sort(np.argsort(sample.hashes)[:most]))
+
+    def taking(self, places: Ints) -> "Sample":
+        columns: dict[str, Any] = {name: getattr(self, name)[places] for name in _COLUMNS}
+        return replace(self, rows=self.rows.take(places), **columns)
 
     def _trimmed(self, take: Callable[[Ints], Rows], classes: int) -> "Sample":
         order = np.lexsort((self.hashes, self.codes))
@@ -91,18 +107,49 @@ class Sample:
         return Sample(take(first), codes[kept], self.hashes[first], self.sizes[first], copies, weights, self.limits)
 
 
-def _candidates(hashes: Ints, labels: Labels, wanted: int) -> Ints:
-    """Places of rows among which the sample must lie, found without sorting them all."""
-    weighed = np.ones(len(hashes), bool) if labels.weights is None else labels.weights > 0
-    share = (1.25 * wanted + 50) / np.maximum(np.bincount(labels.codes, minlength=len(labels.values)), 1)
-    while (share < 1).any():
+def _candidates(hashes: Ints, labels: Labels, wanted: int) -> tuple[Ints, Ints, Floats]:
+    """The places, copies and weights of distinct rows among which the sample lies, found without sorting them all."""
+    weights = np.empty(0) if labels.weights is None else labels.weights
+    rows = np.bincount(labels.codes, minlength=len(labels.values))
+    share = (1.25 * wanted + 50) / np.maximum(rows, 1)
+    room = min(len(hashes), 2 * int(np.minimum(rows, 1.25 * wanted + 50).sum())) + 1
+    while True:
         tops = np.where(share < 1, np.minimum(share, 0.999) * 2.0**64 - 2.0**63, 0).astype(np.int64)
         tops[share >= 1] = np.iinfo(np.int64).max
-        places = np.flatnonzero(weighed & (hashes <= tops[labels.codes]))
+        places, copies, summed = np.empty(room, np.int64), np.zeros(room, np.int64), np.zeros(room)
+        slots = np.full(2 << room.bit_length(), -1, np.int32)
+        found = _distinct(hashes, labels.codes, weights, tops, slots, places, copies, summed)
+        if found == room:
+            room *= 4
+            continue
         # Copies fill one entry between them, so a class may need a wider net.
-        distinct = np.unique(hashes[places], return_index=True)[1]
-        short = (np.bincount(labels.codes[places[distinct]], minlength=len(share)) < wanted) & (share < 1)
+        distinct = np.bincount(labels.codes[places[:found]], minlength=len(share))
+        short = (distinct < wanted) & (share < 1)
         if not short.any():
-            return places
-        share[short] *= 8
-    return np.flatnonzero(weighed)
+            return places[:found], copies[:found], summed[:found]
+        share[short] *= 1.25 * wanted / np.maximum(distinct[short], 1)
+
+
+@kernel
+def _distinct(
+    hashes: Ints, codes: Codes, weights: Floats, tops: Ints, slots: Codes, places: Ints, copies: Ints, summed: Floats
+) -> int:
+    """Gather the rows whose hashes are up to their class's top. Returns how many differ, and stops if they fill up."""
+    found, mask = 0, len(slots) - 1
+    for row in range(len(hashes)):
+        weight = weights[row] if len(weights) else 1.0
+        if hashes[row] > tops[codes[row]] or weight == 0:
+            continue
+        slot = scramble(hashes[row] + codes[row]) & mask
+        while slots[slot] >= 0 and (
+            hashes[places[slots[slot]]] != hashes[row] or codes[places[slots[slot]]] != codes[row]
+        ):
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            slots[slot], places[found] = found, row
+            found += 1
+            if found == len(places):
+                break
+        copies[slots[slot]] += 1
+        summed[slots[slot]] += weight
+    return found

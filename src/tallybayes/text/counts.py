@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.core.types import Bools, Codes, Floats, Ints
+from tallybayes.core.types import Array, Bools, Codes, Floats, Ints
 from tallybayes.text.cells import UNIT
 
 
@@ -34,6 +34,12 @@ class Gathered(NamedTuple):
         entries = np.repeat(self.ends[places] - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
         return Gathered(self.ids[places], ends, self.codes[entries], self.units[entries])
 
+    def units_at(self, rows: Array, codes: Array) -> Ints:
+        """The count of each of these features, given by its place in `ids`, in the class beside it."""
+        places, wanted = self.rows() << 32 | self.codes, rows.astype(np.int64) << 32 | codes
+        at = np.searchsorted(places, wanted)
+        return np.where(np.append(places, -1)[at] == wanted, np.append(self.units, 0)[at], 0)
+
     def dense(self, classes: int) -> Floats:
         """The counts as features × classes."""
         counts = np.zeros((len(self.ids), classes))
@@ -57,9 +63,7 @@ class Profile(NamedTuple):
 
     def changed(self, before: Gathered, change: Gathered, sign: int) -> "Profile":
         """The profile once `change` is added to, or subtracted from, the same features' counts `before`."""
-        places, wanted = before.rows() << 32 | before.codes, change.rows() << 32 | change.codes
-        at = np.searchsorted(places, wanted)
-        old = np.where(np.append(places, -1)[at] == wanted, np.append(before.units, 0)[at], 0)
+        old = before.units_at(change.rows(), change.codes)
         return Profile(
             np.concatenate([self.codes, change.codes, change.codes]),
             np.concatenate([self.units, old, old + sign * change.units]),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 
 from tallybayes.core.classes import Classes
@@ -12,11 +12,13 @@ from tallybayes.core.learning import Learnt
 from tallybayes.core.model import TunedModel
 from tallybayes.core.modelfile import require
 from tallybayes.core.posterior import Job
+from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.tally import Counts
 from tallybayes.core.threads import lock_for
+from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
-from tallybayes.text import textbook
+from tallybayes.text import auto, nbsvm, textbook
 from tallybayes.text.cells import in_fixed_point
 from tallybayes.text.documents import Documents, Tokenizer, read_documents
 from tallybayes.text.features import Features, word_list
@@ -37,7 +39,7 @@ class TextModel(TunedModel[TextTally]):
 
     def __init__(
         self,
-        method: str = "multinomial",
+        method: str = "auto",
         *,
         alpha: float | None = None,
         ngrams: int | None = None,
@@ -74,7 +76,7 @@ class TextModel(TunedModel[TextTally]):
         """How many features are known."""
         return len(self._fitted().counts.tally)
 
-    def prune(self, min_count: float | None = None, max_features: int | None = None) -> "TextModel":
+    def prune(self, min_count: float | None = None, max_features: int | None = None) -> Self:
         """Drop, in place, the features counted under `min_count` times, and all but the `max_features` commonest.
 
         Rows that held a dropped feature can no longer be forgotten.
@@ -87,6 +89,7 @@ class TextModel(TunedModel[TextTally]):
             check_number("min_count", min_count)
         if max_features is not None:
             check_number("max_features", max_features, least=1, whole=True)
+        self._check_can("be pruned")
         with lock_for(self):
             learnt = self._fitted()
             tally = learnt.counts.tally.pruned(min_count, max_features)
@@ -134,11 +137,38 @@ class TextModel(TunedModel[TextTally]):
     def _tally(self, rows: Documents, labels: Labels, like: TextTally | None) -> TextTally:
         return TextTally.of(rows, labels, self._features(like), self.n_jobs)
 
+    def _sample(self, rows: Documents, labels: Labels, like: TextTally | None) -> Sample | None:
+        if self.method not in _TUNED:
+            return None
+        return auto.draw_sample(rows, labels, auto.LIMITS if self.method == "auto" else nbsvm.EVERY_ROW)
+
+    def _tuning(self, counts: Counts[TextTally], sample: Sample, learnt: bool | None) -> Tuning:
+        if self.method == "nbsvm":
+            return nbsvm.tuning(counts.tally, counts.classes, sample, self._alpha(), self.n_jobs)
+        return auto.tuning(counts.tally, counts.classes, sample, learnt, self._alpha(), self.n_jobs)
+
+    def _alpha(self) -> float:
+        return float(self.alpha) if self.alpha is not None else auto.ALPHA if self.method in _TUNED else 1.0
+
+    def _check_can(self, change: str) -> None:
+        super()._check_can(change)
+        if self.method == "nbsvm":
+            raise InputError(
+                f'A model with method="nbsvm" cannot {change}: its weights come from passes over all the rows at once, '
+                'and are no tally that can be added to. Fit it again on all the rows, or use method="auto".'
+            )
+
     def _derive(self, learnt: Learnt[TextTally]) -> Scorer:
         tally, classes = learnt.counts.tally, learnt.counts.classes
         self._features(tally)
+        if self.method in _TUNED and (self.method == "nbsvm") != bool(learnt.tuning and learnt.tuning.choices):
+            raise InputError("The method is not the one that the model was fitted with. Fit it again.")
         log_prior = self._log_prior(learnt, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
-        alpha = 1.0 if self.alpha is None else float(self.alpha)
+        alpha = self._alpha()
+        if self.method == "auto":
+            return auto.scorer(tally, classes, learnt.tuning, log_prior, log_prior, alpha)
+        if self.method == "nbsvm" and learnt.tuning is not None:
+            return nbsvm.scorer(tally, classes, learnt.tuning, log_prior, alpha)
         if self.method == "bernoulli":
             return textbook.bernoulli(tally, alpha, log_prior, log_prior, classes.weight)
         if self.method == "complement":

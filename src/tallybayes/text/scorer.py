@@ -94,5 +94,5 @@ class Scorer:
         return fill
 
     def _add_up(self, table: WeightTable, block: Block, out: Floats) -> None:
-        sums = np.empty(table.factors.shape[0] * table.factors.shape[1])
+        sums = np.empty(len(table.factors))
         add_up(*table, block.ids, block.ends, block.lengths, self.start, self.bias, self.power, sums, out)

@@ -99,6 +99,13 @@ class TextTally:
         """The ids of the features that count: those that some class has, or those of a fixed vocabulary."""
         return np.flatnonzero(self.heads != UNSEEN).astype(np.int32)
 
+    def used_ids(self) -> Codes:
+        """The ids of the features that some class has."""
+        return np.flatnonzero(self.heads >= 0).astype(np.int32)
+
+    def is_sequence(self, ids: Codes) -> Bools:
+        return orders_of(self.vocabulary.keys[ids]) > 1
+
     def knows(self, ids: Codes) -> Bools:
         known: Bools = self.heads[ids] != UNSEEN
         return known
@@ -217,7 +224,7 @@ class TextTally:
     def _totals_of(self, counts: Gathered) -> Ints:
         column: Array | int = 0
         if self.features.scaled:
-            column = (orders_of(self.vocabulary.keys[counts.ids]) > 1)[counts.rows()]
+            column = self.is_sequence(counts.ids)[counts.rows()]
         if np.bincount(counts.codes, counts.units, 1).max() > MOST_UNITS:
             raise InputError(_OVERFLOW)
         totals = np.zeros(self.totals.size, np.int64)

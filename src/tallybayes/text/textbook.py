@@ -19,9 +19,9 @@ def multinomial(tally: TextTally, alpha: float, log_prior: Floats, start: Floats
 
     def scorer(impossible: bool) -> Scorer:
         def weigh(counts: Gathered) -> Weights:
-            corrections, unseen = np.empty(len(counts.codes)), np.empty((1, 1, len(totals)))
-            _multinomial(counts.codes, counts.units, totals, alpha, total_alpha, impossible, corrections, unseen[0, 0])
-            return _weights(counts, corrections, np.ones((len(counts.ids), 1)), unseen)
+            corrections, unseen = np.empty(len(counts.codes)), np.empty((1, len(totals)))
+            _multinomial(counts.codes, counts.units, totals, alpha, total_alpha, impossible, corrections, unseen[0])
+            return Weights(counts.ends, counts.codes, corrections, np.ones((len(counts.ids), 1)), unseen)
 
         nothing = np.zeros(len(totals))
         return Scorer(tally, log_prior, weigh, nothing if impossible else start, nothing)
@@ -34,9 +34,9 @@ def complement(tally: TextTally, alpha: float, log_prior: Floats, start: Floats)
 
     def weigh(counts: Gathered) -> Weights:
         corrections, terms = np.empty(len(counts.codes)), np.ones((len(counts.ids), 2))
-        factors = np.ones((1, 2, len(totals)))
-        _complement(*counts[1:], totals, totals.sum(), alpha, total_alpha, corrections, terms, factors[0, 0])
-        return _weights(counts, corrections, terms, factors)
+        factors = np.ones((2, len(totals)))
+        _complement(*counts[1:], totals, totals.sum(), alpha, total_alpha, corrections, terms, factors[0])
+        return Weights(counts.ends, counts.codes, corrections, terms, factors)
 
     return Scorer(tally, log_prior, weigh, start, np.zeros(len(totals)))
 
@@ -52,9 +52,9 @@ def bernoulli(tally: TextTally, alpha: float, log_prior: Floats, start: Floats, 
 
     def scorer(impossible: bool) -> Scorer:
         def weigh(counts: Gathered) -> Weights:
-            corrections, unseen = np.empty(len(counts.codes)), np.empty((1, 1, len(rows)))
-            _bernoulli(counts.codes, counts.units, rows, alpha, impossible, corrections, unseen[0, 0])
-            return _weights(counts, corrections, np.ones((len(counts.ids), 1)), unseen)
+            corrections, unseen = np.empty(len(counts.codes)), np.empty((1, len(rows)))
+            _bernoulli(counts.codes, counts.units, rows, alpha, impossible, corrections, unseen[0])
+            return Weights(counts.ends, counts.codes, corrections, np.ones((len(counts.ids), 1)), unseen)
 
         part = np.isinf(absent) if impossible else np.nan_to_num(absent, neginf=0)
         all_absent = np.bincount(codes, features * part, len(rows))
@@ -68,10 +68,6 @@ def _with_impossible(scorer: Callable[[bool], Scorer], alpha: float) -> Scorer:
     if alpha == 0:
         finite.impossible = scorer(True)
     return finite
-
-
-def _weights(counts: Gathered, corrections: Floats, terms: Floats, factors: Floats) -> Weights:
-    return Weights(counts, corrections, terms, np.zeros(len(counts.ids), np.int8), factors)
 
 
 @inline

@@ -12,32 +12,40 @@ import numpy as np
 from tallybayes.core.jit import kernel, vector_kernel
 from tallybayes.core.machine import index, prefetch
 from tallybayes.core.types import Array, Codes, Floats, Ints
-from tallybayes.text.counts import Gathered
 
 _DENSE = -1.0
 
 
 class Weights(NamedTuple):
-    """The weight of feature `f` in class `c` is `terms[f] @ factors[groups[f], :, c]`, plus its correction if any."""
+    """The weight of feature `f` in class `c` is `terms[f] @ factors[:, c]`, plus its corrections for that class."""
 
-    counts: Gathered
-    corrections: Floats  # One for each count.
+    ends: Ints  # Of each feature's corrections.
+    codes: Codes
+    corrections: Floats
     terms: Floats
-    groups: Array
     factors: Floats
 
     def dense(self) -> Floats:
         """The weights as features × classes."""
-        weights: Floats = np.einsum("ft,ftc->fc", self.terms, self.factors[self.groups])
-        weights[self.counts.rows(), self.counts.codes] += self.corrections
+        weights = self.terms @ self.factors
+        features = np.repeat(np.arange(len(self.ends)), np.diff(self.ends, prepend=0))
+        np.add.at(weights, (features, self.codes), self.corrections)
         return weights
+
+    def plus(self, ends: Ints, sizes: Ints, codes: Codes, corrections: Array) -> "Weights":
+        """With more corrections: for each feature, the `sizes` of these that come just before its place in `ends`."""
+        added = np.cumsum(sizes)
+        size = len(self.codes) + (int(added[-1]) if len(added) else 0)
+        both = Weights(self.ends + added, np.empty(size, np.int32), np.empty(size), self.terms, self.factors)
+        _interleave(*self[:3], ends, sizes, codes, corrections, both.codes, both.corrections)
+        return both
 
 
 class WeightTable(NamedTuple):
     """Weights packed so that all of one feature's lie together.
 
-    A row of `pool` is `_DENSE` and a weight for each class; or else its number of corrections and its group, its terms,
-    and a class and a correction for each. The row at 0 has no weights.
+    A row of `pool` is `_DENSE` and a weight for each class; or else the length of its corrections, its terms, and a
+    class and a value for each correction. The row at 0 has no weights.
     """
 
     rows: Ints
@@ -50,34 +58,55 @@ class WeightTable(NamedTuple):
         features, terms = weights.terms.shape
         rows = np.zeros(size, np.int64)
         pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)))
-        _pack(weights.counts.ends, weights.counts.codes, *weights[1:], places, rows, pool)
+        _pack(*weights, places, rows, pool)
         return cls(rows, pool, weights.factors)
 
 
 @kernel
-def _pack(
-    ends: Ints, codes: Codes, corrections: Floats, terms: Floats, groups: Array, factors: Floats,
-    places: Codes, rows: Ints, pool: Floats,
+def _interleave(
+    ends: Ints, codes: Codes, values: Floats, more_ends: Ints, sizes: Ints, more_codes: Codes, more_values: Array,
+    all_codes: Codes, all_values: Floats,
 ) -> None:  # fmt: skip
-    _, width, classes = factors.shape
+    at = 0
+    for feature in range(len(ends)):
+        for entry in range(ends[feature - 1] if feature else 0, ends[feature]):
+            all_codes[at], all_values[at] = codes[entry], values[entry]
+            at += 1
+        for entry in range(more_ends[feature] - sizes[feature], more_ends[feature]):
+            all_codes[at], all_values[at] = more_codes[entry], more_values[entry]
+            at += 1
+
+
+@kernel
+def _pack(
+    ends: Ints,
+    codes: Codes,
+    corrections: Floats,
+    terms: Floats,
+    factors: Floats,
+    places: Codes,
+    rows: Ints,
+    pool: Floats,
+) -> None:
+    width, classes = factors.shape
     for at in range(1 + width):
         pool[at] = 0
     at, start = 1 + width, 0
     for feature in range(len(ends)):
-        end, group = ends[feature], groups[feature]
+        end = ends[feature]
         rows[index(places[feature])] = at
         if classes <= 2 * (width + 2 * (end - start)):
             pool[at] = _DENSE
             for c in range(classes):
                 weight = 0.0
                 for term in range(width):
-                    weight += terms[feature, term] * factors[group, term, c]
+                    weight += terms[feature, term] * factors[term, c]
                 pool[index(at + 1 + c)] = weight
             for entry in range(start, end):
                 pool[index(at + 1 + codes[entry])] += corrections[entry]
             at += 1 + classes
         else:
-            pool[at] = 2 * (end - start) + group
+            pool[at] = 2 * (end - start)
             for term in range(width):
                 pool[index(at + 1 + term)] = terms[feature, term]
             at += 1 + width
@@ -94,15 +123,15 @@ def add_up(
 ) -> None:  # fmt: skip
     """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
 
-    A document with no known feature gets `start` alone. `sums` is scratch, with room for the terms of every group.
+    A document with no known feature gets `start` alone. `sums` is scratch, one for each term.
     """
-    groups, width, classes = factors.shape
+    width, classes = factors.shape
     first, last_row = 0, len(rows) - 1
     for document in range(len(ends)):
         scores = out[document]
         for c in range(classes):
             scores[c] = 0
-        for term in range(groups * width):
+        for term in range(width):
             sums[term] = 0
         known = 0
         for place in range(first, ends[document]):
@@ -115,16 +144,14 @@ def add_up(
                 for c in range(classes):
                     scores[c] += pool[index(at + 1 + c)]
                 continue
-            header = int(pool[index(at)])
             for term in range(width):
-                sums[index((header & 1) * width + term)] += pool[index(at + 1 + term)]
-            for entry in range(at + 1 + width, at + 1 + width + (header & -2), 2):
+                sums[term] += pool[index(at + 1 + term)]
+            for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
                 scores[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
         first = ends[document]
-        for group in range(groups):
-            for term in range(width):
-                for c in range(classes):
-                    scores[c] += sums[group * width + term] * factors[group, term, c]
+        for term in range(width):
+            for c in range(classes):
+                scores[c] += sums[term] * factors[term, c]
         scale = max(lengths[document], 1) ** -power if power else 1.0
         for c in range(classes):
             scores[c] = start[c] + (bias[c] + scale * scores[c] if known else 0.0)

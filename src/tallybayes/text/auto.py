@@ -1,0 +1,117 @@
+"""`method="auto"`: channels of evidence, weighted by leave-one-out and folded into one linear scorer."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.modelfile import require
+from tallybayes.core.sample import Limits, Sample
+from tallybayes.core.threads import even_bounds, spread, thread_count
+from tallybayes.core.tuning import Tuning, fit_tuning
+from tallybayes.core.types import Array, Bools, Floats
+from tallybayes.text import channels
+from tallybayes.text.cells import UNIT
+from tallybayes.text.counts import Gathered
+from tallybayes.text.documents import Documents
+from tallybayes.text.encoder import Block, encode_all
+from tallybayes.text.features import Features
+from tallybayes.text.scorer import Scorer
+from tallybayes.text.tally import TextTally
+from tallybayes.text.weights import Weights
+
+FEATURES = Features(ngrams=2, once=True, scaled=True)
+LIMITS = Limits(rows=10_000, cells=250_000, size=5e6)
+ALPHA = 0.03
+
+DEFAULT_WEIGHTS = np.array([0.2, 0.3, 0.3, 0.0, 0.5, 0.5, 0.1, 0.1, 0.3, 0.0, 0.2, 0.3])
+"""What an untuned model uses, and what tuning is pulled toward: one fit to public sets of many kinds and sizes."""
+PULL = 2.0
+
+
+def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
+    return Sample.draw(documents.take, documents.hashes(), labels, limits, documents.sizes)
+
+
+def tuning(
+    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None = True, alpha: float = ALPHA,
+    n_jobs: int | None = None,
+) -> Tuning:  # fmt: skip
+    """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
+    sample = sample.within(LIMITS, len(classes))
+    evidence, was_learnt = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs)
+    return fit_tuning(evidence, sample, classes, DEFAULT_WEIGHTS, PULL, left_out=bool(was_learnt.any()))
+
+
+def left_out_scores(
+    tally: TextTally, classes: Classes, sample: Sample, tuned: Tuning, learnt: bool | None = True,
+    alpha: float = ALPHA, n_jobs: int | None = None,
+) -> Array:  # fmt: skip
+    """The tuned sum of the channels, with no prior or bias, as classes × sampled rows."""
+    evidence = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs)[0]
+    return np.tensordot(tuned.weights.astype(np.float32), evidence, 1)
+
+
+def left_out_evidence(
+    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+) -> tuple[Array, Bools]:
+    """Channels × classes × sampled rows, each row scored as if it had not been learnt; and which rows were."""
+    block = encode_all(sample.rows, tally.recipe, tally.vocabulary)
+    present = np.zeros(len(tally.vocabulary), bool)
+    present[block.ids] = True
+    counts = tally.gather(np.flatnonzero(present).astype(np.int32))
+    rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
+    was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
+    kinds, summary = tally.is_sequence(counts.ids).view(np.uint8), _summary(tally, classes)
+    evidence = np.empty((len(channels.NAMES), len(classes), len(sample)), np.float32)
+
+    def work(first: int, last: int) -> None:
+        channels.leave_out(
+            rows, block.ends, block.lengths, sample.codes, sample.weights, sample.copies, was_learnt,
+            counts.ends, counts.codes, counts.units, kinds, *summary, alpha, first, last,
+            np.empty((len(classes), 2)), np.empty((len(classes), 2)), np.empty(len(classes)),
+            np.empty((len(classes), len(evidence))), evidence,
+        )  # fmt: skip
+
+    spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
+    return evidence, was_learnt
+
+
+def scorer(
+    tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, start: Floats, alpha: float = ALPHA
+) -> Scorer:
+    """The scorer of a tuning. To leave out its biases, pass a tuning that has none."""
+    weights = DEFAULT_WEIGHTS if tuned is None else tuned.weights
+    require(len(weights) == len(channels.NAMES), "the number of channels")
+    bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
+    return Scorer(tally, log_prior, weigher(tally, classes, weights, alpha), start, bias, power=0.5)
+
+
+def weigher(tally: TextTally, classes: Classes, weights: Floats, alpha: float) -> Callable[[Gathered], Weights]:
+    summary = _summary(tally, classes)
+
+    def weigh(counts: Gathered) -> Weights:
+        out, scales = np.empty(len(counts.codes)), np.empty((len(classes), 2))
+        channels.weigh(*counts, tally.vocabulary.table.keys, *summary, alpha, weights, scales, out)
+        return Weights(counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, len(classes))))
+
+    return weigh
+
+
+def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float]:
+    return tally.totals / UNIT, int(np.count_nonzero(classes.rows)), float(classes.weight.sum())
+
+
+def _seem_learnt(tally: TextTally, sample: Sample, block: Block, rows: Array, counts: Gathered) -> Bools:
+    """Which documents the tally could give back. Pairs of words make that unlikely for one that it never saw."""
+    sizes = np.diff(block.ends, prepend=0)
+    document = np.repeat(np.arange(len(sample)), sizes)
+    held = counts.units_at(rows, sample.codes[document])
+    one_copy = sample.weights / sample.copies * UNIT / np.sqrt(np.maximum(block.lengths, 1))
+    is_short = tally.knows(block.ids) & (held < 0.999 * one_copy[document])
+    fits: Bools = np.bincount(document, is_short, len(sample)) == 0
+    if fits.mean() > 0.99 or tally.features.vocabulary is not None:  # Some of their features may have been pruned.
+        return fits
+    every = encode_all(sample.rows, tally.recipe, tally.features.start[1].copy(), grow=True)
+    return fits & (np.diff(every.ends, prepend=0) == np.bincount(document, held > 0, len(sample)))

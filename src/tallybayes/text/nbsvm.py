@@ -1,0 +1,82 @@
+"""`method="nbsvm"`: a support vector machine, blended with `auto` by weights fitted on a held-out fifth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.memory import check_room
+from tallybayes.core.modelfile import require, stored
+from tallybayes.core.sample import Limits, Sample
+from tallybayes.core.tuning import Tuning, fit_tuning
+from tallybayes.core.types import Floats
+from tallybayes.text import auto, svm
+from tallybayes.text.counts import Gathered
+from tallybayes.text.encoder import encode_all
+from tallybayes.text.scorer import Scorer
+from tallybayes.text.tally import TextTally
+from tallybayes.text.weights import Weights
+
+EVERY_ROW = Limits(rows=1 << 62, cells=1 << 62)
+
+DEFAULT_BLEND = np.array([0.5, 1.5])
+_PULL = np.array([8.0, 1.0])
+_NEGLIGIBLE = 0.01  # A weight that moves the machine's score by less than this is not kept.
+_LEAST_DOCUMENTS = 2  # Rarer features are most of the vocabulary, and `auto` weighs them well enough.
+
+
+def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jobs: int | None) -> Tuning:
+    """Train on every row. The tuning's weights are `auto`'s part, and its choices hold the machine's."""
+    bayes = auto.tuning(tally, classes, every, True, alpha, n_jobs)
+    block = encode_all(every.rows, tally.recipe, tally.vocabulary)
+    # Numbered as in the model file, the features come in the same order whatever the order of the rows.
+    ids = np.concatenate(tally.vocabulary.numbering(tally.used_ids())[1])
+    is_common = np.bincount(block.ids, minlength=len(tally.vocabulary))[ids] >= _LEAST_DOCUMENTS
+    common = ids[is_common & tally.knows(ids)]
+    check_room(9 * len(common) * len(classes), "The machine's weights", 'Use method="auto", which is sparse.')
+    columns = np.full(len(tally.vocabulary), -1, np.int32)
+    columns[common] = np.arange(len(common))
+    columns = columns[block.ids]
+    ends = np.append(0, np.cumsum(columns >= 0))[block.ends]
+    scales = np.maximum(block.lengths, 1) ** -0.5
+    examples = svm.Examples(columns[columns >= 0], ends, scales, every.codes, every.weights)
+
+    is_held = (np.arange(len(every)) - np.searchsorted(every.codes, every.codes)) % 5 == 4
+    places = replace(every, rows=np.arange(len(every))).taking(np.flatnonzero(is_held))
+    places = places.within(auto.LIMITS, len(classes))
+    held = replace(places, rows=every.rows.view(places.rows))
+    trial = svm.train(examples, np.flatnonzero(~is_held), len(common), len(classes), n_jobs)
+    evidence = [
+        auto.left_out_scores(tally, classes, held, bayes, True, alpha, n_jobs),
+        trial.scores(examples, places.rows),
+    ]
+    blend = fit_tuning(np.array(evidence, np.float32), held, classes, DEFAULT_BLEND, _PULL, lowest=0.0)
+
+    machine = svm.train(examples, np.arange(len(every)), len(common), len(classes), n_jobs)
+    features, codes = np.nonzero(np.abs(machine.weights) >= _NEGLIGIBLE)
+    sizes = np.zeros(len(ids), np.int32)
+    sizes[is_common & tally.knows(ids)] = np.bincount(features, minlength=len(common))
+    weights = machine.weights[features, codes] * np.float32(blend.weights[1])
+    biases = blend.bias_for(classes) + blend.weights[1] * machine.intercepts
+    return replace(
+        blend if len(held) else bayes,
+        weights=blend.weights[0] * bayes.weights,
+        biases=dict(zip(classes.places, biases.tolist(), strict=True)),
+        choices={"sizes": sizes, "codes": codes.astype(np.int32), "weights": weights},
+    )
+
+
+def scorer(tally: TextTally, classes: Classes, tuned: Tuning, log_prior: Floats, alpha: float) -> Scorer:
+    ids = np.concatenate(tally.vocabulary.numbering(tally.used_ids())[1])
+    sizes = stored(tuned.choices, "sizes", np.int32, len(ids), least=0)
+    codes = stored(tuned.choices, "codes", np.int32, int(sizes.sum(dtype=np.int64)), least=0)
+    weights = stored(tuned.choices, "weights", np.float32, len(codes))
+    require((codes < len(classes)).all(), "the class of a weight")
+    ends, lengths = np.zeros((2, len(tally.vocabulary)), np.int64)
+    ends[ids], lengths[ids] = np.cumsum(sizes, dtype=np.int64), sizes
+    bayes = auto.scorer(tally, classes, tuned, log_prior, log_prior, alpha)
+
+    def weigh(counts: Gathered) -> Weights:
+        return bayes.weigh(counts).plus(ends[counts.ids], lengths[counts.ids], codes, weights)
+
+    return replace(bayes, weigh=weigh)
