@@ -107,7 +107,7 @@ def test_ddof_needs_enough_rows():
 @pytest.mark.parametrize("new", SIX)
 def test_a_label_outside_the_declared_classes_is_named(new):
     model = new().partial_fit(X4, Y4, classes=[0, 1])
-    with pytest.raises(InputError, match="label.* 2 in y"):
+    with pytest.raises(InputError, match=r"label.* 2 in y"):
         model.partial_fit([[1]], [2])
     assert model.class_count_.tolist() == [2, 2]
     assert new().partial_fit(X4, Y4).partial_fit([[1]], [2]).classes_.tolist() == [0, 1, 2]
@@ -160,9 +160,9 @@ def test_presence_stored_twice_counts_once():
 def test_what_is_negative_is_named():
     with pytest.raises(InputError, match="row 1, column 0 is -2"):
         MultinomialNB().fit(X4, Y4).predict([[1], [-2]])
-    with pytest.raises(InputError, match="sample_weight is -1.0 in row 2"):
+    with pytest.raises(InputError, match=r"sample_weight is -1\.0 in row 2"):
         MultinomialNB().fit(X4, Y4, [1, 1, -1, 1])
-    with pytest.raises(InputError, match="class 0 is -0.5"):
+    with pytest.raises(InputError, match=r"class 0 is -0\.5"):
         MultinomialNB(class_prior=[-0.5, 1.5]).fit(X4, Y4)
 
 
@@ -202,7 +202,7 @@ def test_the_number_of_categories_follows_the_values_that_the_model_holds():
 @pytest.mark.parametrize("rows", [1, 50])
 def test_a_negative_code_is_refused(rows):
     for X in (X4, X4 + 0.5):
-        with pytest.raises(InputError, match="Negative values.*row 0, column 0 is -3"):
+        with pytest.raises(InputError, match=r"Negative values.*row 0, column 0 is -3"):
             CategoricalNB().fit(X, Y4).predict([[-3]] * rows)
     with pytest.raises(InputError, match="Negative values"):
         CategoricalNB().fit([[-3]] * rows, [0] * rows)

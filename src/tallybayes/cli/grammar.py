@@ -67,6 +67,7 @@ VERBS = {
             argument("--like", type=Path, metavar="MODEL", help="use this table model's bins, so as to merge with it"),
             argument("--min-count", type=count, metavar="N", help="drop text features seen fewer times than this"),
             argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
+            argument("--scheduler", metavar="ADDRESS", help="let the workers of a Dask cluster read the files"),
         ],
         [
             "train reviews.csv --label sentiment -o reviews.tally",

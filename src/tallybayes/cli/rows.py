@@ -61,8 +61,8 @@ class Rows:
             if len(values):
                 rows += len(values)
                 yield self.features(values), _like_classes(values[self.label], self.classes)
-        remarks.warn()
-        if not rows:
+        remarks.warn(self.source.warn)
+        if not rows and self.source.share == slice(None):
             raise InputError(f"{self.source.name} has no labelled rows.")
 
     def features(self, values: pa.RecordBatch) -> Any:

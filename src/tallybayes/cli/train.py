@@ -19,12 +19,24 @@ _TEXT_METHODS = ("nbsvm", "multinomial", "bernoulli", "complement")
 
 
 def run(
-    data: Data, output: Path, method: str, like: Path | None, min_count: int | None, max_features: int | None
+    data: Data,
+    output: Path,
+    method: str,
+    like: Path | None,
+    min_count: int | None,
+    max_features: int | None,
+    scheduler: str | None,
 ) -> None:
+    if scheduler is not None:
+        if like:
+            raise InputError("--like is for parts that are trained apart. With --scheduler, train on all the files.")
+        from tallybayes.cli.cluster import shared_files
+
+        data = shared_files(data)
     check_model_output(output, [*data.paths, *([like] if like else [])])
     if like and (method != "auto" or min_count or max_features):
         raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
-    model = _train_like(like, data) if like else _train(data, method, min_count, max_features)
+    model = _train_like(like, data) if like else _train(data, method, min_count, max_features, scheduler)
     _say_columns(model)
     say_classes(model)
     if not like:
@@ -32,7 +44,9 @@ def run(
     save(model, output)
 
 
-def _train(data: Data, method: str, min_count: int | None, max_features: int | None) -> Model[Any]:
+def _train(
+    data: Data, method: str, min_count: int | None, max_features: int | None, scheduler: str | None
+) -> Model[Any]:
     model, rows = prepare(data, method)
     pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
     if pruning and model.kind != "text":
@@ -43,7 +57,12 @@ def _train(data: Data, method: str, min_count: int | None, max_features: int | N
         last = next(passes) == model.passes
         return rows.examples("Training" if last else "Surveying", last)
 
-    model.fit_batches(examples)
+    if scheduler is None:
+        model.fit_batches(examples)
+    else:
+        from tallybayes.cli.cluster import fit_on_cluster
+
+        fit_on_cluster(model, rows, data, scheduler)
     if pruning:
         model.prune(**pruning)  # type: ignore[attr-defined]
     return model

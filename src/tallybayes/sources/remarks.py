@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Callable
 
 
 class ReadingWarning(UserWarning):
@@ -21,10 +22,10 @@ class Remarks:
             self._counts[where, noun, what] += count
             self._details.setdefault((where, noun, what), detail)
 
-    def warn(self) -> None:
+    def warn(self, through: Callable[..., None] = warnings.warn) -> None:
         for key, count in self._counts.items():
             where, noun, what = key
-            warnings.warn(f"{where}: {counted(count, noun)} {what}.{self._details[key]}", ReadingWarning, stacklevel=3)
+            through(f"{where}: {counted(count, noun)} {what}.{self._details[key]}", ReadingWarning, stacklevel=3)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """Several inputs as one stream of batches, with one set of columns."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -43,6 +44,8 @@ class Source:
         self.name = self.origins[0].name
         self.first, self.sample = self._open(0, options, self._remarks)
         self.columns = self.first.columns
+        self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
+        self.warn: Callable[..., None] = warnings.warn
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
 
@@ -133,8 +136,9 @@ class Source:
         options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
-        for index, origin in enumerate(self.origins):
-            part, sample = (self.first, self.sample) if self._unread else self._open(index, options, remarks)
+        for index, origin in list(enumerate(self.origins))[self.share]:
+            is_open = self._unread and not index
+            part, sample = (self.first, self.sample) if is_open else self._open(index, options, remarks)
             self._unread = False
             if last:
                 origin.stop_keeping()
@@ -150,7 +154,7 @@ class Source:
                     values = _values(cells, spellings, origin.name, row, remarks)
                     yield Batch(cells, _cast(values, schema, origin.name))
                     row += len(cells)
-        remarks.warn()
+        remarks.warn(self.warn)
 
     def _open(self, index: int, options: ReadOptions, remarks: Remarks) -> tuple[Part, pa.RecordBatch]:
         """An input and its first rows."""
