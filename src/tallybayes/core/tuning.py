@@ -23,6 +23,8 @@ _BIAS_PULL = 4.0
 _MOST_BIASES = 300  # With more classes, each has too few sampled rows to fit a bias.
 _MOST_STEPS = 25
 _SETTLED_NATS = 0.02
+_HESSIAN_CELLS = 1_000_000
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples fall evenly between whole numbers.
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,15 @@ def fit_tuning(
     left_out: bool = True,
     counts_as: Floats | None = None,
     start: Tuning | None = None,
+    settled: float = _SETTLED_NATS,
 ) -> Tuning:
     """Fit a score of `log prior + bias + weights @ evidence` to the sample.
 
     `evidence` is float32, finite and shaped channels × classes × sampled rows. The penalty is
     `pull * (weights - default) ** 2 / 2` nats, and no weight goes under `lowest`. `left_out` says that the sampled rows
     are among those that `classes` counts. `counts_as` is how many independent rows each of them counts as, where the
-    model knows better than `row_importance`. The search begins at `start`, whose channels are the first of these.
+    model knows better than `row_importance`. The search begins at `start`, whose channels are the first of these,
+    and ends when under `settled` nats are left to gain.
     """
     importance = row_importance(sample, classes) if counts_as is None else counts_as / counts_as.sum()
     # A row that is all its class has cannot be recognised once it is left out, whatever the weights.
@@ -99,7 +103,7 @@ def fit_tuning(
     first = loss.default
     if start is not None:
         first = np.concatenate([start.weights, default[len(start.weights) :], start.bias_for(classes)[:biases]])
-    best, probabilities = _minimise(loss, floor, first)
+    best, probabilities = _minimise(loss, floor, first, settled)
     right = probabilities[sample.codes, np.arange(len(sample))].astype(np.float64)
     return Tuning(
         weights=best[: len(default)].copy(),
@@ -138,37 +142,49 @@ class _Loss:
         penalty = self.pull @ (point - self.default) ** 2 / 2
         return float(self.importance @ (np.log(total) - right) + penalty), probabilities
 
-    def slopes(self, point: Floats, probabilities: Array) -> tuple[Floats, Floats]:
-        """The gradient and the Hessian."""
+    def gradient(self, point: Floats, probabilities: Array) -> Floats:
         channels, classes, rows = self.evidence.shape
-        importance = self.importance.astype(np.float32)
-        mass = probabilities * importance
-        error = mass.copy()
-        error[self.codes, np.arange(rows)] -= importance
+        error = probabilities.copy()
+        error[self.codes, np.arange(rows)] -= 1
+        error *= self.importance.astype(np.float32)
+        slopes = np.concatenate([self.evidence.reshape(channels, classes * rows) @ error.ravel(), error.sum(axis=1)])
+        gradient: Floats = slopes[: len(point)] + self.pull * (point - self.default)
+        return gradient
+
+    def hessian(self, probabilities: Array) -> Floats:
+        """Estimated from the least certain rows and a share of the others. That bends the path, but not its end."""
+        channels, classes, rows = self.evidence.shape
+        doubt = self.importance * (1 - probabilities.max(axis=0)) + 1e-12
+        wanted = max(_HESSIAN_CELLS // (max(channels, 1) * classes), 8 * len(self.default))
+        chance = doubt * wanted / doubt.sum() if rows > wanted else np.full(rows, 2.0)
+        # A row fades out and is not cut off, or rounding that tipped it over the edge would change the result.
+        presence = np.minimum(5.5 - 5 * (np.arange(rows) * _GOLDEN % 1) / chance, 1) / np.minimum(chance, 1)
+        kept = np.flatnonzero(presence > 0)
+        centred, probabilities = self.evidence.take(kept, axis=2), probabilities.take(kept, axis=1)
+        mass = probabilities * (self.importance * presence)[kept].astype(np.float32)
         root = np.sqrt(mass)
-        centred = self.evidence - np.einsum("kcn,cn->kn", self.evidence, probabilities)[:, None, :]
-        gradient = centred.reshape(channels, classes * rows) @ error.ravel()
+        centred -= np.einsum("kcn,cn->kn", centred, probabilities)[:, None, :]
         centred *= root
-        flat = centred.reshape(channels, classes * rows)
+        flat = centred.reshape(channels, root.size)
         hessian = flat @ flat.T
-        if len(point) > channels:
+        if len(self.default) > channels:
             across = np.einsum("kcn,cn->kc", centred, root)
             among = -(mass @ probabilities.T)
             among[np.diag_indices(classes)] -= among.sum(axis=1)
-            gradient = np.concatenate([gradient, error.sum(axis=1)])
             hessian = np.block([[hessian, across], [across.T, among]])
         # The small ridge covers what float32 sums lose, so that the matrix stays positive definite.
-        return gradient + self.pull * (point - self.default), hessian + np.diag(self.pull + 1e-5 * hessian.diagonal())
+        ridged: Floats = hessian + np.diag(self.pull + 1e-5 * hessian.diagonal())
+        return ridged
 
 
-def _minimise(loss: _Loss, floor: Floats, first: Floats) -> tuple[Floats, Array]:
+def _minimise(loss: _Loss, floor: Floats, first: Floats, settled: float) -> tuple[Floats, Array]:
     """Newton's method, holding at the floor whatever is pressed against it. The best point and its probabilities."""
     point = np.maximum(first, floor)
     value, probabilities = loss.at(point)
     for _ in range(_MOST_STEPS):
-        gradient, hessian = loss.slopes(point, probabilities)
-        step = _bounded_step(gradient, hessian, floor - point)
-        if -gradient @ step < 2 * _SETTLED_NATS:
+        gradient = loss.gradient(point, probabilities)
+        step = _bounded_step(gradient, loss.hessian(probabilities), floor - point)
+        if -gradient @ step < 2 * settled:
             break
         for length in 0.5 ** np.arange(20):
             trial = np.maximum(point + length * step, floor)
