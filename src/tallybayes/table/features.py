@@ -21,7 +21,7 @@ MISSING, UNSEEN, FIRST = 0, 1, 2
 MOST_BINS = 128
 _MOST_POINTS = 2048
 _BYTES_A_VALUE = 150
-_TRUTHS = {"1": "true", "0": "false", "True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}
+TRUTHS = {"1": "true", "0": "false", "True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}
 
 Spelt = tuple[list[str | None], Array]
 """A column of categories: their spellings, and each row's place among those."""
@@ -241,7 +241,7 @@ class Categories(Feature):
 def spelt(column: Column, is_boolean: bool) -> Spelt:
     values, places = distinct(column)
     spellings = list(map(spelling, values))
-    return [text and _TRUTHS.get(text, text) for text in spellings] if is_boolean else spellings, places
+    return [text and TRUTHS.get(text, text) for text in spellings] if is_boolean else spellings, places
 
 
 def feature_from(record: Record, classes: int) -> Feature:

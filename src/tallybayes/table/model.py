@@ -6,14 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError, quoted
-from tallybayes.core.labels import Labels
+from tallybayes.core.errors import InputError, MissingExtraError, quoted
+from tallybayes.core.labels import Labels, as_list
 from tallybayes.core.learning import Learnt
 from tallybayes.core.model import TunedModel
 from tallybayes.core.posterior import Job
 from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.tally import Counts
+from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
 from tallybayes.table.auto import auto_scorer
@@ -84,6 +85,28 @@ class TableModel(TunedModel[TableTally]):
         counts = Counts(learnt.counts.classes.taking(np.zeros(0, np.int64)), learnt.counts.tally.blank(0))
         twin._learnt = replace(learnt, counts=counts, declared=None)
         return twin
+
+    def to_sql(self, table: str | tuple[str, ...], dialect: str) -> str:
+        """One SELECT that gives the rows of `table`, each with its `prediction` and that class's `probability`.
+
+        `dialect` is "sqlite", "duckdb" or "postgres". `table` is a name, "schema.name", or a tuple of such parts.
+
+        >>> import sqlite3
+        >>> from tallybayes import TableNB
+        >>> model = TableNB().fit({"plan": ["basic", "basic", "plus"]}, ["left", "left", "stayed"])
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE customers AS SELECT 'plus' AS plan")
+        >>> database.execute(model.to_sql("customers", "sqlite")).fetchone()[:2]
+        ('plus', 'stayed')
+        >>> database.close()
+        """
+        try:
+            from tallybayes.table.sql import select
+        except ImportError as error:
+            raise MissingExtraError("Exporting SQL", "sql") from error
+        with lock_for(self):
+            counts = self._fitted().counts
+            return select(self._scorer(), counts.tally.kinds, as_list(counts.classes.values), table, dialect)
 
     @property
     def passes(self) -> int:

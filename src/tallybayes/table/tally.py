@@ -250,5 +250,6 @@ def _subtract_texts(mine: dict[Any, TextTally], theirs: dict[Any, TextTally], wh
 
 def _never_learnt(reason: str) -> ForgetError:
     return ForgetError(
-        f"Cannot forget these rows: {reason}. Forget rows with the values, labels and weights that they were learnt with."
+        f"Cannot forget these rows: {reason}. "
+        "Forget rows with the values, labels and weights that they were learnt with."
     )

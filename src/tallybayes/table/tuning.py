@@ -21,8 +21,9 @@ from tallybayes.table.weights import FeatureWeights, Weights, default_weight
 _CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
 _CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0
+_SETTLED_NATS_A_ROW = 5e-5
 _ROWS_FOR_A_NEGATIVE_LINE = 20
-_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS = 2, 32, 2.0
+_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 2.0, 0.25
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Channels:
         return fit_tuning(
             evidence, trial.sample, self._classes, default, pull,
             lowest=lowest, left_out=bool(trial.left_out.weights.any()), counts_as=trial.importance, start=start,
+            settled=max(0.02, trial.importance.sum() * _SETTLED_NATS_A_ROW),
         )  # fmt: skip
 
     def probabilities(self, tuning: Tuning) -> Array:
@@ -163,7 +165,7 @@ def _with_groups(
             break
         evidence(waiting[best], channels.new(len(best), 0.0, _GROUP_PULL))
         tuning = channels.fit(tuning)
-        chosen, waiting = np.append(chosen, waiting[best]), np.delete(waiting, best)
+        chosen, waiting = np.append(chosen, waiting[best]), np.setdiff1d(waiting[nats > _HOPELESS_NATS], waiting[best])
     return tuning, chosen
 
 

@@ -1,0 +1,17 @@
+"""`tallybayes export`."""
+
+from pathlib import Path
+
+from tallybayes.cli.models import open_model
+from tallybayes.cli.output import writing
+from tallybayes.core.errors import InputError
+from tallybayes.table.model import TableModel
+
+
+def run(model: Path, sql: str, table: str) -> None:
+    opened = open_model(model)
+    if not isinstance(opened, TableModel):
+        raise InputError(f"{model} holds a {opened.kind} model, and only a table model can be exported as SQL.")
+    query = opened.to_sql(table, sql)
+    with writing(None, [model]) as file:
+        file.write(f"{query};\n".encode())

@@ -1,0 +1,15 @@
+import sqlite3
+from contextlib import closing
+
+
+def test_the_query_gives_what_predict_gives(run, orders, order_rows):
+    query = run("export", orders, "--sql", "sqlite", "--table", "orders").out
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE orders ({', '.join(order_rows[0])})")
+        database.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, ?)", order_rows[1:])
+        predictions = [row[-2] for row in database.execute(query)]
+    assert predictions == [row["prediction"] for row in run("predict", orders, "orders.csv").rows]
+
+
+def test_a_text_model_is_refused(run, reviews):
+    assert "only a table model" in run("export", reviews, "--sql", "sqlite", "--table", "reviews", status=2).err

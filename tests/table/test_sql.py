@@ -1,0 +1,148 @@
+import os
+import sqlite3
+import sys
+from contextlib import closing
+from datetime import date, time
+
+import duckdb
+import numpy as np
+import pandas as pd
+import psycopg
+import pyarrow as pa
+import pytest
+import sqlglot
+
+from tallybayes import InputError, TableNB
+from tallybayes.core.errors import MissingExtraError
+
+TYPES = {
+    "int64": "BIGINT",
+    "double": "DOUBLE PRECISION",
+    "bool": "BOOLEAN",
+    "date32[day]": "DATE",
+    "time64[us]": "TIME",
+}
+TYPES |= {"timestamp[us]": "TIMESTAMP", "timestamp[us, tz=UTC]": "TIMESTAMPTZ"}
+
+
+def quote(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def run_query(dialect, query, name, table):
+    """The names and rows that a query gives in a real database which holds the table."""
+    columns = ", ".join(f"{quote(field.name)} {TYPES.get(str(field.type), 'TEXT')}" for field in table.schema)
+    create, rows = f"CREATE TEMP TABLE {quote(name)} ({columns})", [tuple(row.values()) for row in table.to_pylist()]
+    if dialect == "postgres":
+        if "TALLYBAYES_POSTGRES" not in os.environ:
+            pytest.skip("TALLYBAYES_POSTGRES is unset: source .ci/postgres")
+        database = psycopg.connect(os.environ["TALLYBAYES_POSTGRES"])
+    else:
+        database = (sqlite3 if dialect == "sqlite" else duckdb).connect(":memory:")
+    with closing(database):
+        database.execute(create)
+        if dialect == "sqlite":
+            rows = [[str(cell) if isinstance(cell, date | time) else cell for cell in row] for row in rows]
+            database.executemany(f"INSERT INTO {quote(name)} VALUES ({', '.join('?' * table.num_columns)})", rows)
+        elif dialect == "duckdb":
+            database.register("incoming", table).execute(f"INSERT INTO {quote(name)} SELECT * FROM incoming")
+        else:
+            with database.cursor().copy(f"COPY {quote(name)} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        cursor = database.execute(query)
+        return [column[0] for column in cursor.description], cursor.fetchall()
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+def agrees(request):
+    def check(model, rows, name="rows"):
+        table = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else pa.table(rows)
+        names, results = run_query(request.param, model.to_sql(name, request.param), name, table)
+        assert names == [*table.column_names, "prediction", "probability"]
+        assert [row[-2] for row in results] == model.predict(table).tolist()
+        np.testing.assert_allclose([row[-1] for row in results], model.predict_proba(table).max(axis=1), atol=1e-7)
+
+    return check
+
+
+@pytest.mark.parametrize("name", ["adult", "titanic", "letter"])
+def test_public_sets_score_as_in_python(agrees, public_table, name):
+    X, y, rows, _ = public_table(name)
+    rows, random = rows[:2000].copy(), np.random.default_rng(0)
+    for column in rows:
+        strange = "never seen" if pd.api.types.is_string_dtype(rows[column].dtype) else 10**7
+        rows[column] = rows[column].mask(random.random(len(rows)) < 0.03, strange).mask(random.random(len(rows)) < 0.03)
+    agrees(TableNB(columns={"Name": "ignore"}).fit(X, y), rows)
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "naive"}, {"method": "naive", "columns": {"visits": "poisson"}}])
+@pytest.mark.parametrize("learnt", [1, 12, 1500])
+def test_every_kind_of_column_scores_as_in_python(agrees, customers, settings, learnt):
+    agrees(TableNB(**settings).fit(*customers(learnt)), customers(200, seed=1)[0])
+
+
+def test_days_and_times_score_as_in_python(agrees, customers):
+    X, y = customers()
+    moments = X.joined.mask(X.age.isna())
+    X = pd.DataFrame({"day": moments.dt.date, "time": moments.dt.time})
+    agrees(TableNB().fit(X, y), X[:200])
+
+
+def test_names_values_and_labels_with_quotes_stay_text(agrees):
+    values = ["it's", 'say "no"', "back\\", "'); DROP TABLE rows; --", "%s ? $1 :x", "好\n看", "/* a", "\\'"]
+    X = {'a"; --': values * 3, "it's\\": list(range(8)) * 3, "value": ["x", "y", " "] * 8}
+    model = TableNB(columns={'a"; --': "category"}).fit(X, values * 3)
+    agrees(model, X, name="my \"rows'; --")
+
+
+@pytest.mark.parametrize("labels", [[-1, 7], [True, False], [-0.5, 2.25]])
+def test_labels_keep_their_type(agrees, labels):
+    agrees(TableNB().fit({"c": ["a", "b"] * 3}, labels * 3), {"c": ["a", "b", None, "z"]})
+
+
+def test_codes_match_whatever_type_the_database_gives_them(agrees):
+    model = TableNB(columns={"zip": "category"}).fit({"zip": [10, 20] * 3, "n": [1, 2, 3] * 2}, ["a", "b"] * 3)
+    agrees(model, {"zip": [10.0, 20.0, 30.0, float("nan")], "n": [1.0, float("nan"), None, float("inf")]})
+    agrees(model, {"zip": ["10", "20", ""], "n": ["1", " ", "NA"]})
+
+
+def test_impossible_classes_score_as_in_python(agrees):
+    model = TableNB("naive", alpha=0).fit({"a": list("xxy"), "b": list("uuv")}, [0, 0, 1])
+    agrees(model, {"a": list("xxyy"), "b": list("uvuv")})
+
+
+def test_many_categories_and_classes(agrees):
+    codes = np.arange(3000) % 600
+    X = {"code": [f"é{code}" for code in codes]}
+    agrees(TableNB("naive").fit(X, codes % 150), {"code": [*X["code"][::7], "é", "none"]})
+
+
+def test_a_model_with_no_useful_column_gives_the_prior(agrees):
+    agrees(TableNB().fit({"a": [None] * 3}, ["x", "y", "y"]), {"a": ["p", "q"]})
+
+
+def test_the_query_is_one_select_from_a_qualified_table(customers):
+    model = TableNB().fit(*customers(20))
+    (query,) = sqlglot.parse(model.to_sql("sales.rows", "postgres"), "postgres")
+    assert query.key == "select"
+    assert '"sales"."rows"' in query.sql("postgres")
+    assert ' "sales.rows" ' in model.to_sql(("sales.rows",), "postgres")
+
+
+def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
+    X, y = customers(20)
+    with pytest.raises(InputError, match='free text.*"plan"'):
+        TableNB(columns={"plan": "text"}).fit(X, y).to_sql("rows", "sqlite")
+    with pytest.raises(InputError, match='kernel density.*"age"'):
+        TableNB("naive", columns={"age": "kernel"}).fit(X, y).to_sql("rows", "sqlite")
+    model = TableNB().fit(X, y)
+    with pytest.raises(InputError, match='Did you mean "postgres"'):
+        model.to_sql("rows", "postgresql")
+    for name in ("", "a..b", None, "nul\0"):
+        with pytest.raises(InputError):
+            model.to_sql(name, "sqlite")
+    monkeypatch.delitem(sys.modules, "tallybayes.table.sql")
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    with pytest.raises(MissingExtraError, match='"sql" extra'):
+        model.to_sql("rows", "sqlite")
