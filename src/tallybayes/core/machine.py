@@ -109,3 +109,22 @@ def byte_at(_: Any, data: Any, position: Any) -> Any:
         return builder.zext(builder.load(_address(context, builder, signature, args, 1)), _WORD)
 
     return types.int64(data, position), build
+
+
+@intrinsic
+def bytes_between(_: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
+    """An int64 whose bit `i` says whether `low <= data[position + i] <= high`, for 64 bytes at once."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte = ir.IntType(8)
+        vector = ir.VectorType(byte, 64)
+
+        def repeated(value: Any) -> Any:
+            first = builder.insert_element(vector(ir.Undefined), builder.trunc(value, byte), cgutils.int32_t(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 64)([0] * 64))
+
+        address = builder.bitcast(_address(context, builder, signature, args, 64), vector.as_pointer())
+        above = builder.sub(builder.load(address, align=1), repeated(args[2]))
+        return builder.bitcast(builder.icmp_unsigned("<=", above, repeated(builder.sub(args[3], args[2]))), _WORD)
+
+    return types.int64(data, position, types.int64, types.int64), build

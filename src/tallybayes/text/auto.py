@@ -25,9 +25,16 @@ FEATURES = Features(ngrams=2, once=True, scaled=True)
 LIMITS = Limits(rows=10_000, cells=250_000, size=5e6)
 ALPHA = 0.03
 
-DEFAULT_WEIGHTS = np.array([0.2, 0.3, 0.3, 0.0, 0.5, 0.5, 0.1, 0.1, 0.3, 0.0, 0.2, 0.3])
-"""What an untuned model uses, and what tuning is pulled toward: one fit to public sets of many kinds and sizes."""
-PULL = 2.0
+# One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
+_FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3])
+_FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15])
+
+
+def default_weights(classes: Classes) -> Floats:
+    """The channels' weights in a model with no tuning, and what tuning pulls them toward."""
+    many = 1 - 2 / max(np.count_nonzero(classes.rows), 2)
+    weights: Floats = (1 - many) * _FOR_TWO_CLASSES + many * _FOR_MANY_CLASSES
+    return weights
 
 
 def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
@@ -41,7 +48,9 @@ def tuning(
     """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
     sample = sample.within(LIMITS, len(classes))
     evidence, was_learnt = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs)
-    return fit_tuning(evidence, sample, classes, DEFAULT_WEIGHTS, PULL, left_out=bool(was_learnt.any()))
+    # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
+    pull = 2 + 4000 / max(len(sample), 1) ** 2
+    return fit_tuning(evidence, sample, classes, default_weights(classes), pull, left_out=bool(was_learnt.any()))
 
 
 def left_out_scores(
@@ -82,7 +91,7 @@ def scorer(
     tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, start: Floats, alpha: float = ALPHA
 ) -> Scorer:
     """The scorer of a tuning. To leave out its biases, pass a tuning that has none."""
-    weights = DEFAULT_WEIGHTS if tuned is None else tuned.weights
+    weights = default_weights(classes) if tuned is None else tuned.weights
     require(len(weights) == len(channels.NAMES), "the number of channels")
     bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
     return Scorer(tally, log_prior, weigher(tally, classes, weights, alpha), start, bias, power=0.5)

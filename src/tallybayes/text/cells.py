@@ -125,7 +125,7 @@ def gather(heads: Codes, cells: Ints, ids: Codes, ends: Ints, codes: Codes, coun
 
 @kernel
 def apply_counts(
-    heads: Codes, cells: Ints, used: Ints, ids: Codes, ends: Ints, codes: Codes, counts: Ints, sign: int, places: Codes
+    heads: Codes, cells: Ints, used: Ints, ids: Codes, ends: Ints, codes: Codes, counts: Ints, sign: int, places: Ints
 ) -> int:
     """Add gathered counts to distinct features, given room for a cell each; or with a `sign` of -1, subtract them.
 
@@ -138,28 +138,35 @@ def apply_counts(
         feature, end = ids[place], ends[place]
         cell = heads[index(feature)]
         while cell >= 0:
-            places[index(class_of(cells, cell))] = cell
+            places[index(class_of(cells, cell))] = place << 32 | cell
             cell = after(cells, cell)
         for entry in range(start, end):
-            cell = places[index(codes[entry])]
-            if sign == 0 and (cell < 0 or cells[index(2 * cell)] < counts[entry]):
+            found = places[index(codes[entry])]
+            at = 2 * (found & 0xFFFFFFFF) if found >> 32 == place else -1
+            if sign == 0 and (at < 0 or cells[index(at)] < counts[entry]):
                 return entry
-            if cell >= 0:
-                cells[index(2 * cell)] += sign * counts[entry]
+            if at >= 0:
+                cells[index(at)] += sign * counts[entry]
             else:
                 _push(heads, cells, used, feature, codes[entry], counts[entry])
-        start, before, cell = end, -1, heads[index(feature)]
-        while cell >= 0:
-            places[index(class_of(cells, cell))] = -1
-            following = after(cells, cell)
-            if cells[index(2 * cell)]:
-                before = cell
-            elif before >= 0:
-                cells[index(2 * before + 1)] = following << 32 | class_of(cells, before)
-                used[FREED] += 1
-            else:
-                heads[index(feature)] = following
-                used[FREED] += 1
-                used[FEATURES] -= following == UNSEEN
-            cell = following
+        if sign < 0:
+            _unlink_empty(heads, cells, used, feature)
+        start = end
     return -1
+
+
+@inline
+def _unlink_empty(heads: Codes, cells: Ints, used: Ints, feature: int) -> None:
+    before, cell = -1, heads[index(feature)]
+    while cell >= 0:
+        following = after(cells, cell)
+        if cells[index(2 * cell)]:
+            before = cell
+        elif before >= 0:
+            cells[index(2 * before + 1)] = following << 32 | class_of(cells, before)
+            used[FREED] += 1
+        else:
+            heads[index(feature)] = following
+            used[FREED] += 1
+            used[FEATURES] -= following == UNSEEN
+        cell = following

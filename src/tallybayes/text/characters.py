@@ -18,7 +18,6 @@ SPACE, WORD, SINGLE, MARK, IGNORED, SEVERAL, FIELD = range(7)
 LENGTH_SHIFT, ROLE_SHIFT, _COMBINING_SHIFT = 32, 35, 40
 LAST_OF_SEVERAL = 1 << 38
 MAY_JOIN, _COMPOSES_SECOND, _COMPOSES_FIRST, _CHANGES = (1 << bit for bit in range(48, 52))
-AFTER_ASCII = _COMPOSES_FIRST | _CHANGES
 
 TABLED = 0x40000  # Above this lie only tags, variation selectors and private use, which all share the next entry.
 

@@ -17,7 +17,7 @@ from tallybayes.text.characters import character_table, fold
 from tallybayes.text.documents import Documents
 from tallybayes.text.keys import NGRAM, STOP_PHRASE, is_long, sequence_key, spelling_size
 from tallybayes.text.tokenizer import NO_ROOM, NORMALISED, NOT_NORMAL, scan
-from tallybayes.text.vocabulary import FULL, UNKNOWN, Vocabulary, find, home_slot
+from tallybayes.text.vocabulary import FULL, UNKNOWN, Vocabulary, expect, find
 
 _DONE, _BLOCK_FULL, _VOCABULARY_FULL = 0, -3, -4
 _TOKENS, _BLOCK_IDS, _BLOCK_DOCUMENTS = 1 << 15, 1 << 18, 1 << 14
@@ -130,10 +130,10 @@ def _encode(
                     before, last = sequence[index(chain + place)], sequence[index(place + 1)]
                     found[index(place)] = sequence_key(NGRAM + order, before, last) if before | last >= 0 else 0
             for place in range(min(tokens, 16)):
-                prefetch(slots, home_slot(slots, found[index(place)]))
+                expect(slots, found[index(place)])
             at = 0
             for place in range(tokens):
-                prefetch(slots, home_slot(slots, found[index(min(place + 16, tokens - 1))]))
+                expect(slots, found[index(min(place + 16, tokens - 1))])
                 key = found[index(place)]
                 feature = find(slots, keys, spellings, used, key, spelt, at, grow) if key else UNKNOWN
                 if feature == FULL:

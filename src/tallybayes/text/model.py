@@ -179,6 +179,11 @@ class TextModel(TunedModel[TextTally]):
     def _job(self, scorer: Scorer, rows: Documents) -> Job:
         return scorer.job(rows)
 
+    def _working(self) -> Any:
+        from tallybayes.text.working import TextWorking
+
+        return TextWorking(self)
+
     def _saved_settings(self) -> Record:
         features = self._features(self._fitted().counts.tally)
         return super()._saved_settings() | {

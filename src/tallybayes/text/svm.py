@@ -13,10 +13,10 @@ from tallybayes.core.machine import index, prefetch
 from tallybayes.core.threads import even_bounds, spread, thread_count
 from tallybayes.core.types import Array, Codes, Floats, Ints
 
-COST = 1.0
+COST = 0.7
 _PASSES = 5
 _LEAST_VARIANCE = 0.25
-_SMOOTHING = 1.0
+_SMOOTHING = 0.5
 _INTERCEPT_VARIANCE = 0.1
 _CLASSES_AT_ONCE = 16  # Their weights for one feature share a cache line.
 

@@ -57,9 +57,10 @@ class TextTally:
         def count(start: int, stop: int) -> TextTally:
             part = cls(features, classes)
             if size > 1000:
-                part.vocabulary.reserve(
-                    min(int((size / threads) ** (0.65 if features.ngrams == 1 else 0.8)), 1 << 19), 0
-                )
+                # Heaps' law gives a guess that spares most of the growing. Memory that is not used is not touched.
+                expected = int((size / threads) ** (0.7 if features.ngrams == 1 else 0.82))
+                part.vocabulary.reserve(min(expected, 1 << 20), 0)
+                part._reserve(min(2 * expected, 1 << 22))
             part.add_documents(
                 documents.view(slice(start, stop)), codes[start:stop], weights[start:stop], by_class=True
             )
@@ -234,7 +235,7 @@ class TextTally:
     def _apply(self, counts: Gathered, sign: int) -> int:
         if sign and self._profile is not None:
             self._profile = self._profile.changed(self.gather(counts.ids), counts, sign)
-        places = np.full(len(self.totals), -1, np.int32)
+        places = np.full(len(self.totals), -1, np.int64)
         return cells.apply_counts(self.heads, self.cells, self.used, *counts, sign, places)
 
     def _reserve(self, more_cells: int) -> None:

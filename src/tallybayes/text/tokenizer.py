@@ -5,10 +5,9 @@ mark or one emoji, with the marks that follow it. All are folded by NFKC and cas
 """
 
 from tallybayes.core.jit import inline
-from tallybayes.core.machine import byte_at, index, load_word, shift_right, store_word, trailing_zeros
+from tallybayes.core.machine import byte_at, bytes_between, index, load_word, shift_right, store_word, trailing_zeros
 from tallybayes.core.types import Bytes, Ints
 from tallybayes.text.characters import (
-    AFTER_ASCII,
     FIELD,
     IGNORED,
     LAST_OF_SEVERAL,
@@ -32,10 +31,10 @@ TOKEN_END = 0xFF
 
 NO_ROOM, NOT_NORMAL = -1, -2
 
-_ONES = 0x0101010101010101
-_HIGH_BITS = 0x8080808080808080 - (1 << 64)
-_LOWER_CASE = 0x20 * _ONES  # Digits have this bit already.
-_SLACK = 64
+_LOWER_CASE = 0x2020202020202020  # Digits have this bit already.
+_WINDOW = 64
+_SLACK = 4 * _WINDOW  # What one window can add to the spellings.
+_PLAIN_SINGLE = 7 << ROLE_SHIFT | MAY_JOIN
 
 
 @inline
@@ -50,23 +49,37 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
     before = run = 0
     field = field_length = 0
     while True:
-        # Take the next piece: up to eight bytes that play one role.
+        if count + _WINDOW >= len(keys) or spelt + length + _SLACK > len(spellings):
+            return NO_ROOM
         byte = byte_at(data, at) if at < stop else 32
-        ended = False
+        if run == 0 and field_length == 0 and form != SPLIT and at < stop:
+            # Two short cuts, for the bulk of most text. They give what the general steps below would.
+            if open_role == SPACE and byte < 0x80 and at + _WINDOW + 8 <= len(data):
+                taken, count, spelt = _ascii_tokens(data, at, stop, keys, count, spellings, spelt)
+                if taken:
+                    at, before = at + taken, 0
+                    continue
+            elif open_role == SINGLE and length <= 8:
+                first = at
+                while at + 3 <= stop and byte_at(data, at) >> 4 == 0xE and count + _WINDOW < len(keys):
+                    entry = table[index(_decode(data, at, stop)[0])]
+                    if entry & _PLAIN_SINGLE != SINGLE << ROLE_SHIFT:
+                        break
+                    keys[index(count)] = key
+                    key, length, _ = _unpacked(entry)
+                    at, count, before = at + 3, count + 1, entry
+                if at > first:
+                    store_word(spellings, spelt + 8, key)
+                    byte = byte_at(data, at) if at < stop else 32
+
+        # Take the next piece: one folded character.
+        ended = run == 0 and at >= stop
         if run:
             piece, size, role = _unpacked(table[index(run)])
             run = 0 if table[index(run)] & LAST_OF_SEVERAL else run + 1
-        elif byte == 32 and (form != SPLIT or at >= stop):
-            piece, size, role, before, ended = 0, 0, SPACE, 0, at >= stop
+        elif ended or form == SPLIT:
+            piece, size, role = byte, 1, SPACE if ended or byte == TOKEN_END else WORD
             at += 1
-        elif form == SPLIT:
-            piece, size, role = byte, 1, SPACE if byte == TOKEN_END else WORD
-            at += 1
-        elif _is_alphanumeric(byte) and at + 8 <= len(data):
-            word = load_word(data, at)
-            size = min(_alphanumeric_run(word), stop - at)
-            piece, role, before = (word | _LOWER_CASE) & shift_right(-1, 64 - 8 * size), WORD, AFTER_ASCII
-            at += size
         else:
             point, size = _decode(data, at, stop)
             at += size
@@ -76,9 +89,8 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
             before = entry
             piece, size, role = _unpacked(entry)
             if role == SEVERAL:
-                run = piece
-                continue
-            if role == FIELD:
+                run, role = piece, IGNORED
+            elif role == FIELD:
                 field, field_length, role = at, _name_length(data, at, stop), SPACE
                 at += field_length
             elif point == 10:
@@ -88,50 +100,74 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
 
         if open_role != SPACE and role != MARK and (role != WORD or open_role == SINGLE):
             if length > 8:
-                store_word(spellings, spelt, length)
-                store_word(spellings, spelt + 8 + length, 0)
-                key = long_key(spellings, spelt)
-                spelt += spelling_size(spellings, spelt)
+                key, spelt = _close_long(spellings, spelt, length)
             keys[index(count)] = key
             count += 1
             key = length = 0
             open_role = SPACE
-        if role == SPACE:
-            if ended:
-                return count
-            continue
+        if ended:
+            return count
+        if role != SPACE:
+            if open_role == SPACE:
+                open_role = SINGLE if role == SINGLE else WORD
+                while length < field_length:
+                    key, length = _append(spellings, spelt, key, length, byte_at(data, field + length), 1)
+            key, length = _append(spellings, spelt, key, length, piece, size)
 
-        if count == len(keys) or spelt + length + _SLACK > len(spellings):
-            return NO_ROOM
-        if open_role == SPACE:
-            open_role = SINGLE if role == SINGLE else WORD
-            for length in range(1, field_length + 1):
-                spellings[spelt + 7 + length] = data[field + length - 1]
-                key |= byte_at(data, field + length - 1) << (8 * (length - 1) & 63)
-        store_word(spellings, spelt + 8 + length, piece)
-        key |= piece << (8 * length & 63)  # Nonsense past eight bytes, where a hash takes its place.
-        length += size
+
+@inline
+def _append(spellings: Bytes, spelt: int, key: int, length: int, piece: int, size: int) -> tuple[int, int]:
+    """The open token's key and length with one more piece. Past eight bytes the key is nonsense, and is replaced."""
+    store_word(spellings, spelt + 8 + length, piece)
+    return key | piece << (8 * length & 63), length + size
+
+
+@inline
+def _close_long(spellings: Bytes, spelt: int, length: int) -> tuple[int, int]:
+    """The key of the long token whose bytes were written, and where the next spelling goes."""
+    store_word(spellings, spelt, length)
+    store_word(spellings, spelt + 8 + length, 0)
+    return long_key(spellings, spelt), spelt + spelling_size(spellings, spelt)
+
+
+@inline
+def _ascii_tokens(
+    data: Bytes, at: int, stop: int, keys: Ints, count: int, spellings: Bytes, spelt: int
+) -> tuple[int, int, int]:
+    """Take the tokens that surely end within the ASCII at `at`. Returns the bytes taken, `count` and `spelt`."""
+    ascii_bytes = trailing_zeros(bytes_between(data, at, 0x80, 0xFF))
+    inside = _low_bits(min(ascii_bytes, stop - at))
+    words = (
+        bytes_between(data, at, 97, 122) | bytes_between(data, at, 65, 90) | bytes_between(data, at, 48, 57)
+    ) & inside
+    starts = bytes_between(data, at, 33, 126) & inside & ~(words & words << 1)
+    reach = ascii_bytes if ascii_bytes < stop - at else _WINDOW + 1
+    while starts:
+        place = trailing_zeros(starts)
+        starts &= starts - 1
+        letters = trailing_zeros(~shift_right(words, place))
+        size = max(letters, 1)
+        if place + size >= reach:
+            return place, count, spelt
+        if size <= 8:
+            key = (load_word(data, at + place) | _LOWER_CASE * (letters > 0)) & shift_right(-1, 64 - 8 * size)
+        else:
+            for word in range(0, size, 8):
+                store_word(spellings, spelt + 8 + word, load_word(data, at + place + word) | _LOWER_CASE)
+            key, spelt = _close_long(spellings, spelt, size)
+        keys[index(count)] = key
+        count += 1
+    return min(ascii_bytes, stop - at), count, spelt
+
+
+@inline
+def _low_bits(bits: int) -> int:
+    return -1 if bits >= 64 else (1 << bits) - 1
 
 
 @inline
 def _unpacked(entry: int) -> tuple[int, int, int]:
     return entry & 0xFFFFFFFF, (entry >> LENGTH_SHIFT) & 7, (entry >> ROLE_SHIFT) & 7
-
-
-@inline
-def _is_alphanumeric(byte: int) -> bool:
-    return (index((byte | 0x20) - 97) < index(26)) | (index(byte - 48) < index(10))  # type: ignore[no-any-return]
-
-
-@inline
-def _alphanumeric_run(word: int) -> int:
-    """How many of a word's eight bytes are ASCII letters or digits before the first that is not."""
-    low = word & ~_HIGH_BITS
-    lower = low | _LOWER_CASE
-    letters = (lower + (0x80 - 97) * _ONES) & ~(lower + (0x80 - 123) * _ONES)
-    digits = (low + (0x80 - 48) * _ONES) & ~(low + (0x80 - 58) * _ONES)
-    run: int = trailing_zeros(~((letters | digits) & ~word) & _HIGH_BITS) >> 3
-    return run
 
 
 @inline

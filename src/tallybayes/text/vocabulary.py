@@ -19,13 +19,15 @@ from tallybayes.text.keys import (
     is_long,
     long_key,
     orders_of,
+    sequence_key,
     spelling_size,
 )
 from tallybayes.text.tokenizer import TOKEN_END
 
 UNKNOWN, FULL = -1, -2
+_LOW_HALF = (1 << 32) - 1
 START_SPELLING = "‹start›"
-_BYTES_A_FEATURE = 100  # Its slots, key and cell, and their copies while they grow.
+_BYTES_A_FEATURE = 70  # Its slots, key and cell, and their copies while they grow.
 _WAY_OUT = (
     "Train on part of the data and prune (--min-count or --max-features), or give a fixed vocabulary, or use "
     'single words (method="multinomial").'
@@ -35,7 +37,7 @@ _WAY_OUT = (
 class Table(NamedTuple):
     """A vocabulary's arrays. Entries are only ever added, so a thread may read one table while another adds to it."""
 
-    slots: Ints  # Key and id, side by side. A key of 0 is a free slot.
+    slots: Ints  # The top half of a key's hash, then its id plus one. 0 is a free slot.
     keys: Ints  # By id. That of a long token holds the place of its spelling instead of its hash.
     spellings: Bytes
     used: Ints  # Of the keys, and of the spellings.
@@ -79,7 +81,7 @@ class Vocabulary:
         if size < len(self.table.keys):
             self.reserve(0, longest_spelling + len(self.table.spellings))
         else:
-            self.reserve(min(3 * size, max(size, 1 << 20)) if size < 1 << 20 else 1, 0)
+            self.reserve(3 * size if size < 1 << 17 else 1, 0)
 
     def ids_of(self, keys: Ints, spellings: Bytes, grow: bool) -> Codes:
         """The id of each key, given as `Table.keys` holds them. One that is new is added, or is `UNKNOWN`."""
@@ -92,14 +94,13 @@ class Vocabulary:
     def translate(self, other: "Vocabulary", grow: bool, wanted: Ints | None = None) -> Codes:
         """For each of the other's ids, the id here. If only some are `wanted`, their parts must be among them."""
         mapping = np.full(len(other), UNKNOWN, np.int32)
-        orders = orders_of(other.keys if wanted is None else other.keys[wanted])
+        wanted = np.arange(len(other)) if wanted is None else wanted
+        orders = orders_of(other.keys[wanted])
         for order in range(1, int(orders.max(initial=0)) + 1):
-            ids = np.flatnonzero(orders == order) if wanted is None else wanted[orders == order]
+            ids = wanted[orders == order]
             keys = other.keys[ids]
             if order > 1:
-                # An unknown part sets every bit of its half, which makes a key that no table holds.
-                before, last = (mapping[part].astype(np.int64) & ID_MASK for part in parts_of(keys))
-                keys = keys & ~BODY_MASK | before << ID_BITS | last
+                _renumber(keys, mapping)
             mapping[ids] = self.ids_of(keys, other.table.spellings, grow)
         return mapping
 
@@ -165,7 +166,7 @@ def parts_of(keys: Ints) -> tuple[Ints, Ints]:
 
 def _empty_table(features: int, spelling_bytes: int) -> Table:
     return Table(
-        np.zeros(4 * features, np.int64),
+        np.zeros(2 * features, np.int64),
         np.empty(features, np.int64),
         np.empty(spelling_bytes, np.uint8),
         np.zeros(2, np.int64),
@@ -173,22 +174,33 @@ def _empty_table(features: int, spelling_bytes: int) -> Table:
 
 
 @inline
-def home_slot(slots: Ints, key: int) -> int:
+def _home_slot(slots: Ints, mixed: int) -> int:
     # The top bits of the hash, so that growing the table keeps the slots' order and writes memory in sequence.
-    slot: int = (shift_right(scramble(key), 32) * (len(slots) >> 1) >> 32) << 1
+    slot: int = shift_right(mixed, 32) * len(slots) >> 32
     return slot
 
 
 @inline
+def expect(slots: Ints, key: int) -> None:
+    """Start fetching what `find` will first read."""
+    prefetch(slots, _home_slot(slots, scramble(key)))
+
+
+@inline
 def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source: Bytes, at: int, grow: bool) -> int:
-    """The id of a key, or `UNKNOWN`, or `FULL` if it is to be added and cannot. A long token is spelt at `source[at]`."""
-    slot = home_slot(slots, key)
+    """The id of a key, or `UNKNOWN`, or `FULL` if it cannot be added. A long token is spelt at `source[at]`."""
+    mixed = scramble(key) & ~_LOW_HALF
+    slot = _home_slot(slots, mixed)
     while slots[index(slot)] != 0:
-        if slots[index(slot)] == key:
-            feature: int = slots[index(slot + 1)]
-            if not is_long(key) or _same_spelling(spellings, keys[index(feature)] & BODY_MASK, source, at):
+        if slots[index(slot)] & ~_LOW_HALF == mixed:
+            feature: int = (slots[index(slot)] & _LOW_HALF) - 1
+            held = keys[index(feature)]
+            if not is_long(key):
+                if held == key:
+                    return feature
+            elif is_long(held) and _same_spelling(spellings, held & BODY_MASK, source, at):
                 return feature
-        slot = (slot + 2) & (len(slots) - 1)
+        slot = (slot + 1) & (len(slots) - 1)
     if not grow:
         return UNKNOWN
     feature = used[0]
@@ -200,8 +212,7 @@ def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source
         store_word(spellings, used[1] + word, load_word(source, at + word))
     used[0] += 1
     used[1] += size
-    slots[index(slot + 1)] = feature
-    slots[index(slot)] = key
+    slots[index(slot)] = mixed | feature + 1
     return feature
 
 
@@ -226,7 +237,7 @@ def _find_all(
     ids: Codes,
 ) -> int:
     for place in range(first, len(wanted)):
-        prefetch(slots, home_slot(slots, wanted[min(place + 16, len(wanted) - 1)]))
+        expect(slots, wanted[min(place + 16, len(wanted) - 1)])
         key, at = wanted[place], wanted[place] & BODY_MASK
         ids[place] = find(slots, keys, spellings, used, long_key(source, at) if is_long(key) else key, source, at, grow)
         if ids[place] == FULL:
@@ -236,12 +247,19 @@ def _find_all(
 
 @kernel
 def _rehash(old: Ints, new: Ints) -> None:
-    for held in range(0, len(old), 2):
-        if old[index(held)]:
-            slot = home_slot(new, old[index(held)])
-            while new[index(slot)]:
-                slot = (slot + 2) & (len(new) - 1)
-            new[index(slot)], new[index(slot + 1)] = old[index(held)], old[index(held + 1)]
+    for held in old:
+        slot = _home_slot(new, held)
+        while held and new[index(slot)]:
+            slot = (slot + 1) & (len(new) - 1)
+        new[index(slot)] |= held
+
+
+@kernel
+def _renumber(keys: Ints, mapping: Codes) -> None:
+    for place, key in enumerate(keys):
+        # An unknown part sets every bit of its half, which makes a key that no table holds.
+        before, last = mapping[index(key >> ID_BITS & ID_MASK)] & ID_MASK, mapping[index(key & ID_MASK)] & ID_MASK
+        keys[place] = sequence_key(key >> 56, before, last)
 
 
 @kernel
