@@ -20,9 +20,10 @@ from tallybayes.core.tally import Counts, T
 from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Array, Floats, Record
+from tallybayes.core.working.methods import ShowsWorking
 
 
-class Model(Learner[T]):
+class Model(ShowsWorking, Learner[T]):
     """A naive Bayes classifier. Several threads may use one at once."""
 
     def predict(self, X: Any, min_confidence: float | None = None) -> Array:

@@ -58,6 +58,11 @@ class MatrixModel(Model[M]):
         job: Job = scorer.job(rows)
         return job
 
+    def _working(self) -> Any:
+        from tallybayes.matrix.working import working_of
+
+        return working_of(self)
+
     def _tally_record(self, tally: M) -> Record:
         return tally.to_record()
 

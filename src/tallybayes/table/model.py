@@ -183,6 +183,11 @@ class TableModel(TunedModel[TableTally]):
     def _job(self, scorer: Scorer, rows: Frame) -> Job:
         return scorer.job(rows)
 
+    def _working(self) -> Any:
+        from tallybayes.table.working import TableWorking
+
+        return TableWorking(self)
+
     def _tally_record(self, tally: TableTally) -> Record:
         return tally_record(tally)
 

@@ -1,0 +1,17 @@
+"""A user's text in a form that can only be displayed."""
+
+import re
+
+# Control characters drive a terminal, and those that set the direction of text can make a line lie.
+UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """A value as one line that a terminal only displays."""
+    return UNSAFE.sub(lambda found: " " if found[0] in "\n\t" else ascii(found[0])[1:-1], str(text))
+
+
+def shortened(text: object, most: int = 40) -> str:
+    """`plain`, cut to about `most` characters. The middle goes, since long names often differ only at their ends."""
+    whole = str(text)
+    return plain(whole if len(whole) <= most else f"{whole[: most - most // 3 - 1]}…{whole[-(most // 3) :]}")

@@ -1,0 +1,97 @@
+"""The most telling features of each class.
+
+A feature's score is `log((count + m) / (expected + m))`, where `expected` is the count that the class would have at
+the rate of all the other classes. A word that is common everywhere has a ratio near 1, and so has one that is rare
+beside `m`, which is half the root of the class's rows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.printable import shortened
+from tallybayes.core.types import Array, Floats, Ints
+from tallybayes.core.working.blocks import Block, Shown, Table
+
+_CANDIDATES = 5  # For each place in a list, since some will only repeat a stronger one.
+_NOISE = 1e-9
+
+
+class Telling(NamedTuple):
+    feature: str
+    score: float
+
+
+class FeatureCounts(NamedTuple):
+    """The counts that are not zero, each with its feature and its class."""
+
+    features: Array
+    codes: Array
+    counts: Floats
+    totals: Floats  # What each class's counts are shares of.
+    names: Callable[[Ints], Sequence[str]]
+    unit: float = 1.0  # What a row of weight 1 adds to a feature that it has once.
+
+    @classmethod
+    def of(cls, counts: Floats, totals: Floats, names: Callable[[Ints], Sequence[str]]) -> "FeatureCounts":
+        """From classes × features."""
+        codes, features = np.nonzero(counts)
+        return cls(features, codes, counts[codes, features], totals, names)
+
+
+class TopFeatures(Shown, dict[Any, list[Telling]]):
+    """A dict from each class to its most telling features, best first.
+
+    >>> from tallybayes import TextNB
+    >>> TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"]).top_features()
+    class  most telling
+    down   slow
+    up     good
+    """
+
+    def blocks(self, most: int | None) -> list[Block]:
+        rows = [
+            [shortened(label), ", ".join(shortened(feature) for feature, _ in features)]
+            for label, features in self.items()
+        ]
+        return [Table(["class", "most telling"], rows)]
+
+
+def top_features(sources: Sequence[FeatureCounts], classes: Classes, n: int) -> TopFeatures:
+    candidates: list[list[Telling]] = [[] for _ in range(len(classes))]
+    for source in sources:
+        scores = _scores(source, classes)
+        best = best_of_each_class(scores, source.codes, len(classes), _CANDIDATES * n)
+        names = source.names(source.features[best])
+        for code, name, score in zip(source.codes[best].tolist(), names, scores[best].tolist(), strict=True):
+            candidates[code].append(Telling(name, score))
+    return TopFeatures(zip(classes.places, (_without_repeats(found, n) for found in candidates), strict=True))
+
+
+def _scores(source: FeatureCounts, classes: Classes) -> Floats:
+    others = source.totals.sum() - source.totals
+    scale = np.divide(source.totals, others, out=np.zeros(len(others)), where=others > 0)
+    expected = (np.bincount(source.features, source.counts)[source.features] - source.counts) * scale[source.codes]
+    row_weight = classes.weight.sum() / classes.rows.sum()
+    extra = (source.unit * row_weight * np.sqrt(np.maximum(classes.rows, 4)) / 2)[source.codes]
+    scores: Floats = np.log((source.counts + extra) / (np.maximum(expected, 0) + extra))
+    return scores
+
+
+def best_of_each_class(scores: Array, codes: Array, classes: int, most: int) -> Ints:
+    """The places of each class's `most` highest scores above zero."""
+    telling = np.flatnonzero(scores > _NOISE)
+    telling = telling[np.argsort(codes[telling].astype(np.min_scalar_type(classes)), kind="stable")]
+    groups = np.split(telling, np.searchsorted(codes[telling], np.arange(1, classes)))
+    return np.concatenate([at if len(at) <= most else at[np.argpartition(-scores[at], most)[:most]] for at in groups])
+
+
+def _without_repeats(candidates: list[Telling], n: int) -> list[Telling]:
+    """The best `n`, passing over a phrase such as "the car" if "car" is more telling."""
+    kept: dict[str, Telling] = {}
+    for telling in sorted(candidates, key=lambda found: (-round(found.score, 9), len(found.feature), found.feature)):
+        if len(kept) < n and kept.keys().isdisjoint(telling.feature.split(" ")):
+            kept[telling.feature] = telling
+    return list(kept.values())

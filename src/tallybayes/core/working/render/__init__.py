@@ -1,0 +1,1 @@
+"""Blocks in each format. Whatever came from a user is escaped here, and nowhere else."""

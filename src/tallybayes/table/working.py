@@ -1,0 +1,211 @@
+"""The working of the table model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.types import Floats
+from tallybayes.core.working import rules
+from tallybayes.core.working.derivation import Method
+from tallybayes.core.working.description import Column, with_total
+from tallybayes.core.working.evidence import Evidence, Term
+from tallybayes.core.working.factors import Factor, Normal, Poisson, Share, Weighed
+from tallybayes.core.working.ranking import FeatureCounts
+from tallybayes.core.working.source import Working
+from tallybayes.matrix.working import high_and_low, number_columns
+from tallybayes.table import prose, scorer
+from tallybayes.table.cells import spelling
+from tallybayes.table.features import FIRST, MISSING, Bins, Categories, Points, Source, even_runs
+from tallybayes.table.frames import Frame
+from tallybayes.table.kinds import NUMERIC
+from tallybayes.table.lookups import Lookups
+from tallybayes.table.naive import Bells, Rates
+from tallybayes.table.values import Values, label_of
+from tallybayes.text import words
+
+_RANGES_DRAWN, _RANGES_RANKED = 10, 5
+_TUNED_RULE = (
+    "A column's curve is log P(class | value) / P(class), from the counts of its value or its bin, smoothed. A number "
+    "also has a line, which rises or falls steadily with its rank. A term is the sum of weight · evidence over these. "
+    "Columns joined by × add what they say together beyond what they say apart."
+)
+
+
+class TableWorking(Working):
+    def as_batch(self, x: Any) -> Any:
+        if hasattr(x, "iloc") and x.ndim == 1:
+            return [x.to_dict()]
+        if isinstance(x, np.ndarray):
+            return x[None] if x.ndim == 1 and not x.dtype.names else x
+        is_row = isinstance(x, list | tuple) and not any(isinstance(c, Mapping | list | tuple | np.ndarray) for c in x)
+        return [x] if is_row else x
+
+    def evidence(self, batch: Any, rows: Frame, worked: bool) -> Evidence:
+        log_prior, start = self.scorer.log_prior, self.scorer.start
+        bias = np.subtract(start, log_prior, out=np.zeros(len(start)), where=np.isfinite(log_prior))
+        evidence = Evidence(log_prior, [], bias if bias.any() else None, left_out={"unknown": [], "missing": []})
+        values = {name: self._value(rows, name) for name in self.tally.needed}
+        for part in self.scorer.parts:
+            if isinstance(part, prose.Prose) and values[part.name] is not None:
+                self._add_words(part, rows, evidence, worked)
+                continue
+            factors = dict(self._factors(part, rows)) if worked else {}
+            for term in part.terms(rows):
+                self._add(term, values, factors.get(term.name), evidence)
+        order = {str(name): place for place, name in enumerate(values)}
+        evidence.terms.sort(key=lambda term: order.get(term.feature, len(order)))
+        return evidence
+
+    def method(self, evidence: Evidence) -> Method:
+        totals, prior, alpha = {"rows": self.classes.weight.copy()}, self.prior_share(), self.model.alpha
+        if self.model.method == "auto":
+            return Method(_TUNED_RULE, totals, prior, dict(self._weights()))
+        said = []
+        for part in self.scorer.parts:
+            if isinstance(part, Bells):
+                said.append(rules.gaussian(part.normals.epsilon, self.model.ddof))
+            elif isinstance(part, prose.Prose):
+                said.append(rules.multinomial(alpha, len(part.scorer.tally), "word"))
+            elif isinstance(part, Lookups | Rates):
+                said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
+            else:
+                said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
+        return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
+
+    def feature_counts(self) -> list[FeatureCounts]:
+        found = [words.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
+        numbers = self._numbers()
+        for name, kind in self.tally.kinds.items():
+            if (feature := self.tally.features.get(Source(name))) is None:
+                found += [high_and_low([numbers[name]], self.classes.weight)] if kind in NUMERIC else []
+                continue
+            if isinstance(feature, Categories):
+                names, counts = [f"{name} = {value}" for value in feature.values()], feature.counts[:, FIRST : feature.cells]
+            else:
+                ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
+                names = [f"{name} {span}" for span in ranges]
+            if self.model.method == "auto":
+                names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
+            found.append(FeatureCounts.of(counts, self.classes.weight, np.array(names, object).take))
+        return found
+
+    def columns(self) -> list[Column]:
+        numbers = self._numbers()
+        return [self._column(name, kind, numbers.get(name)) for name, kind in self.tally.kinds.items()]
+
+    def _column(self, name: Any, kind: str, number: Column | None) -> Column:
+        feature = self.tally.features.get(Source(name))
+        if kind == "text":
+            return words.column(str(name), self.tally.texts[name], self.classes)
+        if isinstance(feature, Categories):
+            counts, values = feature.counts[:, FIRST : feature.cells], np.array(feature.values(), object)
+            return Column.of_values(str(name), kind, counts.sum(axis=1), counts, lambda at: values[at].tolist())
+        if number is None:
+            return Column(str(name), kind, np.zeros(len(self.classes) + 1))
+        if feature is None:
+            return number
+        ranges, counts = _ranges(number, feature, _RANGES_DRAWN)
+        return replace(number, values=ranges, value_counts=with_total(counts), is_ordered=True)
+
+    def _numbers(self) -> dict[Any, Column]:
+        names = self.tally.numeric
+        columns = number_columns(self.tally.moments, list(map(str, names)), self.model.ddof)
+        return {name: replace(column, kind=self.tally.kinds[name]) for name, column in zip(names, columns, strict=True)}
+
+    def _value(self, row: Frame, name: Any) -> Any:
+        """A cell as it is shown, or None if it is missing."""
+        kind, cell = self.tally.kinds[name], row.columns[name][0]
+        if kind in NUMERIC:
+            number = float(Values(row, self.tally.kinds).numbers(name)[0])
+            if kind != "date" or np.isnan(number):
+                return None if np.isnan(number) else number
+        return spelling(cell.as_py() if hasattr(cell, "as_py") else cell)
+
+    def _add(self, term: scorer.Term, values: dict[Any, Any], factor: Factor | None, evidence: Evidence) -> None:
+        """Add a term that says something, and name the column of one that does not."""
+        name, scores, is_alone = term.columns[0], term.scores[0], len(term.columns) == 1
+        value = values[name] if is_alone else None
+        if scores.any():
+            evidence.terms.append(Term(term.name, scores, "(missing)" if is_alone and value is None else value, 1, factor))
+        elif term.name == str(name):
+            if value is None:
+                evidence.left_out["missing"].append(term.name)
+            elif self._is_unseen(name, value):
+                evidence.left_out["unknown"].append(f"{name} = {value}")
+            else:
+                evidence.left_out.setdefault("carrying no weight", []).append(term.name)
+
+    def _is_unseen(self, name: Any, value: Any) -> bool:
+        if not isinstance(feature := self.tally.features.get(Source(name)), Categories):
+            return False
+        cells = Values(Frame({name: [value]}, 1), self.tally.kinds).cells({Source(name): feature})
+        return not feature.counts[:, cells[0, 0]].any()
+
+    def _add_words(self, part: prose.Prose, row: Frame, evidence: Evidence, worked: bool) -> None:
+        text, tally = part.scorer, part.scorer.tally
+        found = words.Words.of(prose.documents(row.columns[part.name]), text)
+        terms = found.terms(part.weight * text.weights_of(found.ids))
+        if worked and self.model.method == "naive":
+            alpha, counts = self.model.alpha, tally.gather(found.ids).dense(len(self.classes))
+            shares = (Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True))
+            terms = [term._replace(factor=share) for term, share in zip(terms, shares, strict=True)]
+        if terms and text.bias.any():
+            terms.append(Term("(bias)", part.weight * text.bias))
+        evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
+        evidence.left_out["unknown"] += [f"{part.name}: {token}" for token in found.left_out()["unknown"]]
+
+    def _factors(self, part: scorer.Part, row: Frame) -> Iterator[tuple[str, Factor]]:
+        values = Values(row, self.tally.kinds)
+        if isinstance(part, Bells):
+            mean, variance = part.normals.mean.T, part.normals.variance.T
+            for at, name in enumerate(part.names):
+                yield str(name), Normal(values.numbers(name)[0], mean[at], variance[at])
+        elif isinstance(part, Rates):
+            column = self._numbers()[part.name]
+            sums = np.nan_to_num(column.count * column.mean)  # type: ignore[operator]
+            yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, sums)
+        elif isinstance(part, Lookups):
+            for (source, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
+                count = feature.counts[:, cells[0]].copy()
+                if self.model.method == "auto":
+                    weights, evidence = zip(*_channels(part, source, cells).values(), strict=True)
+                    yield label_of(source), Weighed(np.array(weights), np.array(evidence), count)
+                else:
+                    counts, alpha = feature.counts[:, FIRST:], self.model.alpha
+                    yield label_of(source), Share(count, counts.sum(axis=1), alpha, alpha * counts.any(axis=0).sum())
+
+    def _weights(self) -> Iterator[tuple[str, float]]:
+        for part in self.scorer.parts:
+            if isinstance(part, prose.Prose):
+                yield str(part.name), part.weight
+            elif isinstance(part, Lookups):
+                for source in part.features:
+                    for channel, (weight, _) in _channels(part, source, np.array([MISSING])).items():
+                        yield f"{label_of(source)}, {channel}", weight
+                together: dict[str, float] = {}
+                for group in part.chosen:
+                    name = " × ".join(map(label_of, part.sources_of(group)))
+                    together[name] = together.get(name, 0.0) + part.group_weights[group]
+                yield from together.items()
+
+
+def _channels(part: Lookups, source: Source, cells: Any) -> dict[str, tuple[float, Floats]]:
+    """A feature's channels under `auto`: the weight of each, and its evidence at one cell."""
+    evidence, weights = part.weigh[source].args  # type: ignore[attr-defined]
+    channels = {"curve": (weights.curve, evidence.curve(weights.smoothing, cells)[:, 0])}
+    return channels | ({"line": (weights.line, evidence.line(cells)[:, 0])} if weights.line and evidence.has_line else {})
+
+
+def _ranges(column: Column, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:
+    """A number's bins, joined into at most `most` of about equal weight: their names, and counts as classes × ranges."""
+    bins = feature.binned() if isinstance(feature, Points) else feature
+    counts = bins.counts[:, FIRST:]
+    if not counts.any():
+        return [], counts[:, :0]
+    firsts = np.flatnonzero(np.diff(even_runs(counts.sum(axis=0), most), prepend=-1))
+    cuts = [column.spelt(cut) for cut in bins.cuts[firsts[1:] - 1]]
+    between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+    return [f"< {cuts[0]}", *between, f"≥ {cuts[-1]}"] if cuts else ["given"], np.add.reduceat(counts, firsts, axis=1)
