@@ -50,6 +50,8 @@ MODEL = argument("model", type=Path, metavar="MODEL", help="a model file")
 DATA = add_data_arguments
 TEXT = argument("--text", type=typed_text, help="one text, in place of DATA")
 JSON = argument("--json", dest="as_json", action="store_true", help="print JSON")
+WHOLE = argument("--all", dest="whole", action="store_true", help="cut no list short")
+PAGE_FORMAT = argument("--format", choices=("text", "markdown", "latex", "html"), default="text", help="default: text")
 
 VERBS = {
     "demo": Verb("Train on a small built-in sample and classify a few messages.", [], ["demo"]),
@@ -112,11 +114,28 @@ VERBS = {
             TEXT,
             argument("--row", type=count, metavar="N", help="the row of DATA, from 1"),
             argument("--work", action="store_true", help="show the arithmetic"),
+            argument(
+                "--against", type=typed_text, metavar="CLASS", help="the class to compare (default: the runner-up)"
+            ),
+            WHOLE,
+            PAGE_FORMAT,
             JSON,
         ],
         ['explain reviews.tally --text "Cold, and an hour late"', "explain churn.tally customers.csv --row 7"],
     ),
-    "describe": Verb("Show what a model has learnt.", [MODEL, JSON], ["describe reviews.tally"]),
+    "describe": Verb(
+        "Show what a model has learnt.",
+        [
+            MODEL,
+            argument(
+                "--top", type=count, default=10, metavar="N", help="telling features for each class (default: 10)"
+            ),
+            WHOLE,
+            PAGE_FORMAT,
+            JSON,
+        ],
+        ["describe reviews.tally"],
+    ),
     "report": Verb(
         "Write an HTML report on a model, and on its results for labelled data.",
         [MODEL, DATA, output("FILE", "the HTML file to write")],

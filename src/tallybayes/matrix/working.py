@@ -38,14 +38,16 @@ class MatrixWorking(Working):
             return [x] if as_array(x, object).ndim == 1 else x
         return np.atleast_2d(x if isinstance(x, np.ndarray) else as_array(x))
 
-    def names(self, places: Iterable[int]) -> list[str]:
-        names = self.tally.columns.names
-        return [names[place] if names else f"x{place}" for place in places]
+    def names(self, places: Iterable[int] | None = None) -> list[str]:
+        """Those of some columns, by default all."""
+        columns = self.tally.columns
+        places = range(columns.count) if places is None else places
+        return [columns.names[place] if columns.names else f"x{place}" for place in places]
 
     def _in_order(self, row: Mapping[Any, Any]) -> Any:
         import pyarrow as pa
 
-        names = self.names(range(self.tally.columns.count))
+        names = self.names()
         if lacking := [name for name in names if name not in row]:
             raise InputError(f"The row has no column {listed(lacking)}. Where a value is not known, pass None.")
         cells = [row[name] for name in names]
@@ -81,16 +83,18 @@ class CountWorking(MatrixWorking):
 
     def feature_counts(self) -> list[FeatureCounts]:
         totals = self.classes.weight if self.model.kind in ("bernoulli", "poisson") else self.tally.totals
-        counts = FeatureCounts.of(self.tally.sums, totals, self.names)
+        counts = FeatureCounts.of(self.tally.sums, totals, self.names())
         # Columns may hold small weights, such as tf-idf. The least that any class has stands for one occurrence.
         row_weight = self.classes.weight.sum() / self.classes.rows.sum()
-        return [counts._replace(unit=min(1.0, np.quantile(counts.counts, 0.1) / row_weight) if len(counts.counts) else 1)]
+        return [
+            counts._replace(unit=min(1.0, np.quantile(counts.counts, 0.1) / row_weight) if len(counts.counts) else 1)
+        ]
 
     def columns(self) -> list[Column]:
         sums = with_total(self.tally.sums)
         count = with_total(np.broadcast_to(self.tally.observed(self.classes.weight), self.tally.sums.shape))
         mean = np.divide(sums, count, out=np.full(sums.shape, np.nan), where=count > 0)
-        names = self.names(range(self.tally.columns.count))
+        names = self.names()
         if self.scorer.reading.take != PRESENCE:
             return [Column(name, "count", count[:, at], mean[:, at]) for at, name in enumerate(names)]
         deviation = np.sqrt(np.maximum(mean * (1 - mean), 0))
@@ -151,14 +155,14 @@ class GaussianWorking(MatrixWorking):
         return [high_and_low(self.columns(), self.classes.weight)]
 
     def columns(self) -> list[Column]:
-        return number_columns(self.tally, self.names(range(self.tally.columns.count)), self.model.ddof)
+        return number_columns(self.tally, self.names(), self.model.ddof)
 
 
 class CategoricalWorking(MatrixWorking):
     def evidence(self, batch: Any, rows: Values, worked: bool) -> Evidence:
         values, lookup = rows.cells()[0], self.scorer
         evidence = Evidence(lookup.log_prior, [], left_out={"unknown": [], "missing": []})
-        for at, (name, scores) in enumerate(zip(self.names(range(len(values))), lookup.scores(values).T, strict=True)):
+        for at, (name, scores) in enumerate(zip(self.names(), lookup.scores(values).T, strict=True)):
             slot = self.tally.slots.get((at, values[at]))
             count = np.zeros(len(scores)) if slot is None else self.tally.weight[slot].copy()
             share = Share(count, self.tally.totals[at].copy(), lookup.alpha, lookup.alpha * lookup.sizes[at])
@@ -175,10 +179,8 @@ class CategoricalWorking(MatrixWorking):
         return Method(rules.categorical(self.scorer.alpha), {"rows": self.classes.weight.copy()}, self.prior_share())
 
     def feature_counts(self) -> list[FeatureCounts]:
-        def names(slots: Ints) -> list[str]:
-            columns = self.names(self.tally.column[slots])
-            return [f"{column} = {self.tally.values[slot]}" for column, slot in zip(columns, slots, strict=True)]
-
+        columns = self.names()
+        names = [f"{columns[at]} = {value}" for at, value in zip(self.tally.column, self.tally.values, strict=True)]
         return [FeatureCounts.of(self.tally.weight.T, self.classes.weight, names)]
 
     def columns(self) -> list[Column]:
@@ -186,7 +188,7 @@ class CategoricalWorking(MatrixWorking):
         by_column = np.split(tally.column.argsort(kind="stable"), tally.seen.cumsum()[:-1])
         return [
             Column.of_values(name, "category", totals, tally.weight[slots].T, partial(self._values, slots))
-            for name, totals, slots in zip(self.names(range(len(by_column))), tally.totals, by_column, strict=True)
+            for name, totals, slots in zip(self.names(), tally.totals, by_column, strict=True)
         ]
 
     def _values(self, slots: Ints, places: list[int]) -> list[Any]:
@@ -214,4 +216,4 @@ def high_and_low(columns: Sequence[Column], totals: Floats) -> FeatureCounts:
             above = np.array([math.erfc(-gap / math.sqrt(2)) / 2 for gap in gaps])
             counts += [column.count[:-1] * above, column.count[:-1] * (1 - above)]
             names += [f"{column.name} {sign} {column.spelt(column.mean[-1])}" for sign in "><"]
-    return FeatureCounts.of(np.transpose(counts), totals, lambda places: [names[at] for at in places])
+    return FeatureCounts.of(np.transpose(counts), totals, names)

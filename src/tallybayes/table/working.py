@@ -1,5 +1,6 @@
 """The working of the table model."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -83,13 +84,16 @@ class TableWorking(Working):
                 found += [high_and_low([numbers[name]], self.classes.weight)] if kind in NUMERIC else []
                 continue
             if isinstance(feature, Categories):
-                names, counts = [f"{name} = {value}" for value in feature.values()], feature.counts[:, FIRST : feature.cells]
+                names, counts = (
+                    [f"{name} = {value}" for value in feature.values()],
+                    feature.counts[:, FIRST : feature.cells],
+                )
             else:
                 ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
                 names = [f"{name} {span}" for span in ranges]
             if self.model.method == "auto":
                 names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
-            found.append(FeatureCounts.of(counts, self.classes.weight, np.array(names, object).take))
+            found.append(FeatureCounts.of(counts, self.classes.weight, names))
         return found
 
     def columns(self) -> list[Column]:
@@ -129,7 +133,9 @@ class TableWorking(Working):
         name, scores, is_alone = term.columns[0], term.scores[0], len(term.columns) == 1
         value = values[name] if is_alone else None
         if scores.any():
-            evidence.terms.append(Term(term.name, scores, "(missing)" if is_alone and value is None else value, 1, factor))
+            evidence.terms.append(
+                Term(term.name, scores, "(missing)" if is_alone and value is None else value, 1, factor)
+            )
         elif term.name == str(name):
             if value is None:
                 evidence.left_out["missing"].append(term.name)
@@ -150,12 +156,14 @@ class TableWorking(Working):
         terms = found.terms(part.weight * text.weights_of(found.ids))
         if worked and self.model.method == "naive":
             alpha, counts = self.model.alpha, tally.gather(found.ids).dense(len(self.classes))
-            shares = (Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True))
+            shares = (
+                Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True)
+            )
             terms = [term._replace(factor=share) for term, share in zip(terms, shares, strict=True)]
         if terms and text.bias.any():
             terms.append(Term("(bias)", part.weight * text.bias))
         evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
-        evidence.left_out["unknown"] += [f"{part.name}: {token}" for token in found.left_out()["unknown"]]
+        evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
 
     def _factors(self, part: scorer.Part, row: Frame) -> Iterator[tuple[str, Factor]]:
         values = Values(row, self.tally.kinds)
@@ -164,9 +172,7 @@ class TableWorking(Working):
             for at, name in enumerate(part.names):
                 yield str(name), Normal(values.numbers(name)[0], mean[at], variance[at])
         elif isinstance(part, Rates):
-            column = self._numbers()[part.name]
-            sums = np.nan_to_num(column.count * column.mean)  # type: ignore[operator]
-            yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, sums)
+            yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
         elif isinstance(part, Lookups):
             for (source, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
                 count = feature.counts[:, cells[0]].copy()
@@ -196,16 +202,34 @@ def _channels(part: Lookups, source: Source, cells: Any) -> dict[str, tuple[floa
     """A feature's channels under `auto`: the weight of each, and its evidence at one cell."""
     evidence, weights = part.weigh[source].args  # type: ignore[attr-defined]
     channels = {"curve": (weights.curve, evidence.curve(weights.smoothing, cells)[:, 0])}
-    return channels | ({"line": (weights.line, evidence.line(cells)[:, 0])} if weights.line and evidence.has_line else {})
+    return channels | (
+        {"line": (weights.line, evidence.line(cells)[:, 0])} if weights.line and evidence.has_line else {}
+    )
 
 
 def _ranges(column: Column, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:
-    """A number's bins, joined into at most `most` of about equal weight: their names, and counts as classes × ranges."""
+    """A number's bins in at most `most` runs of about equal weight: their names, and counts as classes × runs."""
     bins = feature.binned() if isinstance(feature, Points) else feature
     counts = bins.counts[:, FIRST:]
     if not counts.any():
         return [], counts[:, :0]
     firsts = np.flatnonzero(np.diff(even_runs(counts.sum(axis=0), most), prepend=-1))
-    cuts = [column.spelt(cut) for cut in bins.cuts[firsts[1:] - 1]]
-    between = [f"{low} to {high}" for low, high in pairwise(cuts)]
-    return [f"< {cuts[0]}", *between, f"≥ {cuts[-1]}"] if cuts else ["given"], np.add.reduceat(counts, firsts, axis=1)
+    return _spelt_ranges(column, bins.cuts[firsts[1:] - 1].tolist()), np.add.reduceat(counts, firsts, axis=1)
+
+
+def _spelt_ranges(column: Column, cuts: list[float]) -> list[str]:
+    if not cuts:
+        return ["given"]
+    if _is_whole(column, cuts):
+        lows = list(map(math.ceil, cuts))
+        between = [str(low) if high == low + 1 else f"{low} to {high - 1}" for low, high in pairwise(lows)]
+        return [f"≤ {lows[0] - 1}", *between, f"≥ {lows[-1]}"]
+    spellings = ([column.spelt(cut, digits) for cut in cuts] for digits in (4, 7, 10, 17))
+    spelt = max(spellings, key=lambda names: len(set(names)))
+    return [f"< {spelt[0]}", *(f"{low} to {high}" for low, high in pairwise(spelt)), f"≥ {spelt[-1]}"]
+
+
+def _is_whole(column: Column, cuts: list[float]) -> bool:
+    """Whether a column holds whole numbers, to judge by its sums and by its cuts, which lie halfway between values."""
+    are_halves = all(2 * cut % 1 == 0 for cut in cuts) and any(cut % 1 for cut in cuts)
+    return column.kind != "date" and are_halves and bool((abs(column.sums - column.sums.round()) < 1e-6).all())

@@ -88,8 +88,8 @@ def name_of(spelling: tuple[str, ...]) -> str:
     return f"{START_SPELLING} {readable(spelling[1:])}" if spelling[0] == START_SPELLING else readable(spelling)
 
 
-def names_of(tally: TextTally, ids: Array, prefix: str = "") -> list[str]:
-    return [prefix + name_of(spelling) for spelling in tally.vocabulary.tokens_of(ids)]
+def names_of(tally: TextTally, ids: Array) -> list[str]:
+    return [name_of(spelling) for spelling in tally.vocabulary.tokens_of(ids)]
 
 
 def feature_counts(tally: TextTally, classes: Classes, prefix: str = "") -> FeatureCounts:
@@ -97,14 +97,8 @@ def feature_counts(tally: TextTally, classes: Classes, prefix: str = "") -> Feat
     totals = classes.weight if features.once and not features.scaled else tally.tokens()
     # A document of n tokens adds n ** -0.5 to each, and so the root of n to its class's total.
     unit = classes.weight.sum() / max(tally.totals[:, 0].sum() / UNIT, 1e-300) if features.scaled else 1.0
-    return FeatureCounts(
-        counts.rows(),
-        counts.codes,
-        counts.units / UNIT,
-        totals,
-        lambda at: names_of(tally, counts.ids[at], prefix),
-        unit,
-    )
+    counted = counts.rows(), counts.codes, counts.units / UNIT
+    return FeatureCounts(*counted, totals, lambda at: names_of(tally, counts.ids[at]), unit, prefix)
 
 
 def column(name: str, tally: TextTally, classes: Classes) -> Column:
@@ -114,7 +108,8 @@ def column(name: str, tally: TextTally, classes: Classes) -> Column:
     of_a_class = counts.rows()[best_of_each_class(counts.units, counts.codes, len(classes), COMMONEST)]
     counts = counts.take(np.union1d(of_a_class, np.argsort(-counts.totals())[:COMMONEST]))
     table = counts.dense(len(classes)).T
-    return Column.of_values(name, "text", classes.weight, table, lambda at: names_of(tally, counts.ids[at]))
+    summary = Column.of_values(name, "text", classes.weight, table, lambda at: names_of(tally, counts.ids[at]))
+    return replace(summary, note="A document adds 1/√length to a word's count." if tally.features.scaled else "")
 
 
 def _tokens(document: Documents, features: Features) -> tuple[list[str], list[bool]]:

@@ -84,17 +84,20 @@ class TextWorking(Working):
         shares = [Share(n, tokens, alpha, total_alpha, times) for n, times in zip(counts, found.times, strict=True)]
         return [share.complement() if self.model.method == "complement" else share for share in shares]
 
+    @property
+    def _weights(self) -> Floats:
+        return auto.default_weights(self.classes) if self.learnt.tuning is None else self.learnt.tuning.weights
+
     def _channel_weights(self) -> dict[str, float]:
-        weights = auto.DEFAULT_WEIGHTS if self.learnt.tuning is None else self.learnt.tuning.weights
         machine = {_MACHINE: 1.0} if self.model.method == "nbsvm" else {}
-        return dict(zip(channels.NAMES, weights.tolist(), strict=True)) | machine
+        return dict(zip(channels.NAMES, self._weights.tolist(), strict=True)) | machine
 
     def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
         """Features × channels × classes: what the scorer would give them if one channel had all the weight."""
         counts, weigher = self.tally.gather(ids), partial(auto.weigher, self.tally, self.classes)
         evidence = [weigher(only, self.model._alpha())(counts).dense() for only in np.eye(len(channels.NAMES))]
         if self.model.method == "nbsvm":
-            evidence.append((weights - np.tensordot(self.learnt.tuning.weights, evidence, 1)).round(12))
+            evidence.append((weights - np.tensordot(self._weights, evidence, 1)).round(12))
         return np.stack(evidence, axis=1)
 
     def _absent(self, present: Codes, counts: Floats) -> Absent | None:
@@ -128,6 +131,6 @@ class TextWorking(Working):
 def _tuned_rule(alpha: float) -> str:
     return (
         "A document adds 1/√length to the count of each of its features. Each channel turns a feature's counts, "
-        f"smoothed by alpha = {alpha:g}, into evidence, which is zero for a class that lacks the feature. A term is the "
-        "sum of weight · evidence over the channels, divided by the root of this document's length."
+        f"smoothed by alpha = {alpha:g}, into evidence, which is zero for a class that lacks the feature. A term is "
+        "the sum of weight · evidence over the channels, divided by the root of this document's length."
     )

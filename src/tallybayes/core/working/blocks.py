@@ -20,7 +20,17 @@ class Bar(NamedTuple):
     two_sided: bool = True
 
 
-Cell: TypeAlias = str | Bar
+class Sides(NamedTuple):
+    """The title of a column of two-sided bars."""
+
+    left: str
+    right: str
+
+    def __str__(self) -> str:
+        return f"{self.left} ← → {self.right}"
+
+
+Cell: TypeAlias = str | Bar | Sides
 
 
 class Heading(NamedTuple):
@@ -28,7 +38,7 @@ class Heading(NamedTuple):
 
 
 class Table(NamedTuple):
-    header: Sequence[str]
+    header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
 
 

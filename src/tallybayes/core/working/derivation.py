@@ -56,7 +56,9 @@ class Derivation(Shown):
             steps |= {"Weights": self._weights(self._method.weights), "Terms": self._conditionals()}
             steps |= {"Prior": self._prior(), "Score": self._score()}
         steps |= {"Normalisation": self._normalisation(), "Decision": self._decision()}
-        return [block for at, (title, body) in enumerate(steps.items(), 1) for block in (Heading(f"{at}. {title}"), *body)]
+        return [
+            block for at, (title, body) in enumerate(steps.items(), 1) for block in (Heading(f"{at}. {title}"), *body)
+        ]
 
     def _counts(self) -> list[Block]:
         rows = list(self._method.totals.items())
@@ -83,7 +85,8 @@ class Derivation(Shown):
         blocks: list[Block] = [self._method.rule]
         for place, label in self._labels.items():
             lines = [
-                self._factor(term).equation(f.name(term.label), label, place, term.scores[place]) for term in self._terms
+                self._factor(term).equation(f.name(term.label), label, place, term.scores[place])
+                for term in self._terms
             ]
             blocks.append(Equations(lines))
         return blocks
@@ -138,7 +141,9 @@ class Derivation(Shown):
         whole, z = self._exponential(np.logaddexp.reduce(joint)), Formula("Z", "Z")
         lines = [[z, *dict.fromkeys([f.total(addends), whole])]]
         for place, label in self._labels.items():
-            lines.append([f.probability(label, _X), f.filled("%s / %s", r"\frac{%s}{%s}", parts[place], z), results[place]])
+            lines.append(
+                [f.probability(label, _X), f.filled("%s / %s", r"\frac{%s}{%s}", parts[place], z), results[place]]
+            )
         return [Equations(lines)]
 
     def _decision(self) -> list[Block]:
@@ -161,7 +166,9 @@ def _chosen_terms(explanation: Explanation, most: int | None) -> list[Term]:
     if rest := [term for term in evidence.terms if id(term) not in strongest]:
         terms.append(Term(f"{len(rest):,} more", summed(rest, len(evidence.prior))))
     absent = explanation.absent_terms(None if most is None else max(most - len(terms), 0))
-    return terms + [term if term.factor else term._replace(feature=f"{term.feature.strip('()')} absent") for term in absent]
+    return terms + [
+        term if term.factor else term._replace(feature=f"{term.feature.strip('()')} absent") for term in absent
+    ]
 
 
 def _joint(label: Formula) -> Formula:
@@ -174,5 +181,5 @@ def _reduced(factors: list[Fraction | None]) -> list[Formula]:
     if len(exact) < len(factors):
         return []
     whole = math.prod(exact, start=Fraction(1))
-    is_short = 1 < whole.denominator < _LARGEST_DENOMINATOR
+    is_short = whole < 1 < whole.denominator < _LARGEST_DENOMINATOR
     return [f.fraction(f.number(whole.numerator), f.number(whole.denominator))] if is_short else []

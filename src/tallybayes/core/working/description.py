@@ -17,6 +17,7 @@ from tallybayes.core.working.explanation import percent
 
 COMMONEST, _COMMONEST_PRINTED = 10, 4
 _SECONDS_A_DAY = 86_400
+_PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class Column:
     values: Sequence[Any] = ()  # Its commonest values, or its ranges in order.
     value_counts: Floats | None = None  # With a column for each of the `values`.
     is_ordered: bool = False
+    note: str = ""
 
     @classmethod
     def of_values(
@@ -42,6 +44,10 @@ class Column:
         kept = np.unique(best[np.take_along_axis(counts, best, axis=1) > 0])
         kept = kept[np.argsort(-counts[-1, kept], kind="stable")]
         return cls(name, kind, with_total(count), values=values(kept.tolist()), value_counts=counts[:, kept])
+
+    @property
+    def sums(self) -> Floats:
+        return np.nan_to_num(self.count * (np.nan if self.mean is None else self.mean))
 
     def summary(self, place: int) -> dict[str, Any]:
         """That of one class, or with a `place` of -1 that of all."""
@@ -64,12 +70,12 @@ class Column:
             rows.append(["(all)" if place < 0 else shortened(classes[place]), *cells])
         return Table(["class", *(key.replace("std", "standard deviation") for key in self.summary(-1))], rows)
 
-    def spelt(self, value: float) -> str:
+    def spelt(self, value: float, digits: int = 4) -> str:
         """One of its numbers in short. A date is held as seconds since 1970."""
         if self.kind != "date":
-            return str(_figure(value, 4))
+            return str(_figure(value, digits))
         moment = np.datetime64(round(np.clip(value / 60, -1e15, 1e15)), "m")
-        is_spread = self.deviation is not None and self.deviation[-1] > 10 * _SECONDS_A_DAY
+        is_spread = digits <= 4 and self.deviation is not None and self.deviation[-1] > 10 * _SECONDS_A_DAY
         return str(moment.astype("M8[D]") if is_spread else moment).replace("T", " ")
 
     def _cell(self, key: str, value: Any, digits: int) -> Cell:
@@ -133,7 +139,7 @@ class Description(Shown):
             blocks.append(f"These are the largest classes. The model has {counted(others, 'other')}.")
         for column in self.columns[:most_columns]:
             blocks.append(Heading(f"{shortened(column.name, 60)} ({column.kind})"))
-            blocks += [column.table(self.classes, places)] if column.count[-1] else []
+            blocks += [column.table(self.classes, places), *filter(None, [column.note])] if column.count[-1] else []
         if most_columns and len(self.columns) > most_columns:
             blocks.append(f"The model has {counted(len(self.columns) - most_columns, 'more column')}.")
         return blocks
@@ -142,7 +148,10 @@ class Description(Shown):
         size = counted(len(self.columns), "column") if self.features is None else counted(self.features, "feature")
         rows, classes = counted(self.class_count.sum(), "row"), counted(len(self.classes), "class")
         given = [f"{name}={shortened(value)}" for name, value in self.settings.items() if value is not None]
-        lines = [f"A {self.kind} model of {rows}, with {classes} and {size}.", f"Settings: {', '.join(given)}"]
+        lines = [
+            f"A {_PROPER_NAMES.get(self.kind, self.kind)} model of {rows}, with {classes} and {size}.",
+            f"Settings: {', '.join(given)}",
+        ]
         if tuning := self.tuning:
             lines.append(
                 f"Tuned on {counted(tuning.rows, 'row')}: held-out accuracy {tuning.accuracy:.1%}, log loss "

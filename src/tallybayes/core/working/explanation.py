@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes.core.errors import InputError
 from tallybayes.core.printable import shortened
 from tallybayes.core.types import Floats
-from tallybayes.core.working.blocks import Bar, Block, Figure, Folded, Passage, Shown, Table, counted
+from tallybayes.core.working.blocks import Bar, Block, Figure, Folded, Passage, Shown, Sides, Table, counted
 from tallybayes.core.working.evidence import Evidence, Placed, Term, remainder, summed
 
 IMPOSSIBLE = "Every class is impossible, so the posterior is the prior. Smoothing (alpha above 0) prevents this."
@@ -131,7 +131,9 @@ class Explanation(Shown):
 
     def _verdict(self) -> str:
         places = [self._best] if self._rival is None else [self._best, self._rival]
-        return ", against ".join(f"{shortened(self.classes[at], 60)} ({percent(self.probabilities[at])})" for at in places)
+        return ", against ".join(
+            f"{shortened(self.classes[at], 60)} ({percent(self.probabilities[at])})" for at in places
+        )
 
     def _table(self, most: int | None, placed: Placed | None) -> Table:
         shown = [term for at, term in enumerate(self.terms) if most is None or at < most or term is self._absent]
@@ -140,17 +142,19 @@ class Explanation(Shown):
         if self.evidence.bias is not None:
             rows.append(Term("tuned bias", self.evidence.bias))
         rows += [term._replace(feature=placed.written(term.feature)) if placed else term for term in shown]
-        if rest:
-            rows.append(Term(f"({len(rest):,} more)", summed(rest, len(self.classes))))
+        sums = [Term(f"({len(rest):,} more)", summed(rest, len(self.classes)))] if rest else []
+        sums.append(Term("total", summed([*rows, *sums], len(self.classes))))
+        # Sums get no bars, beside which all the others would be too short to compare.
+        last = [[term.feature, _signed(margin), ""] for term, margin in zip(sums, self._margins(sums), strict=True)]
         table = self._bars("evidence", rows)
-        return table._replace(rows=[*table.rows, ["total", _signed(self._margins(rows).sum()), ""]])
+        return table._replace(rows=[*table.rows, *last])
 
     def _bars(self, title: str, terms: list[Term]) -> Table:
         margins = self._margins(terms)
         longest = max(abs(margins[np.isfinite(margins)]).max(initial=0), 0.01)
         labels = [shortened(term.label, 44) + (f" ×{term.times:g}" if term.times != 1 else "") for term in terms]
         bars = [Bar(length) for length in np.clip(margins / longest, -1, 1).tolist()]
-        sides = "" if self._rival is None else f"{shortened(self.rival, 30)} ← → {shortened(self.prediction, 30)}"
+        sides = "" if self._rival is None else Sides(shortened(self.rival, 18), shortened(self.prediction, 18))
         return Table([title, "log odds", sides], list(zip(labels, map(_signed, margins), bars, strict=True)))
 
     def _passage(self, placed: Placed) -> Passage:
@@ -166,7 +170,10 @@ class Explanation(Shown):
             if stop > _LONGEST_PASSAGE:
                 break
             # One character can fold to several tokens, and is then shaded by the first.
-            pieces += [(placed.text[end:start], 0.0), (placed.text[max(start, end) : stop], None if is_unknown else share)]
+            pieces += [
+                (placed.text[end:start], 0.0),
+                (placed.text[max(start, end) : stop], None if is_unknown else share),
+            ]
             end = max(end, stop)
         pieces.append((placed.text[end:_LONGEST_PASSAGE] + " …" * (len(placed.text) > _LONGEST_PASSAGE), 0.0))
         runs = groupby((piece for piece in pieces if piece[0]), key=lambda piece: piece[1])

@@ -150,10 +150,12 @@ class Weighed(Score):
     def equation(self, event: Formula, label: Formula, place: int, log: float) -> list[Formula]:
         pairs = zip(self.weights.tolist(), self.evidence[:, place].tolist(), strict=True)
         parts = [f.product([f.number(weight, 4), _signed(evidence)]) for weight, evidence in pairs if weight * evidence]
-        whole = f.total(parts or [f.number(0)])
+        title, result = super().equation(event, label, place, log)
+        if not parts:
+            return [title, result]
+        whole = f.total(parts)
         if self.divisor != 1:
             whole = f.filled("(%s) / %s", r"\left(%s\right) / %s", whole, f.number(self.divisor, 4))
-        title, result = super().equation(event, label, place, log)
         return [title, whole, result]
 
 

@@ -10,8 +10,8 @@ from tallybayes.core.printable import shortened
 _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SIGNS = {
     "·": r"\cdot", "−": "-", "×": r"\times", "∞": r"\infty", "√": r"\surd", "≤": r"\le", "≥": r"\ge", "μ": r"\mu",
-    "σ": r"\sigma", "²": "^2", "λ": r"\lambda", "¬": r"\neg", "‹": "<", "›": ">", "…": r"\ldots", "←": r"\leftarrow", "→": r"\rightarrow", "|": "|", "<": "<",
-    ">": ">",
+    "σ": r"\sigma", "²": "^2", "λ": r"\lambda", "¬": r"\neg", "‹": "<", "›": ">", "…": r"\ldots",
+    "←": r"\leftarrow", "→": r"\rightarrow", "|": "|", "<": "<", ">": ">",
 }  # fmt: skip
 # Spelt in words where that can be, since Markdown may take a backslash before punctuation for its own.
 _ESCAPES = str.maketrans(
@@ -62,7 +62,9 @@ def chance(log: float, is_density: bool = False) -> Formula:
         exponent, rest = divmod(log / _LOG_10, 1)
         return _numeral(f"{10**rest:.6f}e{exponent:+.0f}" if abs(exponent) < 1e8 else f"1e{exponent:+.0f}")
     value = math.exp(log)
-    return _numeral(f"{value:.10g}" if is_density else f"{value:.8f}" if 1e-4 <= value < 1e6 else f"{value:.8e}")
+    if is_density or value > 1.5:
+        return _numeral(f"{value:.10g}")
+    return _numeral(f"{value:.8f}" if value >= 1e-4 else f"{value:.8e}")
 
 
 def fraction(above: Formula, below: Formula) -> Formula:

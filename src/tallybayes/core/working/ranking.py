@@ -5,6 +5,7 @@ the rate of all the other classes. A word that is common everywhere has a ratio 
 beside `m`, which is half the root of the class's rows.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,8 +16,10 @@ from tallybayes.core.printable import shortened
 from tallybayes.core.types import Array, Floats, Ints
 from tallybayes.core.working.blocks import Block, Shown, Table
 
-_CANDIDATES = 5  # For each place in a list, since some will only repeat a stronger one.
+_CANDIDATES = 8  # For each place in a list, since some will only repeat a stronger one.
 _NOISE = 1e-9
+_ALMOST = 0.85
+_BETWEEN_WORDS = re.compile("[ ,.!?。、]")
 
 
 class Telling(NamedTuple):
@@ -33,12 +36,13 @@ class FeatureCounts(NamedTuple):
     totals: Floats  # What each class's counts are shares of.
     names: Callable[[Ints], Sequence[str]]
     unit: float = 1.0  # What a row of weight 1 adds to a feature that it has once.
+    phrases_of: str | None = None  # If the features are words and phrases, what goes before their names.
 
     @classmethod
-    def of(cls, counts: Floats, totals: Floats, names: Callable[[Ints], Sequence[str]]) -> "FeatureCounts":
+    def of(cls, counts: Floats, totals: Floats, names: Sequence[str]) -> "FeatureCounts":
         """From classes × features."""
         codes, features = np.nonzero(counts)
-        return cls(features, codes, counts[codes, features], totals, names)
+        return cls(features, codes, counts[codes, features], totals, lambda places: [names[at] for at in places])
 
 
 class TopFeatures(Shown, dict[Any, list[Telling]]):
@@ -64,10 +68,12 @@ def top_features(sources: Sequence[FeatureCounts], classes: Classes, n: int) -> 
     for source in sources:
         scores = _scores(source, classes)
         best = best_of_each_class(scores, source.codes, len(classes), _CANDIDATES * n)
-        names = source.names(source.features[best])
-        for code, name, score in zip(source.codes[best].tolist(), names, scores[best].tolist(), strict=True):
-            candidates[code].append(Telling(name, score))
-    return TopFeatures(zip(classes.places, (_without_repeats(found, n) for found in candidates), strict=True))
+        keys = zip(source.codes[best].tolist(), source.names(source.features[best]), strict=True)
+        found = dict(zip(keys, scores[best].tolist(), strict=True))
+        for (code, name), score in found.items():
+            if source.phrases_of is None or not _repeats_a_word(code, name, found):
+                candidates[code].append(Telling((source.phrases_of or "") + name, score))
+    return TopFeatures(zip(classes.places, (sorted(found, key=_rank)[:n] for found in candidates), strict=True))
 
 
 def _scores(source: FeatureCounts, classes: Classes) -> Floats:
@@ -88,10 +94,11 @@ def best_of_each_class(scores: Array, codes: Array, classes: int, most: int) -> 
     return np.concatenate([at if len(at) <= most else at[np.argpartition(-scores[at], most)[:most]] for at in groups])
 
 
-def _without_repeats(candidates: list[Telling], n: int) -> list[Telling]:
-    """The best `n`, passing over a phrase such as "the car" if "car" is more telling."""
-    kept: dict[str, Telling] = {}
-    for telling in sorted(candidates, key=lambda found: (-round(found.score, 9), len(found.feature), found.feature)):
-        if len(kept) < n and kept.keys().isdisjoint(telling.feature.split(" ")):
-            kept[telling.feature] = telling
-    return list(kept.values())
+def _repeats_a_word(code: int, name: str, scores: dict[tuple[int, str], float]) -> bool:
+    """Whether a phrase such as "the car" says little more of a class than "car" does."""
+    words = set(_BETWEEN_WORDS.split(name)) - {name}
+    return any(scores.get((code, word), 0) >= _ALMOST * scores[code, name] for word in words)
+
+
+def _rank(telling: Telling) -> tuple[float, str]:
+    return -round(telling.score, 9), telling.feature

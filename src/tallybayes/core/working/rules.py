@@ -41,8 +41,8 @@ def poisson(alpha: Any) -> str:
 
 def gaussian(floor: float, ddof: float) -> str:
     return (
-        f"A number follows a normal law with its class's mean μ and variance σ². The variance divides by rows - {ddof:g}, "
-        f"and is smoothed by adding at most {floor:.9g}."
+        f"A number follows a normal law with its class's mean μ and variance σ². The variance is taken with "
+        f"ddof = {ddof:g}, and is smoothed by adding at most {floor:.9g}."
     )
 
 

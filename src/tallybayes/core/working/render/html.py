@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 
 from tallybayes.core.printable import plain
-from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Folded, Heading, Passage, Table
+from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Folded, Heading, Passage, Sides, Table
 from tallybayes.core.working.render.text import figure_columns
 
 STYLE = """
@@ -14,11 +14,12 @@ STYLE = """
 .tally p { margin: .5em 0 }
 .tally h4 { margin: 1.1em 0 .3em }
 .tally table { border-collapse: collapse; margin: .5em 0; font-variant-numeric: tabular-nums; table-layout: auto }
-.tally th, .tally td { padding: .12em .9em .12em 0; text-align: left !important; border: 0; overflow-wrap: anywhere }
+.tally th, .tally td { padding: .12em .9em .12em 0; text-align: left !important; border: 0 }
 .tally th { font-weight: 600; border-bottom: 1px solid #8886 }
 .tally .figure { text-align: right !important; white-space: nowrap }
-.tally .sides { text-align: center !important; font-weight: 400 }
-.tally .bar { position: relative; width: 12em; height: .8em; margin: auto }
+.tally .sides { display: grid; grid-template-columns: 1fr 1fr; gap: .4em; align-items: end; font-weight: 400 }
+.tally .sides :first-child { text-align: right }
+.tally .bar { position: relative; min-width: 10em; height: .8em }
 .tally .bar i { position: absolute; height: 100%; background: #2f7ed8; border-radius: 2px }
 .tally .bar i.against { background: #e8702a }
 .tally .passage { white-space: pre-wrap; overflow-wrap: anywhere; max-height: 20em; overflow-y: auto; line-height: 1.8;
@@ -54,10 +55,7 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    kinds = [
-        ' class="figure"' if is_figure else ' class="sides"' if " ← → " in title else ""
-        for is_figure, title in zip(figure_columns(table), table.header, strict=True)
-    ]
+    kinds = [' class="figure"' if is_figure else "" for is_figure in figure_columns(table)]
 
     def row(tag: str, cells: Sequence[Cell]) -> str:
         inner = "".join(f"<{tag}{kind}>{_cell(cell)}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
@@ -68,6 +66,8 @@ def _table(table: Table) -> str:
 
 
 def _cell(cell: Cell) -> str:
+    if isinstance(cell, Sides):
+        return f'<div class="sides"><span>{_text(cell.left)} ←</span><span>→ {_text(cell.right)}</span></div>'
     if not isinstance(cell, Bar):
         return _text(cell)
     axis = 50 if cell.two_sided else 0

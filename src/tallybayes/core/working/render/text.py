@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from tallybayes.core.printable import plain
-from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Figure, Heading, Table
+from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Figure, Heading, Sides, Table
 
 _BAR = 12
 _WIDTH = 100
@@ -46,20 +46,18 @@ def _lines(block: Block) -> list[str]:
 
 
 def _table(table: Table) -> list[str]:
-    rows = [[*map(_title, table.header)], *([*map(_cell, row)] for row in table.rows)]
+    # A long name to the left of an axis pushes the bars along.
+    indent = max((cell_len(title.left) + 2 - _BAR for title in table.header if isinstance(title, Sides)), default=0)
+    rows = [[_cell(cell, indent) for cell in row] for row in [table.header, *table.rows]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     to_the_right = figure_columns(table)
     return ["  ".join(map(_padded, row, widths, to_the_right)) for row in rows]
 
 
-def _title(title: str) -> str:
-    """A title of two sides stands over the axis of its bars."""
-    left, arrows, right = plain(title).partition(" ← → ")
-    return _padded(left, _BAR - 2, True) + arrows + right if arrows else left
-
-
-def _cell(cell: Cell) -> str:
-    return bar(cell) if isinstance(cell, Bar) else plain(cell)
+def _cell(cell: Cell, indent: int) -> str:
+    if isinstance(cell, Sides):
+        return plain(cell._replace(left=_padded(cell.left, _BAR - 2, True)))
+    return " " * indent + bar(cell) if isinstance(cell, Bar) else plain(cell)
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:

@@ -1,0 +1,8 @@
+"""Printing a model's working in the format that was asked for."""
+
+from tallybayes.core.working.blocks import Shown
+
+
+def print_page(page: Shown, format: str, whole: bool) -> None:
+    written = getattr(page, f"to_{format}")
+    print((written(most=None) if whole else written()).rstrip("\n"))

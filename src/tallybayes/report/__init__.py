@@ -1,0 +1,24 @@
+"""Plots on Matplotlib axes, and one self-contained HTML page of them. These need the `plot` extra."""
+
+from tallybayes.core.errors import MissingExtraError
+
+try:
+    import jinja2  # noqa: F401
+    import matplotlib  # noqa: F401
+except ModuleNotFoundError:
+    raise MissingExtraError("Plotting", "plot") from None
+
+from tallybayes.report.learnt import plot_distribution, plot_top_features
+from tallybayes.report.page import write_report
+from tallybayes.report.quality import plot_confusion, plot_coverage, plot_reliability
+from tallybayes.report.results import evaluate
+
+__all__ = [
+    "evaluate",
+    "plot_confusion",
+    "plot_coverage",
+    "plot_distribution",
+    "plot_reliability",
+    "plot_top_features",
+    "write_report",
+]

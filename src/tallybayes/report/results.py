@@ -1,0 +1,69 @@
+"""A model's results on labelled rows: their evaluation, and the mistakes of which it was surest."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.core.evaluation import Evaluation
+from tallybayes.core.labels import as_list, read_labels
+from tallybayes.core.model import Model
+from tallybayes.core.working.explanation import Explanation
+
+MISTAKES = 10
+
+
+class Mistake(NamedTuple):
+    doubt: float  # The log of the probability that was left for all the other classes.
+    row: int  # From 1, among the labelled rows.
+    label: Any
+    explanation: Explanation
+
+
+class Results(Evaluation):
+    """An `Evaluation` that also keeps the most confident `mistakes`, each explained against its true label."""
+
+    def __init__(self, model: Model[Any]) -> None:
+        super().__init__(model.classes_)
+        self.model = model
+        self.mistakes: list[Mistake] = []
+
+    def include(self, X: Any, y: Any) -> None:
+        X = list(X) if isinstance(X, Iterator) else X
+        logs, truth, first_row = self.model.predict_log_proba(X), read_labels(y), self.rows + 1
+        self.add(y, np.exp(logs))
+        labels, best = as_list(truth.values), logs.argmax(axis=1)
+        wrong = np.flatnonzero(np.array([self._places.get(label, -1) for label in labels])[truth.codes] != best)
+        rivals = logs[wrong]
+        rivals[np.arange(len(wrong)), best[wrong]] = -np.inf
+        # Copies of one row have the same doubt, and are shown once.
+        doubts, firsts = np.unique(np.logaddexp.reduce(rivals, axis=1), return_index=True)
+        for doubt, row in zip(doubts[:MISTAKES].tolist(), wrong[firsts[:MISTAKES]].tolist(), strict=True):
+            if len(self.mistakes) == MISTAKES and doubt >= self.mistakes[-1].doubt:
+                break
+            if all(doubt != mistake.doubt for mistake in self.mistakes):
+                label = labels[truth.codes[row]]
+                explanation = self.model.explain(_row_of(X, row), label if label in self._places else None)
+                self.mistakes = sorted([*self.mistakes, Mistake(doubt, first_row + row, label, explanation)])[:MISTAKES]
+
+
+def evaluate(model: Model[Any], X: Any, y: Any) -> Results:
+    """A model's results on labelled rows, which the plots of its quality take.
+
+    >>> from tallybayes import TextNB
+    >>> from tallybayes.report import evaluate
+    >>> results = evaluate(TextNB().fit(["good", "slow"], ["up", "down"]), ["good", "slow"], ["up", "up"])
+    >>> results.accuracy, [mistake.row for mistake in results.mistakes]
+    (0.5, [2])
+    """
+    model._fitted().counts.classes.including(read_labels(y).values)  # Refuses the label "1" where the class is 1.
+    results = Results(model)
+    results.include(X, y)
+    return results
+
+
+def _row_of(X: Any, place: int) -> Any:
+    """A batch of one row."""
+    if isinstance(X, Mapping):
+        return {name: _row_of(cells, place) if np.ndim(cells) else cells for name, cells in X.items()}
+    return (X.iloc if hasattr(X, "iloc") else X.tocsr() if hasattr(X, "tocsr") else X)[place : place + 1]
