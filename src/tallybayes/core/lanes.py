@@ -18,15 +18,16 @@ from numba.np.arrayobj import populate_array
 from tallybayes.core.machine import intrinsic
 from tallybayes.core.types import Floats
 
-LANES = 8
+LANES, HALF = 8, 4
 Lanes: TypeAlias = Any
 
 _DOUBLE, _WORD = ir.DoubleType(), ir.IntType(64)
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 _ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 _LanesType = type("_LanesType", (types.Type,), {"__module__": __name__})
-_lanes = _LanesType("lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_lanes, _half = _LanesType("lanes"), _LanesType("half lanes")
+_VECTORS = {_lanes: _VECTOR, _half: ir.VectorType(_DOUBLE, HALF)}
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind]))
 
 
 def padded(count: int) -> int:
@@ -43,32 +44,36 @@ def aligned_zeros(count: int) -> Floats:
     return room[start : start + count + LANES]
 
 
-def _everywhere(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+def _everywhere(builder: Any, value: Any, width: int = LANES) -> Any:
+    empty = ir.VectorType(value.type, width)(ir.Undefined)
     first = builder.insert_element(empty, value, _WORD(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, width)(None))
 
 
 def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """The arguments as floats, or all as lanes if the result is."""
-    values = []
+    values, vector = [], _VECTORS.get(signature.return_type)
     for value, kind in zip(args, signature.args, strict=True):
-        if kind != _lanes:
+        if kind not in _VECTORS:
             value = context.cast(builder, value, kind, types.float64)
-            value = _everywhere(builder, value) if signature.return_type == _lanes else value
+            value = _everywhere(builder, value, vector.count) if vector else value
         values.append(value)
     return values
 
 
 def _widest(*kinds: Any) -> Any:
-    return (_lanes if _lanes in kinds else types.float64)(*kinds)
+    return (_lanes_among(*kinds) or types.float64)(*kinds)
+
+
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if kind in _VECTORS), None)
 
 
 def _define(operation: Any, instruction: str) -> None:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*_operands(context, builder, signature, args))
 
-    type_callable(operation)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+    type_callable(operation)(lambda _: lambda a, b: _lanes_among(a, b))
     for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
         lower_builtin(operation, *pair)(build)
 
@@ -97,16 +102,29 @@ def _first(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", ir.VectorType(_WORD, LANES)(list(range(LANES))), _everywhere(builder, count))
 
 
-def _nth(builder: Any, pointer: Any, place: Any, count: Any, step: Any) -> Any:
-    """The address of a lane's element, or of the first if there are not so many."""
-    offset = builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), _WORD(0))
-    return builder.gep(pointer, [offset])
+def _offset(builder: Any, place: Any, count: Any, step: Any) -> Any:
+    """Where the thing in this place lies, or the first if there are not so many."""
+    return builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), _WORD(0))
 
 
 def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
     if isinstance(dtype, types.Integer):
         return (builder.sitofp if dtype.signed else builder.uitofp)(vector, _VECTOR)
     return vector if dtype == types.float64 else builder.fpext(vector, _VECTOR)
+
+
+def _load_some(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer, dtype = _pointer(context, builder, signature, args, args[2]), signature.args[0].dtype
+    vector = ir.VectorType(context.get_data_type(dtype), LANES)
+    name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
+    loaded = cgutils.alloca_once(builder, vector)
+    with builder.if_else(builder.icmp_signed(">=", args[2], _WORD(LANES))) as (whole, part):
+        with whole:
+            builder.store(builder.load(pointer, align=1, typ=vector), loaded)
+        with part:
+            mask = _first(builder, args[2])
+            builder.store(_call(builder, name, vector, pointer, cgutils.int32_t(1), mask, vector(None)), loaded)
+    return _as_floats(builder, builder.load(loaded), dtype)
 
 
 @intrinsic
@@ -126,6 +144,29 @@ def load(_: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
+def load_half(_: Any, array: Any, position: Any) -> Any:
+    """Four float64s from a position. Half lanes compute only with each other and with numbers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, _WORD(HALF)), align=8, typ=_VECTORS[_half])
+
+    return _half(array, types.int64), build
+
+
+@intrinsic
+def splat_half(_: Any, value: Any) -> Any:
+    """A number in each of half the lanes."""
+    return _half(value), lambda *call: _operands(*call)[0]
+
+
+@intrinsic
+def joined(_: Any, first: Any, second: Any) -> Any:
+    """Two halves as one set of lanes."""
+    order = ir.VectorType(cgutils.int32_t, LANES)(list(range(LANES)))
+    return _lanes(_half, _half), lambda context, builder, _, args: builder.shuffle_vector(*args, order)
+
+
+@intrinsic
 def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     """Write eight float64s from a position."""
 
@@ -139,15 +180,30 @@ def store(_: Any, array: Any, position: Any, value: Any) -> Any:
 @intrinsic
 def load_some(_: Any, array: Any, position: Any, count: Any) -> Any:
     """At most `count` numbers of any type from a position, and zeros after them."""
+    return _lanes(array, types.int64, types.int64), _load_some
+
+
+@intrinsic
+def load_transposed(_: Any, array: Any, position: Any, count: Any, step: Any, lines: Any) -> Any:
+    """Eight sets of lanes, of which set `i` has the `i`th number of each line.
+
+    The lines start `step` apart, and each is read as by `load_some`. If there are fewer than eight, the first repeats.
+    """
+    kind = types.UniTuple(_lanes, LANES)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, signature, args, args[2])
-        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
-        loaded = _call(builder, name, vector, pointer, cgutils.int32_t(1), _first(builder, args[2]), vector(None))
-        return _as_floats(builder, loaded, array.dtype)
+        starts = (builder.add(args[1], _offset(builder, _WORD(line), args[4], args[3])) for line in range(LANES))
+        square = [_load_some(context, builder, signature, (args[0], start, args[2])) for start in starts]
+        for bit in (1, 2, 4):  # Each round swaps one bit of the line's number with that bit of the lane's.
+            low = [LANES + place - bit if place & bit else place for place in range(LANES)]
+            masks = [ir.VectorType(cgutils.int32_t, LANES)([place + up for place in low]) for up in (0, bit)]
+            square = [
+                builder.shuffle_vector(square[line & ~bit], square[line | bit], masks[bool(line & bit)])
+                for line in range(LANES)
+            ]
+        return context.make_tuple(builder, kind, square)
 
-    return _lanes(array, types.int64, types.int64), build
+    return kind(array, *[types.int64] * 4), build
 
 
 @intrinsic
@@ -169,7 +225,8 @@ def gather(_: Any, array: Any, position: Any, count: Any, step: Any) -> Any:
         pointer = _pointer(context, builder, signature, args, args[2], args[3])
         vector = ir.VectorType(context.get_data_type(array.dtype), LANES)(None)
         for place in map(_WORD, range(LANES)):
-            vector = builder.insert_element(vector, builder.load(_nth(builder, pointer, place, *args[2:])), place)
+            element = builder.gep(pointer, [_offset(builder, place, args[2], args[3])])
+            vector = builder.insert_element(vector, builder.load(element), place)
         return builder.select(_first(builder, args[2]), _as_floats(builder, vector, array.dtype), _VECTOR(None))
 
     return _lanes(array, types.int64, types.int64, types.int64), build
@@ -182,7 +239,8 @@ def scatter(_: Any, array: Any, position: Any, count: Any, step: Any, value: Any
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _pointer(context, builder, signature, args, args[2], args[3])
         for place in map(_WORD, reversed(range(LANES))):  # Spare lanes land on the first, which is written last.
-            builder.store(builder.extract_element(args[4], place), _nth(builder, pointer, place, args[2], args[3]))
+            element = builder.gep(pointer, [_offset(builder, place, args[2], args[3])])
+            builder.store(builder.extract_element(args[4], place), element)
 
     return types.void(array, types.int64, types.int64, types.int64, _lanes), build
 
@@ -199,7 +257,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = _operands(context, builder, signature, args)
-        suffix = f"v{LANES}f64" if signature.return_type == _lanes else "f64"
+        suffix = f"v{values[0].type.count}f64" if signature.return_type in _VECTORS else "f64"
         return _call(builder, f"llvm.fma.{suffix}", values[0].type, *values)
 
     return _widest(a, b, c), build

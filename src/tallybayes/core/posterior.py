@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.core.softmax import choose, softmax
-from tallybayes.core.threads import even_bounds, spread, thread_count
+from tallybayes.core.threads import even_bounds, share, thread_count
 from tallybayes.core.types import Floats, Ints
 
 _BLOCK_CELLS = 1 << 16
@@ -72,18 +72,7 @@ def decisions(job: Job, min_confidence: float | None, n_jobs: int | None) -> Int
 def _by_blocks(job: Job, work: Callable[[int, int], None], n_jobs: int | None) -> None:
     cells = job.rows * len(job.log_prior)
     threads = thread_count(n_jobs, job.nanoseconds + _NANOSECONDS_A_CELL * cells) if job.rows > 1 else 1
-    if threads == 1 and 0 < cells < _BLOCK_CELLS:
+    if threads > 1 or cells > _BLOCK_CELLS:
+        share(work, even_bounds(job.rows, max(cells // _BLOCK_CELLS + 1, 4 * threads)), threads)
+    elif cells:
         work(0, job.rows)
-        return
-    bounds = even_bounds(job.rows, max(cells // _BLOCK_CELLS + 1, 1 if threads == 1 else 4 * threads))
-    # Threads take the next block as they finish one, so rows of uneven cost keep them all busy.
-    waiting = iter(range(len(bounds) - 1 if job.rows else 0))
-
-    def drain(*_: int) -> None:
-        try:
-            for block in waiting:
-                work(bounds[block], bounds[block + 1])
-        finally:
-            list(waiting)  # After an error, leave the other threads nothing more to do.
-
-    spread(drain, range(threads + 1))

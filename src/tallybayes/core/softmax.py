@@ -30,7 +30,7 @@ _LOG2_E = 1 / math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 # Adding this rounds a float to a whole number, and leaves in its low bits the exponent of 2 ** (that number + 64).
 _ROUNDER = 1.5 * 2.0**52 + 1023 + 64
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_TAYLOR = tuple((1 / math.factorial(power + 1), 1 / math.factorial(power + 2)) for power in range(10, -1, -2))
 
 
 def softmax(joint: Floats, log_prior: Floats, as_logs: bool = False) -> None:
@@ -61,9 +61,11 @@ def _exp(x: Lanes) -> Lanes:
     rounded = fma(x, _LOG2_E, _ROUNDER)
     halvings = rounded - _ROUNDER
     rest = fma(halvings, -_LN2_LOW, fma(halvings, -_LN2_HIGH, x))
-    series = splat(0.0)
-    for coefficient in _TAYLOR:
-        series = fma(series, rest, coefficient)
+    # The even and the odd terms are summed apart, so that neither waits for the other.
+    square, (even, odd) = rest * rest, (splat(_TAYLOR[0][0]), splat(_TAYLOR[0][1]))
+    for for_even, for_odd in _TAYLOR[1:]:
+        even, odd = fma(even, square, for_even), fma(odd, square, for_odd)
+    series = fma(fma(odd, rest, even), rest, 1.0)
     # Scaled in two steps, so that results too small for a normal float come out right.
     return series * shift_bits(rounded, 52) * 2.0**-64
 

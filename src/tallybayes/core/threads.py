@@ -62,3 +62,19 @@ def spread(work: Callable[[int, int], T], bounds: Sequence[int]) -> list[T]:
         return results + [work(*s) if f.cancel() else f.result() for s, f in zip(others, futures, strict=True)]
     finally:
         wait([future for future in futures if not future.cancel()])
+
+
+def share(work: Callable[[int, int], T], bounds: Sequence[int], threads: int) -> list[T]:
+    """`spread` on only so many threads. Each takes the next span as it finishes one, so none waits on a slow one."""
+    results: dict[int, T] = {}
+    waiting = iter(range(len(bounds) - 1))
+
+    def drain(*_: int) -> None:
+        try:
+            for span in waiting:
+                results[span] = work(bounds[span], bounds[span + 1])
+        finally:
+            list(waiting)  # After an error, leave the other threads nothing more to do.
+
+    spread(drain, range(threads + 1))
+    return [results[span] for span in range(len(bounds) - 1)]

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.core.jit import inline
-from tallybayes.core.lanes import LANES, Lanes, gather, if_above, if_equal, lane, load_some, splat
+from tallybayes.core.lanes import LANES, Lanes, if_above, if_equal, lane, load_some, load_transposed, splat, store
 from tallybayes.core.machine import prefetch
-from tallybayes.core.types import Array
+from tallybayes.core.types import Array, Floats
 
 LARGEST = 1e100
 """The limit on a value's size. Sums of squares of such values are still far from overflowing."""
 
 STRIPE = 256
 """Kernels take this many columns of all their rows at a time, so that the model's part stays in the cache."""
+
+TILE = STRIPE * LANES
+"""The size of the scratch memory that `read_lanes` needs."""
 
 AS_IS, VALUE, SQUARE, PRESENCE, MISSINGNESS = range(5)
 """What a kernel takes from a cell. A missing cell is NaN as it is, 1 for missingness, and otherwise 0."""
@@ -72,22 +75,33 @@ def taken(x: Any, reading: Reading) -> Any:
 
 
 @inline
+def stripe_of(block: Block) -> int:
+    """How many columns to take at a time. The processor fetches ahead in only so many places at once."""
+    return STRIPE if block.column_step == 1 else 2 * LANES
+
+
+@inline
 def distance_ahead(block: Block) -> int:
     """How far ahead of a cell to fetch from memory: a whole number of rows."""
-    rows = 4 * LANES if block.column_step != 1 else _CELLS_AHEAD // min(block.columns, STRIPE) + 1
+    rows = 8 * LANES if block.column_step != 1 else _CELLS_AHEAD // min(block.columns, STRIPE) + 1
     return rows * block.row_step
 
 
 @inline
-def read_lanes(block: Block, row: int, column: int, ahead: int) -> Lanes:
-    """A row's cells from a column on, with zeros past its end."""
+def read_lanes(block: Block, row: int, column: int, ahead: int, tile: Floats) -> Lanes:
+    """A row's cells from a column on, with zeros past its end. Read a stripe's rows in order, with one `tile`."""
     position = block.origin + row * block.row_step + column * block.column_step
     if block.column_step == 1:
         prefetch(block.cells, position + ahead)
         return load_some(block.cells, position, block.columns - column)
-    # A cache line holds eight rows of one column, so each row fetches for one of its lanes.
-    prefetch(block.cells, position + ahead + (row & (LANES - 1)) * block.column_step)
-    return gather(block.cells, position, block.columns - column, block.column_step)
+    # Every eighth row brings in the next seven too, and each row fetches ahead for one of the eight columns.
+    turn, at = row & (LANES - 1), (column & (STRIPE - 1)) * LANES
+    prefetch(block.cells, position + ahead + turn * block.column_step)
+    if turn == 0:
+        square = load_transposed(block.cells, position, block.rows - row, block.column_step, block.columns - column)
+        for line in range(LANES):
+            store(tile, at + line * LANES, square[line])
+    return load_some(tile, at + turn * LANES, block.columns - column)
 
 
 @inline

@@ -25,7 +25,7 @@ def count_codes(rows: Matrix, labels: Labels, n_jobs: int | None) -> tuple[Float
     def count(start: int, stop: int, codes: Codes, weights: Floats) -> tuple[Floats, Ints]:
         ends = sizes.cumsum()
         table, needed = np.zeros((classes, ends[-1])), sizes.copy()
-        rows.scan(_COUNTING, NUMBERS, start, stop, codes, weights, ends - sizes, sizes, table, needed)
+        rows.scan(_COUNTING, NUMBERS, start, stop, codes, weights, ends - sizes, sizes.astype(np.uint32), table, needed)
         return table, needed
 
     # With no places, the first rows only show how many are needed. A later, larger code costs a second pass.
@@ -56,7 +56,7 @@ def _fetch_ahead(block: Block, row: int, ahead: int) -> int:
 
 @kernel
 def _count(
-    block: Block, _: Reading, codes: Codes, weights: Floats, starts: Ints, sizes: Ints, table: Floats, needed: Ints
+    block: Block, _: Reading, codes: Codes, weights: Floats, starts: Ints, sizes: Array, table: Floats, needed: Ints
 ) -> int:
     ahead = distance_ahead(block)
     for row in range(block.rows):

@@ -1,4 +1,7 @@
-"""Numbers of 106 bits, each held as a float and what rounding took from it (Dekker, 1971). For floats or lanes."""
+"""Numbers of 106 bits, each held as a float and what rounding took from it (Dekker, 1971). For floats or lanes.
+
+A low part of -0.0 costs nothing: unlike 0.0, adding it changes no float, so the compiler leaves it out.
+"""
 
 from typing import Any, TypeAlias
 
@@ -17,9 +20,17 @@ def plus(a: Extended, b: Extended) -> Extended:
 
 
 @inline
+def plus_square(a: Extended, x: Any) -> Extended:
+    """`a + x * x`, where `a` is not negative."""
+    high = fma(x, x, a[0])
+    from_x = high - a[0]
+    return high, ((a[0] - (high - from_x)) + fma(x, x, from_x * -1.0)) + a[1]
+
+
+@inline
 def tidied(a: Extended) -> Extended:
     """The same number, with as much of it as fits in the high part."""
-    return plus((a[0], 0.0), (a[1], 0.0))
+    return plus((a[0], -0.0), (a[1], -0.0))
 
 
 @inline

@@ -87,7 +87,7 @@ class Linear:
     def _derive_for(self, rows: Matrix) -> tuple[Matrix, tuple[_Sum, _Sum | None]]:
         self._spent += rows.size * len(self.start) + _COST_OF_NARROWING
         if self._spent < self.columns * len(self.start):
-            used, narrow = rows.narrowed()
+            used, narrow = rows.narrowed(self.reading)
             if used is not None and (zeros := self.zeros()) is not None:
                 return narrow, self._sums_of(*self._tables(lambda span: self.terms(used[span]), len(used)), zeros)
         self._sums = self._sums_of(*self._tables(self.terms, self.columns), None)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.jit import inline, kernel
-from tallybayes.core.lanes import Lanes, fma, if_equal, load
+from tallybayes.core.lanes import Lanes, fma, if_equal, load_half
 from tallybayes.core.likelihoods import gaussian
 from tallybayes.core.posterior import Job
 from tallybayes.core.types import Bools, Floats, Ints
@@ -116,13 +116,13 @@ class _Bells:
 
 @inline
 def _add_fall(total: Lanes, x: float, tables: Any, position: int) -> Lanes:
-    gap = x - load(tables[0], position)
-    return fma(gap * load(tables[1], position), gap, total)
+    gap = x - load_half(tables[0], position)
+    return fma(gap * load_half(tables[1], position), gap, total)
 
 
 @inline
 def _add_density(total: Lanes, x: float, tables: Any, position: int) -> Lanes:
-    return total + if_equal(x, x, _add_fall(load(tables[2], position), x, tables, position), 0.0)
+    return total + if_equal(x, x, _add_fall(load_half(tables[2], position), x, tables, position), 0.0)
 
 
 _COMPLETE, _INCOMPLETE = Kernels(dense_scoring(_add_fall)), Kernels(dense_scoring(_add_density))

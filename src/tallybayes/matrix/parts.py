@@ -1,4 +1,4 @@
-"""Counting rows on several threads, each into a table of its own."""
+"""Counting rows on several threads, each span into a table of its own."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from tallybayes.core.labels import Labels
-from tallybayes.core.threads import even_bounds, spread, thread_count
+from tallybayes.core.threads import even_bounds, share, thread_count
 from tallybayes.core.types import Codes, Floats
 from tallybayes.matrix.rows import Matrix
 
@@ -14,12 +14,13 @@ T = TypeVar("T")
 
 _UNWEIGHTED = np.empty(0)
 _CELLS_A_TABLE_CELL = 4
+_CELLS_A_SPAN = 1 << 21
 
 
 def in_parts(
     count: Callable[[int, int, Codes, Floats], T], rows: Matrix, labels: Labels, table: int, n_jobs: int | None
 ) -> list[T]:
-    """`count(start, stop, codes, weights)` for each thread's span. `weights` is empty where all are 1.
+    """`count(start, stop, codes, weights)` for each span of rows. `weights` is empty where all are 1.
 
     A thread gets a table only if it has several times as many cells to read, which bounds the memory.
     """
@@ -29,4 +30,8 @@ def in_parts(
         return count(start, stop, labels.codes[start:stop], weights)
 
     threads = min(thread_count(n_jobs, rows.size), rows.size // (_CELLS_A_TABLE_CELL * table + 1))
-    return [work(0, len(rows))] if threads <= 1 else spread(work, even_bounds(len(rows), threads))
+    if threads <= 1:
+        return [work(0, len(rows))]
+    # The spans are fixed and their tables are added in order, so the sums do not depend on which thread was faster.
+    spans = min(rows.size // max(_CELLS_A_SPAN, 256 * table), 8 * threads)
+    return share(work, even_bounds(len(rows), max(spans, threads)), threads)

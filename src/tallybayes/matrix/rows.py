@@ -49,7 +49,7 @@ class Matrix(ABC):
         parts = (self.floats(top, min(top + height, stop)) for top in range(start, stop, height))
         return np.concatenate([np.nansum(function(part), axis=1) for part in parts])
 
-    def narrowed(self) -> "tuple[Ints | None, Matrix]":
+    def narrowed(self, reading: Reading) -> "tuple[Ints | None, Matrix]":
         """The few columns that hold all the entries, and the matrix of those; or None and this very matrix."""
         return None, self
 

@@ -1,4 +1,4 @@
-"""Kernels that add up a term for each cell of a row. Their lanes are classes, so tables are laid out by column."""
+"""Kernels that add up a term for each cell of a row. Tables are laid out by column, with its classes adjacent."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,19 @@ import numpy as np
 
 from tallybayes.core.jit import inline, kernel
 from tallybayes.core.lanes import (
+    HALF,
     LANES,
     Lanes,
     aligned_zeros,
     fma,
+    joined,
     load,
+    load_half,
     load_some,
     padded,
     scratch,
     splat,
+    splat_half,
     store,
     store_some,
 )
@@ -23,6 +27,7 @@ from tallybayes.core.machine import index, prefetch
 from tallybayes.core.types import Floats
 from tallybayes.matrix.cells import (
     STRIPE,
+    TILE,
     Block,
     Reading,
     SparseBlock,
@@ -62,49 +67,76 @@ class Table:
 
 
 def dense_scoring(add_term: Callable[[Lanes, float, Any, int], Lanes]) -> Callable[..., int]:
-    """A kernel that writes `start` plus each row's terms to `out`. `add_term(total, x, tables, position)` adds one."""
+    """A kernel that writes `start` plus each row's terms to `out`.
+
+    `add_term(total, x, tables, position)` adds one cell's to half lanes, which are four classes.
+    """
+    four, eight, twelve = (_dense_kernel(add_term, groups) for groups in (1, 2, 3))
+
+    def score(block: Block, reading: Reading, tables: Any, stride: int, start: Floats, out: Floats) -> int:
+        classes = out.shape[1]
+        best = four if classes <= 4 else eight if classes <= 8 or 12 < classes <= 16 else twelve
+        return best(block, reading, tables, stride, start, out)
+
+    return score
+
+
+def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: int) -> Callable[..., int]:
+    """It keeps the sums of four rows by up to three groups of classes in registers, and they share each load."""
+
+    @inline
+    def add_terms(totals: Any, tile: Floats, column: int, tables: Any, position: int) -> Any:
+        return (
+            add_term(totals[0], tile[index(column)], tables, position),
+            add_term(totals[1], tile[index(column + STRIPE)], tables, position),
+            add_term(totals[2], tile[index(column + 2 * STRIPE)], tables, position),
+            add_term(totals[3], tile[index(column + 3 * STRIPE)], tables, position),
+        )
 
     @kernel
     def score_dense(block: Block, reading: Reading, tables: Any, stride: int, start: Floats, out: Floats) -> int:
-        seen, ahead, tile = nothing_seen(), distance_ahead(block), scratch(_TILE)
-        classes = out.shape[1]
+        seen, ahead, squares, tile = nothing_seen(), distance_ahead(block), scratch(TILE), scratch(_TILE)
+        classes, zero = out.shape[1], splat_half(0.0)
         for left in range(0, block.columns, STRIPE):
             width = min(STRIPE, block.columns - left)
             for top in range(0, block.rows, _TILE_ROWS):
                 height = min(_TILE_ROWS, block.rows - top)
                 for row in range(_TILE_ROWS):
                     for column in range(0, width, LANES):
-                        x = read_lanes(block, top + min(row, height - 1), left + column, ahead)
+                        x = read_lanes(block, top + min(row, height - 1), left + column, ahead, squares)
                         seen = seeing(seen, x)
                         store(tile, row * STRIPE + column, taken(x, reading))
-                for place in range(0, classes, LANES):
-                    # Four rows share each load from the tables, and hide the wait for each other's sums.
-                    a = b = c = d = splat(0.0)
+                for place in range(0, classes, groups * HALF):
+                    a = b = c = zero, zero, zero, zero
                     at = left * stride + place
                     for column in range(width):
-                        a = add_term(a, tile[index(column)], tables, at)
-                        b = add_term(b, tile[index(column + STRIPE)], tables, at)
-                        c = add_term(c, tile[index(column + 2 * STRIPE)], tables, at)
-                        d = add_term(d, tile[index(column + 3 * STRIPE)], tables, at)
+                        a = add_terms(a, tile, column, tables, at)
+                        if groups > 1:
+                            b = add_terms(b, tile, column, tables, at + HALF)
+                        if groups > 2:
+                            c = add_terms(c, tile, column, tables, at + LANES)
                         at += stride
-                    for row in range(height):
-                        _deliver(a, out, block.first + top + row, place, start, left == 0)
-                        a, b, c = b, c, d
+                    for row in range(_TILE_ROWS):
+                        if row < height:
+                            target = block.first + top + row
+                            _deliver(joined(a[row], b[row]), out, target, place, LANES, start, left == 0)
+                            if groups > 2 and place + LANES < classes:
+                                _deliver(joined(c[row], zero), out, target, place + LANES, HALF, start, left == 0)
         return findings(seen, reading)
 
     return score_dense
 
 
 @inline
-def _deliver(total: Lanes, out: Floats, row: int, place: int, start: Floats, is_first: bool) -> None:
-    at, count = row * out.shape[1] + place, out.shape[1] - place
+def _deliver(total: Lanes, out: Floats, row: int, place: int, most: int, start: Floats, is_first: bool) -> None:
+    at, count = row * out.shape[1] + place, min(out.shape[1] - place, most)
     before = load_some(start, place, count) if is_first and len(start) else load_some(out, at, count)
     store_some(out, at, count, before + total)
 
 
 @inline
 def _add_product(total: Lanes, x: float, table: Floats, position: int) -> Lanes:
-    return fma(x, load(table, position), total)
+    return fma(x, load_half(table, position), total)
 
 
 @kernel
@@ -120,17 +152,17 @@ def _score_sparse(block: SparseBlock, reading: Reading, table: Floats, stride: i
                     if stride > 2:
                         prefetch(table, columns[index(min(entry + high - low, last))] * stride + place)
                     x = taken(np.float64(values[index(entry)]), reading)
-                    total = _add_product(total, x, table, columns[index(entry)] * stride + place)
-                _deliver(total, out, first + row, place, start, True)
+                    total = fma(x, load(table, columns[index(entry)] * stride + place), total)
+                _deliver(total, out, first + row, place, LANES, start, True)
             continue
         for place in range(0, classes, LANES):
-            _deliver(splat(0.0), out, first + row, place, start, True)
+            _deliver(splat(0.0), out, first + row, place, LANES, start, True)
         for entry in range(low, high):
             x, at = taken(np.float64(values[index(entry)]), reading), columns[index(entry)] * stride
             ahead = columns[index(min(entry + _ENTRIES_AHEAD, last))] * stride
             for place in range(0, classes, LANES):
                 prefetch(table, ahead + place)
-                _deliver(x * load(table, at + place), out, first + row, place, start, False)
+                _deliver(x * load(table, at + place), out, first + row, place, LANES, start, False)
 
 
 PRODUCTS = Kernels(dense_scoring(_add_product), _score_sparse)

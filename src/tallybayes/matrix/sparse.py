@@ -11,11 +11,11 @@ from tallybayes.core.lanes import LANES, load_some
 from tallybayes.core.machine import index
 from tallybayes.core.types import Array, Codes, Floats, Ints
 from tallybayes.matrix.cells import (
+    COUNTS,
     FOUND_CORRUPT,
     FOUND_MISSING,
     FOUND_REFUSED,
     FOUND_UNSORTED,
-    LARGEST,
     VALUE,
     Reading,
     SparseBlock,
@@ -34,12 +34,11 @@ _CORRUPT = "The sparse matrix is corrupt: its indices lie outside its shape or i
 class Sparse(Matrix):
     """The three arrays of a CSR matrix, which are never changed. An entry stored twice counts as the sum of both."""
 
-    __slots__ = ("_origin", "bounds", "indices", "values")
+    __slots__ = ("bounds", "indices", "values")
 
     def __init__(self, values: Array, indices: Array, bounds: Array, columns: Columns, owner: str) -> None:
         super().__init__(len(bounds) - 1, columns, len(values), owner)
         self.values, self.indices, self.bounds = values, indices, bounds
-        self._origin: tuple[Sparse, Ints] | None = None
 
     @classmethod
     def of(cls, matrix: Any, owner: str) -> "Sparse":
@@ -56,14 +55,7 @@ class Sparse(Matrix):
     def scan(self, kernels: Kernels, reading: Reading, start: int, stop: int, *arguments: Any) -> bool:
         missing, height = False, max(1, _BLOCK_ENTRIES * self.rows // max(self.size, 1))
         for top in range(start, stop, height):
-            block, found = self._block(top, min(top + height, stop), top - start, reading)
-            # Only plain sums come out right when an entry is stored in two parts.
-            is_linear = reading.take == VALUE and reading.least == 0 and reading.most == LARGEST
-            if found & FOUND_UNSORTED and (found != FOUND_UNSORTED or not is_linear) and self._has_repeats(block):
-                block = self._summed(block)
-                found = _inspect(block, reading, self.columns.count)
-            if found & FOUND_REFUSED:
-                self._find_refused(block, top, reading)
+            block, found = self._checked(top, min(top + height, stop), top - start, reading)
             kernels.sparse(block, reading, *arguments)
             missing |= bool(found & FOUND_MISSING)
         return missing
@@ -79,21 +71,35 @@ class Sparse(Matrix):
         part.data = np.nan_to_num(function(part.data))
         return np.asarray(part.sum(axis=1))
 
-    def narrowed(self) -> tuple[Ints | None, Matrix]:
+    def narrowed(self, reading: Reading) -> tuple[Ints | None, Matrix]:
         if self.size * _NARROW_SHARE >= self.columns.count or not self.size:
             return None, self
-        if self._block(0, self.rows, 0, Reading(VALUE))[1] & FOUND_UNSORTED or self.rows > 1:
-            used, indices = np.unique(self.indices, return_inverse=True)
-        else:
-            used, indices = self.indices, np.arange(self.size)
-        if used[0] < 0 or used[-1] >= self.columns.count or self.bounds[0] or self.bounds[-1] != self.size:
+        (values, columns, bounds, _), found = self._checked(0, self.rows, 0, reading)
+        if not len(columns):
             return None, self
-        narrow = Sparse(self.values, indices.astype(self.indices.dtype), self.bounds, Columns(len(used)), self.owner)
-        narrow._origin = self, used
-        return used, narrow
+        if found & FOUND_UNSORTED or self.rows > 1:
+            used, places = np.unique(columns, return_inverse=True)
+        else:
+            used, places = columns, np.arange(len(columns))
+        block = SparseBlock(values, _frozen(places.astype(columns.dtype)), bounds, 0)
+        return used.astype(np.int64), _Checked(block, found, Columns(len(used)), self.owner)
 
     def check_structure(self) -> None:
         self._block(0, self.rows, 0, Reading(VALUE))
+
+    def _checked(self, start: int, stop: int, first: int, reading: Reading) -> tuple[SparseBlock, int]:
+        """Rows that a kernel can read in this way."""
+        block, found = self._block(start, stop, first, reading)
+        # Only plain sums come out right when an entry is stored in two parts.
+        if found & FOUND_UNSORTED and (found != FOUND_UNSORTED or reading != COUNTS) and self._has_repeats(block):
+            block = self._summed(block)
+            found = _inspect(block, reading, self.columns.count)
+        if found & FOUND_REFUSED:
+            values = block.values.astype(np.float64)
+            entry = int(np.argmax((values < reading.least) | (values > reading.most)))
+            row = start + int(np.searchsorted(block.bounds - block.bounds[0], entry, "right")) - 1
+            self.refuse(values[entry], row, block.columns[entry], reading)
+        return block, found
 
     def _block(self, start: int, stop: int, first: int, reading: Reading) -> tuple[SparseBlock, int]:
         """Rows whose indices are safe to follow, and what else was found in them."""
@@ -123,15 +129,20 @@ class Sparse(Matrix):
         copy.sum_duplicates()
         return SparseBlock(_frozen(copy.data), _frozen(copy.indices), _frozen(copy.indptr), block.first)
 
-    def _find_refused(self, block: SparseBlock, top: int, reading: Reading) -> None:
-        values = block.values.astype(np.float64)
-        entry = int(np.argmax((values < reading.least) | (values > reading.most)))
-        row, column = (
-            top + int(np.searchsorted(block.bounds - block.bounds[0], entry, "right")) - 1,
-            block.columns[entry],
+
+class _Checked(Sparse):
+    """A few rows that need no second check."""
+
+    __slots__ = ("_found", "_whole")
+
+    def __init__(self, block: SparseBlock, found: int, columns: Columns, owner: str) -> None:
+        super().__init__(block.values, block.columns, block.bounds - block.bounds[0], columns, owner)
+        self._whole, self._found = block, found
+
+    def _checked(self, start: int, stop: int, first: int, reading: Reading) -> tuple[SparseBlock, int]:
+        return (
+            (self._whole, self._found) if stop - start == self.rows else super()._checked(start, stop, first, reading)
         )
-        whole, column = (self, column) if self._origin is None else (self._origin[0], self._origin[1][column])
-        whole.refuse(values[entry], row, column, reading)
 
 
 def _frozen(view: Array) -> Array:

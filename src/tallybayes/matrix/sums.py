@@ -11,7 +11,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.errors import ForgetError, InputError, quoted
 from tallybayes.core.jit import kernel
 from tallybayes.core.labels import Labels
-from tallybayes.core.lanes import LANES, aligned_zeros, fma, load, padded, store
+from tallybayes.core.lanes import LANES, aligned_zeros, fma, load, padded, scratch, store
 from tallybayes.core.machine import index
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
@@ -20,7 +20,7 @@ from tallybayes.matrix.cells import (
     COUNTS,
     MISSING,
     PRESENCE,
-    STRIPE,
+    TILE,
     Block,
     Reading,
     SparseBlock,
@@ -29,6 +29,7 @@ from tallybayes.matrix.cells import (
     nothing_seen,
     read_lanes,
     seeing,
+    stripe_of,
     taken,
 )
 from tallybayes.matrix.columns import Columns
@@ -58,7 +59,7 @@ class Sums:
     def of(
         cls, rows: Matrix, labels: Labels, reading: Reading = COUNTS, n_jobs: int | None = None, narrow: bool = False
     ) -> "Sums":
-        used, narrowed = rows.narrowed() if narrow else (None, rows)
+        used, narrowed = rows.narrowed(reading) if narrow else (None, rows)
         sums, has_missing = _sum(narrowed, labels, reading, n_jobs)
         missing = _sum(narrowed, labels, MISSING, n_jobs)[0] if has_missing else None
         threshold = reading.threshold if reading.take == PRESENCE else None
@@ -208,14 +209,14 @@ def _sum(rows: Matrix, labels: Labels, reading: Reading, n_jobs: int | None) -> 
 
 @kernel
 def _sum_dense(block: Block, reading: Reading, codes: Codes, weights: Floats, table: Floats, stride: int) -> int:
-    seen, ahead = nothing_seen(), distance_ahead(block)
-    for left in range(0, block.columns, STRIPE):
-        right = min(left + STRIPE, block.columns)
+    seen, ahead, tile = nothing_seen(), distance_ahead(block), scratch(TILE)
+    for left in range(0, block.columns, stripe_of(block)):
+        right = min(left + stripe_of(block), block.columns)
         for row in range(block.rows):
             weight = weights[index(block.first + row)] if len(weights) else 1.0
             start = codes[index(block.first + row)] * stride
             for column in range(left, right, LANES):
-                x = read_lanes(block, row, column, ahead)
+                x = read_lanes(block, row, column, ahead, tile)
                 seen = seeing(seen, x)
                 store(table, start + column, fma(taken(x, reading), weight, load(table, start + column)))
     return findings(seen, reading)
