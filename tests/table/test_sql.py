@@ -132,9 +132,9 @@ def test_the_query_is_one_select_from_a_qualified_table(customers):
 
 def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
     X, y = customers(20)
-    with pytest.raises(InputError, match='free text.*"plan"'):
+    with pytest.raises(InputError, match=r'free text.*"plan"'):
         TableNB(columns={"plan": "text"}).fit(X, y).to_sql("rows", "sqlite")
-    with pytest.raises(InputError, match='kernel density.*"age"'):
+    with pytest.raises(InputError, match=r'kernel density.*"age"'):
         TableNB("naive", columns={"age": "kernel"}).fit(X, y).to_sql("rows", "sqlite")
     model = TableNB().fit(X, y)
     with pytest.raises(InputError, match='Did you mean "postgres"'):

@@ -23,7 +23,7 @@ def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: 
     weights = Weights() if tuning is None else Weights.from_record(tuning.choices)
     require(len(weights.groups) in (0, len(tally.groups)), "the number of groups' weights")
     features, unit = binned_features(tally), mean_weight(classes)
-    default = default_weight(len(features) + len(tally.texts))
+    default = default_weight(tally) if features.keys() - weights.features.keys() else 0.0
     weigh = {}
     for source, feature in features.items():
         evidence = Evidence(feature, classes.weight, unit)

@@ -33,13 +33,15 @@ def is_missing(cell: Any) -> bool:
 def spelling(cell: Any) -> str | None:
     """A cell as a category, so that 1, 1.0 and "1" are one value. None if it is missing or blank."""
     if isinstance(cell, str):
-        return str(cell) if cell.strip(" ") else None
+        # A lone surrogate is spelt out, since Arrow and databases cannot hold one.
+        text = str(cell) if cell.isascii() else cell.encode(errors="backslashreplace").decode()
+        return text if text.strip(" ") else None
     if is_missing(cell):
         return None
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
     if isinstance(cell, float | np.floating | Decimal):
-        return str(int(cell)) if abs(cell) < 1e30 and cell == int(cell) else repr(float(cell))
+        return str(int(cell)) if abs(float(cell)) < 1e30 and cell == int(cell) else repr(float(cell))
     if isinstance(cell, bytes):
         return spelling(cell.decode(errors="backslashreplace"))
     if isinstance(cell, datetime):
@@ -126,7 +128,7 @@ def as_arrow(cells: Any) -> Column:
     try:
         array = pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
-        array = pa.array([text and text.encode(errors="replace") for text in map(spelling, cells)], pa.large_string())
+        array = pa.array(list(map(spelling, cells)), pa.large_string())
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 

@@ -13,6 +13,7 @@ from tallybayes.table.features import Bins, Feature, Source
 from tallybayes.table.values import Values
 
 _MOST_OF_A_CLASS = 0.05
+_TOO_COMMON = 10
 _MOST_EFFECTIVE_ROWS = 100_000
 
 
@@ -35,7 +36,8 @@ def repeats(sample: Sample, expected: Floats, classes: Classes) -> Floats:
         typical[label] = np.median(sample.copies[sample.codes == label])
     most = np.minimum(2 * typical - 1, np.maximum(_MOST_OF_A_CLASS * classes.rows, 1))[sample.codes]
     by_chance = np.maximum(expected[sample.codes, np.arange(len(sample))], 1)
-    return np.clip(sample.copies / by_chance, 1, most)
+    repeated: Floats = np.clip(sample.copies / by_chance, 1, most).round()
+    return repeated
 
 
 def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Classes) -> Floats:
@@ -44,9 +46,13 @@ def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Cl
     Rows are sampled with no regard to their copies, so one of the very commonest may be in for one class and out for
     another. Dividing by `commonness`, which is the same in every class, tames those without favouring a class.
     """
-    observations = sample.copies / repeated
-    weights = sample.weights / repeated / commonness
-    weights *= (classes.weight / np.maximum(np.bincount(sample.codes, weights, len(classes)), 1e-300))[sample.codes]
+    if commonness.max() > _TOO_COMMON:
+        # Such rows would also decide a sum of weights. But a class's last hash tells what share of it was sampled.
+        last = np.searchsorted(sample.codes, sample.codes, "right") - 1
+        weights = sample.weights / commonness / (sample.hashes[last] / 2.0**64 + 0.5)
+    else:
+        sampled = np.bincount(sample.codes, sample.weights, len(classes))
+        weights = sample.weights * classes.weight[sample.codes] / sampled[sample.codes]
     weights /= weights.sum()
-    scaled: Floats = weights * min(1 / (weights**2 / observations).sum(), _MOST_EFFECTIVE_ROWS)
+    scaled: Floats = weights * min(1 / (weights**2 * repeated / sample.copies).sum(), _MOST_EFFECTIVE_ROWS)
     return scaled

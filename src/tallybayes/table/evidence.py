@@ -50,12 +50,9 @@ class Evidence:
             held, keys = np.unique(keys, return_inverse=True)
         else:
             held = np.arange(keys.max() + 1)
-        mass, taken = np.bincount(keys, importance), np.bincount(keys, importance * left_out.weights)
-        (cell, label), taken, mass = (
-            np.divmod(held[mass > 0], classes),
-            taken[mass > 0] / mass[mass > 0],
-            mass[mass > 0],
-        )
+        mass, summed = np.bincount(keys, importance), np.bincount(keys, importance * left_out.weights)
+        cell, label = np.divmod(held[mass > 0], classes)
+        taken, mass = summed[mass > 0] / mass[mass > 0], mass[mass > 0]
         prior = np.maximum(self.weight[label] - taken, 1e-3 * self.unit) / np.maximum(self.weight.sum() - taken, _TINY)
         pseudo, widths, gains = self.unit * _PSEUDO_ROWS[:, None], _WIDTHS if self.has_line else _WIDTHS[:1], []
         for width in widths:

@@ -112,7 +112,7 @@ class Groups:
 
 
 def margins(bands: int) -> Ints:
-    return np.arange(bands)[:, None] * np.array([1, 0, 0])
+    return np.outer(np.arange(bands), [1, 0, 0])
 
 
 @kernel

@@ -33,7 +33,7 @@ def infer_kinds(X: Any) -> dict[Any, str]:
     {'age': 'number', 'plan': 'category', 'note': 'text', 'left': 'empty'}
     """
     frame = read_frame(X).in_arrow()
-    return kinds_of(Survey.of(frame), frame, len(frame), {})
+    return kinds_of(Survey.of(frame), frame, len(frame), False, {})
 
 
 def given_kinds(columns: Any) -> dict[Any, str]:
@@ -50,8 +50,11 @@ def given_kinds(columns: Any) -> dict[Any, str]:
     return dict(columns)
 
 
-def kinds_of(survey: Survey, sample: Frame, rows: float, given: dict[Any, str]) -> dict[Any, str]:
-    """The kind of each column of a table of `rows` distinct rows, unless it is given."""
+def kinds_of(survey: Survey, sample: Frame, rows: float, has_copies: bool, given: dict[Any, str]) -> dict[Any, str]:
+    """The kind of each column of a table of `rows` distinct rows, unless it is given.
+
+    The sample holds each row once. If rows have copies, a code that is in it once may still be a category.
+    """
     for name in given.keys() - survey.forms.keys():
         if given[name] != "ignore":
             raise InputError(
@@ -59,7 +62,8 @@ def kinds_of(survey: Survey, sample: Frame, rows: float, given: dict[Any, str]) 
                 f"Its columns are: {listed(survey.forms)}."
             )
     kinds = {name: given.get(name) or _kind(forms, sample.columns[name]) for name, forms in survey.forms.items()}
-    judged = [name for name, kind in kinds.items() if kind in ("number", "category") and name not in given]
+    suspect = ("number",) if has_copies else ("number", "category")
+    judged = [name for name, kind in kinds.items() if kind in suspect and name not in given]
     identifiers = [name for name in judged if _is_identifier(name, kinds[name], sample.columns[name], rows)]
     others = [name for name, kind in kinds.items() if kind not in ("ignore", "empty") and name not in identifiers]
     # A column that counts 1, 2, 3 is all that some tables have, and is then meant as a number.

@@ -121,8 +121,8 @@ class TableModel(TunedModel[TableTally]):
         sample = survey.sample
         if sample is None or not len(sample):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
-        distinct_rows = survey.classes.rows.sum() / sample.copies.mean()
-        kinds = kinds_of(survey.tally, sample.rows, distinct_rows, given_kinds(self.columns))
+        distinct_rows, has_copies = survey.classes.rows.sum() / sample.copies.mean(), np.median(sample.copies) > 1
+        kinds = kinds_of(survey.tally, sample.rows, distinct_rows, bool(has_copies), given_kinds(self.columns))
         if self.method == "auto":
             return plan_auto(kinds, sample, survey.classes)
         return TableTally.empty(self.method, kinds, {}, Groups.none(), 0)

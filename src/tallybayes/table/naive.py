@@ -60,7 +60,7 @@ def _categorical(feature: Feature, totals: Floats, values: int, alpha: float, ce
     with np.errstate(divide="ignore"):
         # A class with no value in this column finds them all equally likely, even with no smoothing.
         smoothing = np.where(totals > 0, alpha, 1.0)
-        scores = likelihoods.multinomial(counts, totals, smoothing, smoothing * values)
+        scores = likelihoods.multinomial(counts, totals, smoothing, smoothing * max(values, 1))
     return np.where((cells >= FIRST) & counts.any(axis=0), scores, 0.0)
 
 

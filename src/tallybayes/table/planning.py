@@ -7,7 +7,7 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.sample import Sample
-from tallybayes.core.types import Array, Bytes, Floats
+from tallybayes.core.types import Array, Bytes
 from tallybayes.table.features import (
     FIRST,
     MISSING,
@@ -40,18 +40,18 @@ def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableT
     features: dict[Source, Feature] = {}
     for name, kind in kinds.items():
         if kind in NUMERIC:
-            features |= _binned(values, name)
+            features |= _binned(values, name, sample.copies)
         elif kind in ("category", "boolean"):
-            features[Source(name)] = _commonest(values, name)
+            features[Source(name)] = _commonest(values, name, sample.copies)
     fixed = {source: feature for source, feature in features.items() if not isinstance(feature, Points)}
-    groups = _groups(fixed, values, sample, len(classes)) if len(sample) >= LEAST_ROWS else Groups.none()
+    groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Groups.none()
     return TableTally.empty("auto", kinds, fixed | features, groups, len(classes))
 
 
-def _binned(values: Values, name: Any) -> dict[Source, Feature]:
+def _binned(values: Values, name: Any, copies: Array) -> dict[Source, Feature]:
     numbers = values.numbers(name)
     finite = np.isfinite(numbers)
-    if finite.sum() < LEAST_ROWS or not (span := numbers[finite].max() / 2 - numbers[finite].min() / 2):
+    if copies[finite].sum() < LEAST_ROWS or not (span := numbers[finite].max() / 2 - numbers[finite].min() / 2):
         return {}
     features: dict[Source, Feature] = {}
     # Dates that do not span a cycle twice say nothing of it that they do not say themselves.
@@ -62,13 +62,13 @@ def _binned(values: Values, name: Any) -> dict[Source, Feature]:
     return features
 
 
-def _commonest(values: Values, name: Any) -> Categories:
+def _commonest(values: Values, name: Any, copies: Array) -> Categories:
     """Categories whose planned values are the commonest. Those that a coarse band holds come first."""
-    if len(values.block) < LEAST_ROWS:
+    if copies.sum() < LEAST_ROWS:
         return Categories.of([], 0)
     spellings, places = spelt(values.block.columns[name], values.kinds[name] == "boolean")
-    rows: dict[Any, int] = {}
-    for spelling, count in zip(spellings, np.bincount(places, minlength=len(spellings)).tolist(), strict=True):
+    rows: dict[Any, float] = {}
+    for spelling, count in zip(spellings, np.bincount(places, copies, len(spellings)).tolist(), strict=True):
         rows[spelling] = rows.get(spelling, 0) + count
     repeated = [value for value, count in rows.items() if value is not None and count > 1]
     ranked = sorted(repeated, key=lambda value: (-rows[value], value))
@@ -83,7 +83,7 @@ def _groups(features: dict[Source, Feature], values: Values, sample: Sample, cla
         rows = np.bincount(cells, minlength=feature.cells)
         if np.count_nonzero(rows) > 1:
             fine[place], coarse[place] = _levels(feature, rows, True), _levels(feature, rows, False)
-            strength[place] = _information(fine[place][cells], sample.codes, classes)
+            strength[place] = _information(fine[place][cells], sample, classes)
     strongest = sorted(strength, key=lambda place: -strength[place])[:_FEATURES_IN_PAIRS]
     while len(strongest) > 1:
         groups = _groups_of(sorted(strongest), sorted(strongest[:_FEATURES_IN_THREES]), fine, coarse)
@@ -119,10 +119,10 @@ def _levels(feature: Feature, rows: Array, is_fine: bool) -> Bytes:
     return levels
 
 
-def _information(levels: Bytes, codes: Array, classes: int) -> float:
+def _information(levels: Bytes, sample: Sample, classes: int) -> float:
     """The nats that the levels tell of the class over the sample, less what chance would give."""
-    counts: Floats = np.bincount(levels.astype(np.int64) * classes + codes, minlength=(int(levels.max()) + 1) * classes)
-    counts = counts.reshape(-1, classes)
+    keys, rows = levels.astype(np.int64) * classes + sample.codes, sample.copies / sample.copies.mean()
+    counts = np.bincount(keys, rows, (int(levels.max()) + 1) * classes).reshape(-1, classes)
     apart = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     seen = counts > 0
     return float(counts[seen] @ np.log(counts[seen] / apart[seen]) - (counts.any(axis=1).sum() - 1) * (classes - 1) / 2)

@@ -8,18 +8,21 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
-from tallybayes.core.types import Floats, Record
+from tallybayes.core.sample import Sample
+from tallybayes.core.types import Array, Floats
 from tallybayes.table.cells import Column, texts
 from tallybayes.table.frames import Frame
 from tallybayes.table.scorer import Adder, Part, Term
-from tallybayes.text import textbook
+from tallybayes.table.weights import TextWeights
+from tallybayes.text import auto, textbook
 from tallybayes.text.cells import in_fixed_point
 from tallybayes.text.documents import Documents, read_documents
 from tallybayes.text.features import Features
 from tallybayes.text.scorer import Scorer
 from tallybayes.text.tally import TextTally
 
-_FEATURES = {"naive": Features(), "auto": Features(2, True, True)}
+DEFAULT_WEIGHT = 0.8
+_FEATURES = {"naive": Features(), "auto": auto.FEATURES}
 
 
 @dataclass
@@ -67,5 +70,18 @@ def textbook_part(name: Any, words: TextTally, alpha: float) -> Prose:
     return Prose(name, textbook.multinomial(words, alpha, nothing, nothing))
 
 
-def tuned_part(name: Any, words: TextTally, classes: Classes, tuned: Record | None) -> Prose:
-    return replace(textbook_part(name, words, 0.5), weight=0.2)
+def tuned_part(name: Any, words: TextTally, classes: Classes, weights: TextWeights | None) -> Prose:
+    channels, weight = weights or (auto.default_weights(classes), DEFAULT_WEIGHT)
+    nothing = np.zeros(len(classes))
+    weigh = auto.weigher(words, classes, channels, auto.ALPHA)
+    return Prose(name, Scorer(words, nothing, weigh, nothing, nothing, power=0.5), weight)
+
+
+def left_out(
+    name: Any, words: TextTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None
+) -> tuple[Floats, Array]:
+    """The weights of the text model's channels, tuned on this column alone, and their sum as classes × sampled rows."""
+    weights = in_fixed_point(sample.weights / sample.copies) * sample.copies
+    sample = replace(sample, rows=documents(sample.rows.columns[name]), weights=weights)
+    tuning = auto.tuning(words, classes, sample, learnt, n_jobs=n_jobs)
+    return tuning.weights, auto.left_out_scores(words, classes, sample, tuning, learnt, n_jobs=n_jobs)

@@ -70,8 +70,8 @@ def _words(column: Column, sizes: Ints) -> Ints:
         return np.zeros(len(column), np.int64)
     is_date = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
     if is_date or pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        values = numbers(column, None, is_date) + 0.0  # Minus zero becomes zero.
-        words: Ints = (values.view(np.int64) + 1) * (values == values)
+        floats = numbers(column, None, is_date) + 0.0  # Minus zero becomes zero.
+        words: Ints = (floats.view(np.int64) + 1) * (floats == floats)
         return words
     values, places = (column, slice(None)) if is_string(kind) else distinct(column)
     documents = read_documents(texts(values))

@@ -10,20 +10,21 @@ from tallybayes.core.sample import Sample
 from tallybayes.core.threads import even_bounds, spread, thread_count
 from tallybayes.core.tuning import Tuning, fit_tuning
 from tallybayes.core.types import Array, Bytes, Codes, Floats, Ints
-from tallybayes.table import copies
+from tallybayes.table import copies, prose
 from tallybayes.table.auto import binned_features, mean_weight
 from tallybayes.table.evidence import Evidence, LeftOut
 from tallybayes.table.features import Feature, Source
 from tallybayes.table.tally import TableTally
 from tallybayes.table.values import Values
-from tallybayes.table.weights import FeatureWeights, Weights, default_weight
+from tallybayes.table.weights import FeatureWeights, TextWeights, Weights, default_weight
 
 _CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
 _CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0
+_SHARED_PULL = 2.0
 _SETTLED_NATS_A_ROW = 5e-5
 _ROWS_FOR_A_NEGATIVE_LINE = 20
-_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 2.0, 0.25
+_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 3.0, 0.25
 
 
 @dataclass
@@ -66,7 +67,8 @@ class Channels:
         scores = np.tensordot(tuning.weights.astype(np.float32), self._evidence[: len(self)], 1)
         scores += (np.log(np.maximum(self._classes.weight, 1e-300)) + tuning.bias_for(self._classes))[:, None]
         scores = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-        return scores / scores.sum(axis=0)
+        probabilities: Array = scores / scores.sum(axis=0)
+        return probabilities
 
 
 def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None) -> Tuning:
@@ -77,10 +79,10 @@ def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | Non
     strongest = sorted(range(len(judged)), key=lambda place: -round(judged[place][1], 6))
     lined = [place for place in strongest if evidence[place].has_line][:_OWN_LINES]
     curves = min(len(features), _OWN_CURVES)
-    channels = Channels(curves + len(lined) + len(tally.texts) + _ROUNDS * _GROUPS_A_ROUND, classes, trial)
+    channels = Channels(2 + curves + len(lined) + len(tally.texts) + _ROUNDS * _GROUPS_A_ROUND, classes, trial)
 
     curve_of = {place: min(rank, curves - 1) for rank, place in enumerate(strongest)}
-    room = channels.new(curves, default_weight(len(features) + len(tally.texts)), _CURVE_PULL)
+    room = channels.new(curves, default_weight(tally), _CURVE_PULL)
     room[:] = 0
     for place, channel in curve_of.items():
         room[channel] += evidence[place].curve(judged[place][0], trial.cells[place], trial.left_out)
@@ -91,12 +93,27 @@ def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | Non
     for place, out in zip(lined, channels.new(len(lined), 0.0, _LINE_PULL, lowest), strict=True):
         out[:] = evidence[place].line(trial.cells[place], trial.left_out)
 
+    # One more weight for all curves, and one for all lines, let many weak features move together.
+    shared = len(channels)
+    channels.new(1, 0.0, _SHARED_PULL * len(features) ** 0.5)[0] = room.sum(axis=0)
+    all_lines = channels.new(1, 0.0, _SHARED_PULL * len(features) ** 0.5)[0]
+    all_lines[:] = 0
+    for one, cells in zip(evidence, trial.cells, strict=True):
+        all_lines += one.line(cells, trial.left_out) if one.has_line else 0
+
+    text_of = {}
+    for name, words in tally.texts.items():
+        inner, scores = prose.left_out(name, words, classes, trial.sample, learnt, n_jobs)
+        text_of[name] = inner, len(channels)
+        channels.new(1, prose.DEFAULT_WEIGHT, _CURVE_PULL)[0] = scores
+
     tuning, chosen = _with_groups(channels, tally, trial, unit, n_jobs)
     fitted, weights = tuning.weights.tolist(), Weights(groups=np.zeros(len(tally.groups)))
     weights.groups[chosen] = fitted[len(fitted) - len(chosen) :]
     for place, source in enumerate(features):
-        line = fitted[line_of[place]] if place in line_of else 0.0
-        weights.features[source] = FeatureWeights(judged[place][0], fitted[curve_of[place]], line)
+        line = fitted[shared + 1] + (fitted[line_of[place]] if place in line_of else 0.0)
+        weights.features[source] = FeatureWeights(judged[place][0], fitted[shared] + fitted[curve_of[place]], line)
+    weights.texts = {name: TextWeights(inner, fitted[channel]) for name, (inner, channel) in text_of.items()}
     return replace(tuning, choices=weights.to_record())
 
 
@@ -119,11 +136,12 @@ def _trial(
     levels = tally.groups.banded(cells)
     repeats = commonness = np.ones(len(sample))
     if sample.copies.max() > 1:
-        expected = copies.chance_copies(features, cells, values, classes)
+        expected = copies.chance_copies(features, cells, values, classes) * (not tally.texts)
         repeats = copies.repeats(sample, expected, classes)
         if learnt and sample.copies.sum() < classes.rows.sum():
             commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
-    taken = sample.weights / sample.copies * repeats * (learnt is not False)
+    weights = sample.weights / sample.copies * repeats
+    taken = weights * (learnt is not False)
     if learnt is None:
         # A row cannot have been learnt if its class lacks it in some cell. Leaving out any other errs toward caution.
         least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
@@ -131,7 +149,8 @@ def _trial(
             np.minimum(least, feature.counts[sample.codes, found], out=least)
         taken = np.minimum(taken, least)
     importance = copies.importance(sample, repeats, commonness, classes)
-    return Trial(replace(sample, copies=np.ceil(repeats)), cells, levels, LeftOut(sample.codes, taken), importance)
+    sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
+    return Trial(sample, cells, levels, LeftOut(sample.codes, taken), importance)
 
 
 def _with_groups(
@@ -183,7 +202,7 @@ def _gains(
             for row in range(len(means)):
                 means[row] += chances[row] * scores[row]
                 squares += importance[row] * chances[row] * scores[row] * scores[row]
-            curvature += squares
+            curvature += float(squares)
         for row in range(len(means)):
             slope += importance[row] * (evidence[channel, np.uint64(classes[row]), row] - means[row])
             curvature -= importance[row] * means[row] * means[row]

@@ -22,11 +22,11 @@ class Values:
     def numbers(self, name: Any, period: float = 0.0) -> Floats:
         if (values := self._numbers.get(name)) is None:
             values = numbers(self.block.columns[name], name, self.kinds[name] == "date")
-            values.setflags(False)  # Arrow's are read-only, and a kernel is compiled anew for those that are not.
+            values.setflags(write=False)  # Arrow's are read-only, and a kernel is compiled anew for those that are not.
             self._numbers[name] = values
         if period:
             values = values - np.floor(values / period) * period
-            values.setflags(False)
+            values.setflags(write=False)
         return values
 
     def table(self, names: list[Any]) -> Floats:

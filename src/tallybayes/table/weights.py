@@ -9,6 +9,10 @@ from tallybayes.core.modelfile import require, stored
 from tallybayes.core.types import Floats, Record
 from tallybayes.table.evidence import Smoothing
 from tallybayes.table.features import Source
+from tallybayes.table.tally import TableTally
+from tallybayes.text import channels
+
+_SCALE = 1.7
 
 
 class FeatureWeights(NamedTuple):
@@ -17,13 +21,18 @@ class FeatureWeights(NamedTuple):
     line: float
 
 
+class TextWeights(NamedTuple):
+    channels: Floats
+    weight: float
+
+
 @dataclass
 class Weights:
     """Kept by name, so that they still apply when a column that was empty gets values."""
 
     features: dict[Source, FeatureWeights] = field(default_factory=dict)
     groups: Floats = field(default_factory=lambda: np.zeros(0))
-    texts: dict[Any, Record] = field(default_factory=dict)
+    texts: dict[Any, TextWeights] = field(default_factory=dict)
 
     def to_record(self) -> Record:
         numbers = [[*weights.smoothing, weights.curve, weights.line] for weights in self.features.values()]
@@ -31,7 +40,7 @@ class Weights:
             "features": [list(source) for source in self.features],
             "feature_weights": np.array(numbers, np.float64).reshape(-1, 4),
             "group_weights": self.groups,
-            "texts": self.texts,
+            "texts": {name: weights._asdict() for name, weights in self.texts.items()},
         }
 
     @classmethod
@@ -42,9 +51,17 @@ class Weights:
             Source(*source): FeatureWeights(Smoothing(width, pseudo_rows), curve, line)
             for source, (width, pseudo_rows, curve, line) in zip(record["features"], numbers.tolist(), strict=True)
         }
-        return cls(features, stored(record, "group_weights", np.float64, None), record["texts"])
+        texts = {
+            name: TextWeights(stored(saved, "channels", np.float64, len(channels.NAMES)), float(saved["weight"]))
+            for name, saved in record["texts"].items()
+        }
+        groups = stored(record, "group_weights", np.float64, None)
+        require((abs(np.array([*groups, *(text.weight for text in texts.values())])) < 1e9).all(), "a weight")
+        return cls(features, groups, texts)
 
 
-def default_weight(features: int) -> float:
-    """The textbook's weight of 1 for a few features. The more there are, the more they repeat each other."""
-    return float(min(1.0, 1.6 / np.sqrt(max(features, 1))))
+def default_weight(tally: TableTally) -> float:
+    """The textbook's weight of 1 for a few columns. The more there are, the more they repeat each other."""
+    varied = {source.column for source, f in tally.features.items() if np.count_nonzero(f.counts.any(axis=0)) > 1}
+    columns = len(varied) + len(tally.texts)
+    return float(min(1.0, _SCALE / np.sqrt(max(columns, 1))))

@@ -1,0 +1,136 @@
+from collections import namedtuple
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from tallybayes import InputError, TableNB
+from tallybayes.table.cells import as_arrow, numbers, spelling
+
+FORMS = {
+    "polars": pl.from_pandas,
+    "arrow": pa.Table.from_pandas,
+    "batch": pa.RecordBatch.from_pandas,
+    "chunks": lambda X: pa.Table.from_batches(pa.Table.from_pandas(X).to_batches(97)),
+    "dicts": lambda X: X.to_dict("records"),
+    "lists": lambda X: X.to_dict("list"),
+    "objects": lambda X: X.astype(object),
+    "nullable": lambda X: X.convert_dtypes(),
+    "categorical": lambda X: X.astype({"plan": "category"}),
+    "polars categorical": lambda X: pl.from_pandas(X).cast({"plan": pl.Categorical}),
+    "nanoseconds": lambda X: X.astype({"joined": "datetime64[ns]", "visits": "float32"}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_table_gives_the_same_model(customers, form):
+    X, y = customers(400)
+    model, other = TableNB().fit(X, y), TableNB().fit(FORMS[form](X), y)
+    assert other.columns_ == model.columns_
+    for rows in (X, X[:1], X[:0]):
+        np.testing.assert_allclose(
+            other.predict_proba(FORMS[form](rows) if len(rows) else rows), model.predict_proba(rows), atol=1e-9
+        )
+
+
+def test_columns_are_matched_by_name_or_else_by_place(customers):
+    X, y = customers(400)
+    model = TableNB().fit(X, y)
+    expected, Row = model.predict_proba(X), namedtuple("Row", X.columns[::-1])
+    strings = X.astype(object).where(X.notna(), "").astype(str)
+    named = [Row(*row[::-1]) for row in X.to_numpy(object)]
+    for rows in (X[X.columns[::-1]].assign(extra=1), X.to_numpy(object), X.to_numpy(object).tolist(), strings, named):
+        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-12)
+    np.testing.assert_allclose(model.predict_proba(X.iloc[3].to_dict()), expected[3:4], atol=1e-12)
+
+
+def test_a_missing_column_is_named_and_an_ignored_one_is_not_needed(customers):
+    X, y = customers(100)
+    model = TableNB(columns={"joined": "ignore"}).fit(X, y)
+    assert len(model.predict(X.drop(columns="joined"))) == 100
+    with pytest.raises(InputError, match=r'no column "age".*Did you mean "Age"'):
+        model.predict(X.rename(columns={"age": "Age"}))
+    with pytest.raises(InputError, match="4 features"):
+        model.predict(X.to_numpy()[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        "text",
+        None,
+        [1, 2],
+        [[1, 2], [3]],
+        np.zeros(2),
+        np.zeros((2, 0)),
+        np.zeros((2, 2, 2)),
+        np.zeros((2, 1), complex),
+        pd.Series([1, 2]),
+        pl.Series([1, 2]),
+        pl.LazyFrame({"a": [1, 2]}),
+        sparse.eye_array(2),
+        {"a": [1, 2], "b": [1]},
+        pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]),
+    ],
+    ids=lambda X: type(X).__name__,
+)
+def test_what_is_no_table_is_refused(X):
+    with pytest.raises(InputError):
+        TableNB().fit(X, [0, 1])
+
+
+def test_text_among_numbers_is_refused_and_changes_nothing(customers):
+    X, y = customers(100)
+    model = TableNB().fit(X, y)
+    before = model.predict_proba(X)
+    with pytest.raises(InputError, match='Column "joined" has "soon"'):
+        model.partial_fit(X[:3].assign(plan="new", joined=["2024-01-01", "", "soon"]), y[:3])
+    with pytest.raises(InputError, match='Column "age" has "1,5"'):
+        model.predict(X.assign(age="1,5"))
+    np.testing.assert_allclose(model.predict_proba(X), before, atol=1e-12)
+    assert model.class_count_.sum() == 100
+
+
+def test_odd_cells_are_categories():
+    cells = ["lone \ud800", b"\xff", 10**40, Decimal("1.5"), (1, 2), "nul\0", 3, None] * 10
+    model = TableNB(columns={"c": "category"}).fit([{"c": cell} for cell in cells], list(range(8)) * 10)
+    assert model.predict([{"c": cell} for cell in cells]).tolist() == list(range(8)) * 10
+    assert model.predict([{"c": cell} for cell in cells[:8]]).tolist() == list(range(8))
+
+
+def test_masked_cells_are_missing():
+    X = np.ma.masked_greater(np.arange(200.0).reshape(-1, 2) / 3, 60)
+    y = np.arange(100) > 40
+    np.testing.assert_allclose(
+        TableNB().fit(X, y).predict_proba(X), TableNB().fit(X.filled(np.nan), y).predict_proba(X)
+    )
+
+
+def test_one_value_has_one_spelling():
+    assert {spelling(cell) for cell in (1, 1.0, "1", np.int8(1), np.float32(1), Decimal("1.00"), b"1")} == {"1"}
+    assert {spelling(cell) for cell in (None, np.nan, pd.NA, pd.NaT, "", "  ", np.datetime64("NaT"))} == {None}
+
+
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        (date(1970, 1, 2), 86_400),
+        (datetime(1969, 12, 31, 23, 59, 59, 500_000), -0.5),
+        (datetime(1970, 1, 1, 3, tzinfo=timezone(timedelta(hours=2))), 3600),
+        (pd.Timestamp(60, unit="s", tz=UTC), 60),
+        (np.datetime64("1970-01-02"), 86_400),
+        ("1970-01-01T01:00:00+01:00", 0),
+        ("1970-01-02", 86_400),
+        ("01:30", 5400),
+        (time(1, 30), 5400),
+        (timedelta(minutes=2), 120),
+    ],
+)
+def test_dates_are_seconds_in_python_and_in_arrow(cell, seconds):
+    for column in ([cell, None], as_arrow([cell, None])):
+        np.testing.assert_array_equal(numbers(column, "when", is_date=True), [seconds, np.nan])
