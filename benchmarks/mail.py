@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,8 @@ def bogofilter(folder, is_spam):
         return np.array(command(*program, "-M", "-T", stdin=folder / "test").split()).reshape(-1, 2).T
 
     training = best_seconds(train)
-    verdicts, scores = classify()
+    # The terse form rounds scores, and many lie within a millionth of 0.5.
+    verdicts, scores = classify()[0], np.array(command(*program, "-M", "-TT", stdin=folder / "test").split())
     mailbox, one = best_seconds(classify), best_seconds(lambda: command(*program, "-pe", stdin=folder / "one.eml"))
     counts = outcomes(is_spam, scores.astype(float), verdicts == "S", verdicts == "U")
     row("bogofilter", *counts, *map(duration, [mailbox, mailbox, training, one]))
@@ -106,6 +108,7 @@ def cross_validate(folder, folds=10):
 
 
 def main():
+    warnings.filterwarnings("ignore", ".*broken message")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         is_spam = split_mailboxes(folder)

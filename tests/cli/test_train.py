@@ -45,9 +45,11 @@ def test_rows_with_no_label_are_counted_and_labels_stay_as_written(run, write_cs
     assert open_model("a.tally").classes_.tolist() == ["007", "NA", "None"]
 
 
-def test_two_spellings_of_a_label_are_pointed_out(run, write_csv):
+def test_two_spellings_of_a_label_or_a_category_are_pointed_out(run, write_csv):
     write_csv("a.csv", [("label", "text"), ("spam", "one"), ("Spam", "two")])
-    assert '"Spam" and "spam" are two classes' in run("train", "a.csv", "-o", "a.tally").err
+    assert '"Spam" and "spam" count apart' in run("train", "a.csv", "-o", "a.tally").err
+    write_csv("b.csv", [("city", "size", "label"), ("Paris", 1, "a"), ("PARIS", 2, "b")])
+    assert '"city" values "Paris" and "PARIS" count apart' in run("train", "b.csv", "-o", "b.tally").err
 
 
 def test_a_file_of_lines_for_each_class(run):

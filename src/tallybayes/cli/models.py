@@ -16,7 +16,7 @@ from tallybayes.core.model import Model
 from tallybayes.kinds import open_model
 from tallybayes.sources.remarks import counted
 
-__all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_tuning"]
+__all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_lookalikes", "say_tuning"]
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz")
 _CLASSES_SHOWN = 8
@@ -50,18 +50,23 @@ def changing(path: Path) -> Iterator[Model[Any]]:
 
 
 def say_classes(model: Model[Any]) -> None:
-    """Say how many rows each class has, and point out classes that look like two spellings of one."""
+    """Say how many rows each class has."""
     classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
     shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
     total = counted(round(model.class_count_.sum()), "row")
     say(f"{total} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}")
+    say_lookalikes([label for label, _ in classes], "labels")
+
+
+def say_lookalikes(values: Iterable[Any], what: str) -> None:
+    """Point out the first two values that look like spellings of one."""
     spellings: dict[str, Any] = {}
-    for label, _ in classes:
-        key = unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".0").rstrip(". ")
-        if (first := spellings.setdefault(key, label)) != label:
-            say(f"The labels {quoted(first)} and {quoted(label)} are two classes. If they are one, spell them alike.")
-            break
+    for value in values:
+        key = unicodedata.normalize("NFKC", str(value)).casefold().removesuffix(".0").rstrip(". ")
+        if (first := spellings.setdefault(key, value)) != value:
+            say(f"The {what} {quoted(first)} and {quoted(value)} count apart. If they are one, spell them alike.")
+            return
 
 
 def say_tuning(model: Model[Any]) -> None:

@@ -10,9 +10,10 @@ from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.output import writing
 from tallybayes.cli.scoring import answers, decide, decide_text
-from tallybayes.cli.terminal import json_text, plain, print_table, say
+from tallybayes.cli.terminal import json_text, print_table, say
 from tallybayes.core.errors import InputError
 from tallybayes.core.model import Model
+from tallybayes.core.printable import plain
 
 if TYPE_CHECKING:
     import pyarrow as pa

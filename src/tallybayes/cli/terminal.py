@@ -6,15 +6,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-# Control characters drive a terminal, and those that set the direction of text can make a line lie.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from tallybayes.core.printable import UNSAFE, plain
+
 _NUMBER = re.compile(r"[-+−]?[\d,.]+%?|-|")
 _UNLIMITED_WIDTH = 10_000
-
-
-def plain(text: object) -> str:
-    """A value as one line that a terminal only displays."""
-    return _UNSAFE.sub(lambda found: " " if found[0] in "\n\t" else ascii(found[0])[1:-1], str(text))
 
 
 def say(message: str) -> None:
@@ -23,7 +18,7 @@ def say(message: str) -> None:
 
 def json_text(value: Any, indent: int | None = None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
-    return _UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+    return UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
 def print_json(value: Any) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tallybayes.cli.columns import guess_label, open_source, usable_columns
-from tallybayes.cli.models import check_model_output, open_model, save, say_classes, say_tuning
+from tallybayes.cli.models import check_model_output, open_model, save, say_classes, say_lookalikes, say_tuning
 from tallybayes.cli.options import Data
 from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.cli.terminal import say
@@ -16,6 +16,8 @@ from tallybayes.kinds import plain_class
 from tallybayes.sources.layout import find_column
 
 _TEXT_METHODS = ("nbsvm", "multinomial", "bernoulli", "complement")
+_ROWS_JUDGED = 20_000
+_FEW_CATEGORIES = 100
 
 
 def run(
@@ -99,6 +101,8 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
     left_out = [column for column in source.columns if column not in (label, *rows.columns, *given)]
     if left_out and not (data.columns or source.first.text):
         say(f"Left out, as identifiers or all but empty: {listed(left_out)}.")
+    if not texts:
+        _say_lookalike_categories(rows)
     settings = {} if texts else {"columns": {column: given[column] for column in columns if column in given} or None}
     model = plain_class(rows.model_kind)(method=method, **settings)  # type: ignore[call-arg]
     model.notes["trained_on"] = {
@@ -127,7 +131,7 @@ def _text_columns(rows: Rows, given: dict[str, str], method: str) -> list[str]:
     if strings:
         from tallybayes.table.kinds import infer_kinds
 
-        kinds = infer_kinds(sample) | given
+        kinds = infer_kinds(sample[:_ROWS_JUDGED]) | given
     texts = [column for column in strings if kinds[column] == "text"]
     others = [column for column in rows.kinds if column not in texts and kinds.get(column) not in ("ignore", "empty")]
     if others and method in _TEXT_METHODS:
@@ -138,6 +142,13 @@ def _text_columns(rows: Rows, given: dict[str, str], method: str) -> list[str]:
             "--columns, or use --method auto or naive."
         )
     return [] if others else texts
+
+
+def _say_lookalike_categories(rows: Rows) -> None:
+    sample = rows.source.sample_values(rows.kinds)[:_ROWS_JUDGED]
+    for column, kind in rows.kinds.items():
+        if kind in ("category", "code") and len(values := sample[column].drop_null().unique()) <= _FEW_CATEGORIES:
+            say_lookalikes(values.to_pylist(), f"{quoted(column)} values")
 
 
 def _say_columns(model: Model[Any]) -> None:
