@@ -44,7 +44,7 @@ with open(sys.argv[2], "wb") as file:
 
 
 def measured(*arguments):
-    """The seconds that a process takes, and its peak memory in MB."""
+    """The seconds that a process takes, its processor seconds, and its peak memory in MB."""
     start = time.perf_counter()
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=errors)
@@ -52,7 +52,7 @@ def measured(*arguments):
         if process.returncode:
             errors.seek(0)
             sys.exit(errors.read().decode())
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def repeated(name, folder, size, unit):
@@ -82,16 +82,16 @@ def csv(folder):
 
 
 def stream(folder):
-    header("data", "size", "train", "peak memory")
+    header("data", "size", "train", "processor time", "peak memory")
     for name, size, unit in [("text/20newsgroups", 5e9, "bytes"), ("tables/adult", 50e6, "rows")]:
         for share in (0.1, 1):
             data = repeated(name, folder, size * share, unit)
-            seconds, memory = measured(*PROGRAM, "train", data, "-o", folder / "model")
+            *times, memory = measured(*PROGRAM, "train", data, "-o", folder / "model")
             rows = f", {size * share / 1e6:.0f} million rows" if unit == "rows" else ""
             row(
                 f"`{Path(name).name}`",
                 f"{data.stat().st_size / 1e9:.1f} GB{rows}",
-                duration(seconds),
+                *map(duration, times),
                 f"{memory:.0f} MB",
             )
 

@@ -40,3 +40,7 @@ def test_predict_does_a_whole_mailbox(run, mail):
 def test_a_message_learnt_from_an_mbox_can_be_forgotten_from_a_pipe_after_filtering(run, mail):
     filtered = run("filter", mail, stdin=SPAM % 3).raw
     assert '"ham" 20, "spam" 19' in run("forget", mail, "--class", "spam=-", stdin=filtered).err
+
+
+def test_for_a_model_of_mail_one_header_makes_a_message(run, mail):
+    assert "Learnt 1 row." in run("learn", mail, "--class", "ham=-", stdin=b"Subject: hi\n\none\ntwo\n").err

@@ -55,3 +55,11 @@ def test_a_table_trained_like_another_merges_with_it(run, orders, order_rows, wr
     run("merge", orders, "part.tally", "-o", "both.tally")
     run("learn", orders, "part.csv")
     assert run("predict", "both.tally", "orders.csv").rows == run("predict", orders, "orders.csv").rows
+
+
+@pytest.mark.parametrize(
+    "rows", [[("slow and rude",), ("very cold",)], [("mood", "review"), ("good", "a"), ("good", "b")]]
+)
+def test_a_class_given_for_a_table_is_the_label_of_all_its_rows(run, reviews, write_csv, rows):
+    assert '"bad" 5, "good" 3' in run("learn", reviews, "--class", f"bad={write_csv('a.csv', rows)}").err
+    assert "bad" not in open_model(reviews).vocabulary_

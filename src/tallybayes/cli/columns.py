@@ -71,23 +71,17 @@ def place_columns(
 ) -> tuple[dict[str, str], str | None]:
     """The source's column for each of the model's, and its column of labels if it has one."""
     trained, wanted = model.notes.get("trained_on", {}), list(model_columns(model))
-    if model.kind != "text" and source.first.text and not set(wanted) <= set(source.columns):
-        raise InputError(f"{source.name} holds only text, but this is a {model.kind} model of: {listed(wanted)}.")
+    if model.kind != "text" and source.first.text:
+        raise InputError(f"{source.name} holds only text, but this is a {model.kind} model. Give it a table.")
     found = _by_name_or_place(source, trained, wanted)
     label = source.label
-    if source.options.label is None and not source.first.text:
+    if not (source.label_is_given or source.first.text):
         label = found.get(trained.get("label"), None if label in map(found.get, wanted) else label)
     if labelled and not label:
         label = _only_other(source, [found.get(name) for name in wanted], trained.get("label"))
     if chosen:
-        columns = [find_column(name, source.columns, source.name) for name in chosen]
-        if model.kind != "text" and wanted and len(columns) != len(wanted):
-            raise InputError(f"--columns names {len(columns)}, but the model has {len(wanted)}: {listed(wanted, 40)}.")
-        if model.kind != "text" and wanted and set(columns) != set(map(found.get, wanted)):
-            return dict(zip(wanted, columns, strict=True)), label
-        if model.kind == "text" or not wanted:
-            return {column: column for column in columns}, label
-    if wanted and all(name in found for name in wanted) and not (model.kind == "text" and source.first.text):
+        return _chosen(model, [find_column(name, source.columns, source.name) for name in chosen], found), label
+    if wanted and all(name in found for name in wanted) and not source.first.text:
         return {name: found[name] for name in wanted}, label
     others = usable_columns(source, label)
     if model.kind == "text" and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
@@ -97,9 +91,19 @@ def place_columns(
     lacking = [name for name in wanted if name not in found]
     problem = f"has no column {listed(lacking)}, which the model needs" if lacking else "has no obvious text column"
     hint = "" if source.first.named else " It seems to have no header; if it has one, add --header."
-    raise InputError(
-        f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See also --columns."
-    )
+    raise InputError(f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See --columns.")
+
+
+def _chosen(model: Model[Any], columns: list[str], found: dict[str, str]) -> dict[str, str]:
+    """`--columns` stand for the model's columns in order, unless they are those very columns."""
+    wanted = list(model_columns(model))
+    if model.kind == "text" or not wanted:
+        return {column: column for column in columns}
+    if len(columns) != len(wanted):
+        raise InputError(f"--columns names {len(columns)}, but the model has {len(wanted)}: {listed(wanted, 40)}.")
+    if set(columns) == set(map(found.get, wanted)):
+        return {name: found[name] for name in wanted}
+    return dict(zip(wanted, columns, strict=True))
 
 
 def _by_name_or_place(source: Source, trained: dict[str, Any], wanted: list[str]) -> dict[str, str]:
@@ -107,15 +111,14 @@ def _by_name_or_place(source: Source, trained: dict[str, Any], wanted: list[str]
     layout = trained.get("layout", wanted)
     if source.first.named and trained.get("named", True):
         return {name: column for name in layout if (column := match_column(name, source.columns))}
-    columns = [column for column in source.columns if column != source.label or source.options.label is None]
-    for order in (layout, [name for name in layout if name != trained.get("label")], wanted):
-        for candidates in (source.columns, columns) if order is layout and trained else (columns,):
-            if len(order) == len(candidates):
-                return dict(zip(order, candidates, strict=True))
-    return {}
+    columns, orders = source.columns, [layout, [name for name in layout if name != trained.get("label")], wanted]
+    if source.label_is_given:
+        columns = [column for column in columns if column != source.label]
+    return next((dict(zip(order, columns, strict=True)) for order in orders if len(order) == len(columns)), {})
 
 
 def _only_other(source: Source, features: list[str | None], trained_label: str | None) -> str:
+    """The column of labels where no name marks it."""
     others = [column for column in usable_columns(source, None) if column not in features]
     if len(others) == 1 and not source.first.text and not (trained_label and source.first.named):
         return others[0]

@@ -56,6 +56,8 @@ def say_classes(model: Model[Any]) -> None:
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
     total = counted(round(model.class_count_.sum()), "row")
     say(f"{total} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}")
+    if len(classes) > max(20, model.class_count_.sum() / 2):
+        say("Most rows are a class of their own. Check that the labels come from the right column (--label).")
     say_lookalikes([label for label, _ in classes], "labels")
 
 

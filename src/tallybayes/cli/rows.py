@@ -90,6 +90,7 @@ def rows_for(model: Model[Any], data: Data, labelled: bool) -> Rows:
         expected=[*trained.get("layout", kinds)],
         likely_dates=trained.get("likely_dates"),
         likely_decimal=trained.get("likely_decimal"),
+        likely_mail=trained.get("mail", False),
         missing=[*data.options.missing, *trained.get("missing", ())],
         prose=model.kind == "text" and not labelled and not data.columns,
     )

@@ -134,6 +134,8 @@ def _text_columns(rows: Rows, given: dict[str, str], method: str) -> list[str]:
         kinds = infer_kinds(sample[:_ROWS_JUDGED]) | given
     texts = [column for column in strings if kinds[column] == "text"]
     others = [column for column in rows.kinds if column not in texts and kinds.get(column) not in ("ignore", "empty")]
+    if not texts and len(others) == 1 and others[0] in strings:
+        return others
     if others and method in _TEXT_METHODS:
         if len(strings) == len(rows.kinds) and not texts:
             return strings

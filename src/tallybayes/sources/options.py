@@ -32,6 +32,8 @@ class ReadOptions:
     likely_dates: str | None = None
     likely_decimal: str | None = None
     """What a file like this one showed, such as the training file, to assume where this one shows nothing."""
+    likely_mail: bool = False
+    """Whether a file that starts with any header at all is a message."""
     prose: bool = False
     """Whether a file that nothing marks as a table is one text on each line, whatever commas it holds."""
 

@@ -46,6 +46,7 @@ class Source:
         self.columns = self.first.columns
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
         self.warn: Callable[..., None] = warnings.warn
+        self.label_is_given = options.label is not None or self._inputs[0][1] is not None
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
 
@@ -154,6 +155,7 @@ class Source:
                     values = _values(cells, spellings, origin.name, row, remarks)
                     yield Batch(cells, _cast(values, schema, origin.name))
                     row += len(cells)
+            remarks.add(origin.name, not row and len(self.origins) > 1, "input", "holds no rows")
         remarks.warn(self.warn)
 
     def _open(self, index: int, options: ReadOptions, remarks: Remarks) -> tuple[Part, pa.RecordBatch]:

@@ -36,7 +36,9 @@ def _guess_format(origin: Origin, options: ReadOptions) -> str:
         return "parquet"
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "excel"
-    if origin.suffix in (".eml", ".mbox") or (origin.suffix not in delimited.SUFFIXES and is_mail(head)):
+    if origin.suffix in (".eml", ".mbox") or (
+        origin.suffix not in delimited.SUFFIXES and is_mail(head, options.likely_mail)
+    ):
         return "mail"
     encoding = options.encoding or ("ascii" if is_ascii(head) else detect_encoding(head))
     text = head.decode(encoding or "ascii", "replace").lstrip("\ufeff \t\r\n")

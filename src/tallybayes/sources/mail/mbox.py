@@ -18,9 +18,9 @@ _HEADER = re.compile(rb"^([\w-]+):", re.MULTILINE)
 _USUAL_HEADERS = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"return-path", b"content-type"}
 
 
-def is_mail(head: bytes) -> bool:
+def is_mail(head: bytes, likely: bool = False) -> bool:
     """Whether a file that starts like this is an mbox or a message."""
-    if _SEPARATOR.match(b"\n" + head):
+    if _SEPARATOR.match(b"\n" + head) or (likely and _HEADER.match(head)):
         return True
     headers = re.split(rb"\r?\n\r?\n", head, maxsplit=1)[0]
     return bool(_HEADER.match(head)) and len(_USUAL_HEADERS.intersection(_HEADER.findall(headers.lower()))) >= 2
