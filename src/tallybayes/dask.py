@@ -130,7 +130,7 @@ def _array_parts(rows: Any, targets: list[Any]) -> list[Any]:
     for target in targets:
         if isinstance(target, Hashable) and not is_dask_collection(target) and not isinstance(target, tuple):
             raise InputError(f"An array has no column {quoted(target)}. Pass labels and weights as arrays.")
-        array = target.to_dask_array() if isinstance(target, dd.Series) else da.asarray(target)
+        array = target.map_partitions(np.asarray) if isinstance(target, dd.Series) else da.asarray(target)
         if array.shape[0] == rows.shape[0]:
             array = array.rechunk({0: rows.chunks[0]})
         elif not np.isnan(array.shape[0] + rows.shape[0]):
@@ -144,7 +144,7 @@ def _array_parts(rows: Any, targets: list[Any]) -> list[Any]:
 
 
 def _frame_parts(frame: Any, targets: list[Any]) -> list[Any]:
-    names = []
+    names: list[Any] = []
     for target in targets:
         name = target
         if is_dask_collection(target):

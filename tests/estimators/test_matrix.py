@@ -57,6 +57,18 @@ def test_converted_models_go_on_learning(name):
         assert_allclose(model.partial_fit(frame[60:], Y[60:]).predict_proba(frame), expected, atol=1e-8)
 
 
+def test_a_fitted_attribute_is_kept_until_the_model_changes_and_cannot_be_written():
+    model = MultinomialNB().fit(X, Y)
+    first = model.feature_log_prob_
+    assert model.feature_log_prob_ is first
+    with pytest.raises(ValueError, match="read-only"):
+        first[0] = 0
+    with pytest.raises(AttributeError, match="cannot be set"):
+        model.feature_log_prob_ = first
+    assert_allclose(model.set_params(alpha=9).feature_log_prob_, MultinomialNB(alpha=9).fit(X, Y).feature_log_prob_)
+    assert_allclose(model.partial_fit(X, Y).feature_count_, 2 * model.forget(X, Y).feature_count_)
+
+
 def test_a_gaussian_model_keeps_its_floor_and_its_constant_columns():
     theirs = naive_bayes.GaussianNB(var_smoothing=0.1).fit(X, Y, RANDOM.random(len(Y)))
     assert_allclose(GaussianNB.from_sklearn(theirs).predict_proba(X), theirs.predict_proba(X), atol=1e-12)

@@ -110,6 +110,14 @@ def test_a_corrupt_sparse_matrix_never_reaches_a_kernel(form, part, place, value
             use()
 
 
+@pytest.mark.parametrize("new", [GaussianNB, MultinomialNB])
+def test_what_would_not_fit_in_memory_or_in_a_float_is_refused(new):
+    with pytest.raises(InputError, match="fewer classes or fewer columns"):
+        new().fit(sparse.csr_array((40, 2**45)), Y)
+    with pytest.raises(InputError, match="sample_weight is 1e"):
+        new().fit(X, Y, np.full(40, 1e300))
+
+
 def test_bernoulli_without_a_threshold_needs_zeros_and_ones():
     with pytest.raises(InputError, match="from 0 to 1"):
         BernoulliNB(binarize=None).fit(X, Y)

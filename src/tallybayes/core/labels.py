@@ -12,6 +12,8 @@ from tallybayes.core.types import Array, Codes, Floats
 
 __all__ = ["Labels", "as_column", "as_list", "label_array", "read_labels", "read_weights", "sort_order"]
 
+_HEAVIEST = 1e90  # With the limit on values, this keeps every weighted sum of squares finite.
+
 
 @dataclass(slots=True)
 class Labels:
@@ -34,6 +36,8 @@ class Labels:
 
 def read_labels(y: Any, sample_weight: Any = None) -> Labels:
     """Labels from a list, an iterable, an array, or a pandas, Polars or Arrow column."""
+    if type(y) is list and len(y) == 1 and type(y[0]) in (str, int, bool):  # Learning one row at a time.
+        return Labels(label_array(y), np.zeros(1, np.int32), read_weights(sample_weight, 1))
     values, codes = distinct(as_column(y))
     listed = as_list(values)
     for code, label in enumerate(listed):
@@ -57,9 +61,11 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
         weights = np.full(rows, weights)
     if weights.shape != (rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows. Pass one weight a row.")
-    if rows and not (weights.min() >= 0 and weights.max() < np.inf):
-        row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
-        raise InputError(f"sample_weight is {weights[row]} in row {row}. Weights must be finite and not negative.")
+    if rows and not (weights.min() >= 0 and weights.max() <= _HEAVIEST):
+        row = int(np.argmin((weights >= 0) & (weights <= _HEAVIEST)))
+        raise InputError(
+            f"sample_weight is {weights[row]} in row {row}. Weights must be finite and not negative, up to {_HEAVIEST}."
+        )
     return weights
 
 

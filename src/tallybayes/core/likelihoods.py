@@ -46,7 +46,7 @@ def bernoulli_absent(count: Any, rows: Any, alpha: Any) -> Any:
 @inline
 def poisson_rate(count: Any, rows: Any, alpha: Any) -> Any:
     """The expected count in one row, of a class whose `rows` hold `count` between them."""
-    return (count + alpha) / rows
+    return (count + alpha) / np.maximum(rows, 1e-150)
 
 
 def poisson(rate: Any) -> tuple[Any, Any]:

@@ -11,6 +11,7 @@ from tallybayes.core.threads import even_bounds, share, thread_count
 from tallybayes.core.types import Floats, Ints
 
 _BLOCK_CELLS = 1 << 16
+_LEAST_ROWS = 32
 _NANOSECONDS_A_CELL = 2
 
 
@@ -73,6 +74,8 @@ def _by_blocks(job: Job, work: Callable[[int, int], None], n_jobs: int | None) -
     cells = job.rows * len(job.log_prior)
     threads = thread_count(n_jobs, job.nanoseconds + _NANOSECONDS_A_CELL * cells) if job.rows > 1 else 1
     if threads > 1 or cells > _BLOCK_CELLS:
-        share(work, even_bounds(job.rows, max(cells // _BLOCK_CELLS + 1, 4 * threads)), threads)
+        blocks = max(cells // _BLOCK_CELLS + 1, 4 * threads)
+        # Very short blocks would each read the whole of a large model for little work.
+        share(work, even_bounds(job.rows, min(blocks, max(job.rows // _LEAST_ROWS, threads))), threads)
     elif cells:
         work(0, job.rows)

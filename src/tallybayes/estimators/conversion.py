@@ -40,7 +40,7 @@ def to_sklearn(model: Any) -> Any:
     theirs.set_params(**copy.deepcopy(settings))
     for name in ("classes_", "class_count_", "n_features_in_", "feature_names_in_", *_ATTRIBUTES[model.kind]):
         if hasattr(model, name):
-            setattr(theirs, name, copy.copy(getattr(model, name)))
+            setattr(theirs, name, copy.deepcopy(getattr(model, name)))
     if model.kind == "gaussian":
         # scikit-learn cannot leave a column out, but one as wide as this is the same in every class to the last digit.
         theirs.var_[:, ~model._scorer().informative] = 1e30

@@ -12,6 +12,8 @@ from tallybayes.core.posterior import Job
 from tallybayes.core.settings import check_flag, check_number
 from tallybayes.core.tally import Counts, Tally
 from tallybayes.core.types import Array, Floats, Record
+from tallybayes.matrix.attributes import derived
+from tallybayes.matrix.cells import LARGEST
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.inputs import read_matrix
 
@@ -36,7 +38,7 @@ class MatrixModel(Model[M]):
         """The number of columns."""
         return self._fitted().counts.tally.columns.count
 
-    @property
+    @derived
     def feature_names_in_(self) -> Array:
         """The names of the columns, if the model was fitted on a frame whose names are all strings."""
         names = self._fitted().counts.tally.columns.names
@@ -87,7 +89,7 @@ class SmoothedModel(MatrixModel[M]):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @property
+    @derived
     def class_log_prior_(self) -> Floats:
         """The log of each class's prior."""
         return self._class_log_prior(self._fitted())
@@ -100,7 +102,7 @@ class SmoothedModel(MatrixModel[M]):
         check_flag("force_alpha", self.force_alpha)
         check_flag("fit_prior", self.fit_prior)
         if isinstance(self.alpha, str) or not hasattr(self.alpha, "__len__"):
-            check_number("alpha", self.alpha)
+            check_number("alpha", self.alpha, most=LARGEST)
 
     def _check_counts(self, counts: Counts[M]) -> None:
         self._alpha(counts.tally.columns.count)
@@ -125,6 +127,6 @@ class SmoothedModel(MatrixModel[M]):
                 f"When alpha is an array, it should contains `n_features`. "
                 f"Got {alpha.size} elements instead of {columns}."
             )
-        if not ((alpha >= 0) & (alpha < np.inf)).all():
+        if not ((alpha >= 0) & (alpha <= LARGEST)).all():
             raise InputError(f"All values in alpha must be greater than 0. They are {quoted(alpha)}.")
         return np.maximum(alpha, least) if alpha.ndim else max(float(alpha), least)

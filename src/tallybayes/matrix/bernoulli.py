@@ -6,8 +6,8 @@ import numpy as np
 
 from tallybayes.core.likelihoods import bernoulli_absent, bernoulli_present
 from tallybayes.core.settings import check_number
-from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Floats
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.cells import PRESENCE, VALUE, Reading
 from tallybayes.matrix.counting import EVERY, CountModel, Smoothed
 from tallybayes.matrix.linear import Terms
@@ -37,17 +37,19 @@ class BernoulliModel(CountModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @property
+    @derived
     def feature_log_prob_(self) -> Floats:
         """The log chance that each column is present, as classes × columns."""
-        with lock_for(self), np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore"):
             return _chances(self._smoothed(self._fitted()), EVERY)[0]
 
-    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+    @staticmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
         present, absent = _chances(counts, columns)
         return Terms(present - (absent if absent.min() > -np.inf else np.nan_to_num(absent, neginf=0)), absent)
 
-    def _zeros(self, counts: Smoothed) -> Floats | None:
+    @staticmethod
+    def _zeros(counts: Smoothed) -> Floats | None:
         tally, alpha = counts.tally, counts.alpha
         if tally.missing is not None or not isinstance(alpha, float):
             return None

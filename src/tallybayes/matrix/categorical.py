@@ -12,8 +12,8 @@ from tallybayes.core.learning import Learnt
 from tallybayes.core.memory import check_room
 from tallybayes.core.settings import check_number
 from tallybayes.core.tally import Counts
-from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Array, Floats, Ints, Record
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.base import SmoothedModel
 from tallybayes.matrix.categories import Categories
 from tallybayes.matrix.lookup import Lookup
@@ -45,33 +45,30 @@ class CategoricalModel(SmoothedModel[Categories]):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @property
+    @derived
     def n_categories_(self) -> Ints:
         """Each column's number of categories."""
         sizes: Ints = self._scorer().sizes.copy()
         return sizes
 
-    @property
+    @derived
     def categories_(self) -> list[Array]:
         """Each column's values, in the order of `category_count_`: every code, or else the values seen."""
-        with lock_for(self):
-            lookup = self._scorer()
-            if lookup.is_coded:
-                return [np.arange(size) for size in lookup.sizes]
-            return [label_array([lookup.tally.values[slot] for slot in slots]) for slots in _in_order(lookup.tally)]
+        lookup = self._scorer()
+        if lookup.is_coded:
+            return [np.arange(size) for size in lookup.sizes]
+        return [label_array([lookup.tally.values[slot] for slot in slots]) for slots in _in_order(lookup.tally)]
 
-    @property
+    @derived
     def category_count_(self) -> list[Floats]:
         """For each column, the weight of its categories as classes × categories."""
-        with lock_for(self):
-            return [weight.T for weight in self._weights()]
+        return [weight.T for weight in self._weights()]
 
-    @property
+    @derived
     def feature_log_prob_(self) -> list[Floats]:
         """For each column, the log chance of its categories as classes × categories."""
-        with lock_for(self):
-            lookup = self._scorer()
-            return [lookup.log_chances([column], weight).T for column, weight in enumerate(self._weights())]
+        lookup = self._scorer()
+        return [lookup.log_chances([column], weight).T for column, weight in enumerate(self._weights())]
 
     def _weights(self) -> list[Floats]:
         lookup = self._scorer()

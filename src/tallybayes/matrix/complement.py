@@ -7,8 +7,8 @@ import numpy as np
 from tallybayes.core.learning import Learnt
 from tallybayes.core.likelihoods import complement
 from tallybayes.core.settings import check_flag
-from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Floats
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.counting import EVERY, CountModel, Smoothed
 from tallybayes.matrix.linear import Terms
 from tallybayes.matrix.sums import Sums
@@ -40,14 +40,14 @@ class ComplementModel(CountModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @property
+    @derived
     def feature_all_(self) -> Floats:
         """The weighted sum of each column over all classes."""
-        with lock_for(self):
-            total: Floats = self._fitted().counts.tally.sums.sum(axis=0)
-            return total
+        total: Floats = self._fitted().counts.tally.sums.sum(axis=0)
+        return total
 
-    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+    @staticmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
         weights = _weights(counts, columns)
         return Terms(weights if counts.scale is None else weights / counts.scale)
 

@@ -10,6 +10,7 @@ from tallybayes.core.labels import Labels
 from tallybayes.core.learning import Learnt
 from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Floats, Record
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.base import SmoothedModel
 from tallybayes.matrix.cells import COUNTS, Reading
 from tallybayes.matrix.linear import Linear, Terms
@@ -35,13 +36,12 @@ class Smoothed(NamedTuple):
 class CountModel(SmoothedModel[Sums]):
     """A model whose tally is the sum of each column in each class."""
 
-    @property
+    @derived
     def feature_count_(self) -> Floats:
         """The weighted sum of each column, as classes × columns."""
-        with lock_for(self):
-            return self._fitted().counts.tally.sums.copy()
+        return self._fitted().counts.tally.sums.copy()
 
-    @property
+    @derived
     def feature_log_prob_(self) -> Floats:
         """The log weight of each column, as classes × columns."""
         return self.terms().slope
@@ -57,11 +57,13 @@ class CountModel(SmoothedModel[Sums]):
             terms: Terms = self._scorer().terms(columns)
             return terms
 
+    @staticmethod
     @abstractmethod
-    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
         """The terms of some columns, given as a slice or by their places."""
 
-    def _zeros(self, counts: Smoothed) -> Floats | None:
+    @staticmethod
+    def _zeros(counts: Smoothed) -> Floats | None:
         """The sum of every column's zero term, if it can be had without deriving them all."""
         return np.zeros(len(counts.weight))
 
@@ -81,8 +83,7 @@ class CountModel(SmoothedModel[Sums]):
         counts, log_prior = self._smoothed(learnt), self._class_log_prior(learnt)
         # A share can also be too small for a float, and then its log is that of zero.
         may_rule_out = (counts.alpha if isinstance(counts.alpha, float) else counts.alpha.min()) < 1e-12
-        model = object.__new__(type(self))  # The settings alone, lest the scorer keep its own model alive.
-        model.__dict__.update(self.__dict__, _learnt=None)
+        model = type(self)  # Not `self`, or the model and its scorer would keep each other alive.
 
         def terms(columns: Any) -> Terms:
             if not may_rule_out:

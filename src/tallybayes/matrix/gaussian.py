@@ -7,9 +7,10 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.labels import Labels
 from tallybayes.core.learning import Learnt
-from tallybayes.core.settings import check_choice, check_number
+from tallybayes.core.settings import check_number
 from tallybayes.core.tally import Counts
 from tallybayes.core.types import Floats, Record
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.base import MatrixModel
 from tallybayes.matrix.moments import Moments
 from tallybayes.matrix.normals import Normals
@@ -37,12 +38,12 @@ class GaussianModel(MatrixModel[Moments]):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @property
+    @derived
     def theta_(self) -> Floats:
         """The means, as classes × columns."""
         return self._normals().mean.copy()
 
-    @property
+    @derived
     def var_(self) -> Floats:
         """The variances with their floor added, as classes × columns."""
         return self._normals().variance.copy()
@@ -52,7 +53,7 @@ class GaussianModel(MatrixModel[Moments]):
         """The floor: `var_smoothing` times the largest variance of a column."""
         return self._normals().epsilon
 
-    @property
+    @derived
     def class_prior_(self) -> Floats:
         """The prior of each class."""
         return self._prior(self._fitted())
@@ -75,7 +76,8 @@ class GaussianModel(MatrixModel[Moments]):
         super()._check_settings()
         check_number("ddof", self.ddof)
         if isinstance(self.var_smoothing, str):
-            check_choice("var_smoothing, unless it is a number,", self.var_smoothing, ("auto",))
+            if self.var_smoothing != "auto":
+                raise InputError(f'var_smoothing must be "auto" or a number, not {quoted(self.var_smoothing)}.')
         else:
             check_number("var_smoothing", self.var_smoothing, most=1e50)
 

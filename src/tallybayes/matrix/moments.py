@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import ForgetError, InputError, quoted
+from tallybayes.core.errors import ForgetError, quoted
 from tallybayes.core.jit import inline, kernel
 from tallybayes.core.labels import Labels
 from tallybayes.core.lanes import padded
@@ -16,6 +16,7 @@ from tallybayes.core.types import Codes, Floats, Ints, Record
 from tallybayes.matrix.cells import MISSING, NUMBERS
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.extended import Extended, plus, tidied, times
+from tallybayes.matrix.parts import check_table
 from tallybayes.matrix.powers import power_sums, powers_at
 from tallybayes.matrix.rows import Matrix
 
@@ -44,6 +45,7 @@ class Moments:
     @classmethod
     def of(cls, rows: Matrix, labels: Labels, n_jobs: int | None = None) -> "Moments":
         shape = len(labels.values), rows.columns.count
+        check_table(shape[0] * shape[1] * _FIELDS)
         parts, stride = power_sums(rows, labels, NUMBERS, n_jobs), padded(shape[1])
         cells = np.zeros((*shape, _FIELDS))
         _weigh(cells, labels.codes, np.empty(0) if labels.weights is None else labels.weights)
@@ -52,8 +54,6 @@ class Moments:
                 _collect(cells, table, stride, True)
         for table, _ in parts:
             _collect(cells, table, stride, False)
-        if labels.weights is not None and not np.isfinite(cells).all():
-            raise InputError("The weighted sums of X overflow. Scale the sample weights down.")
         return cls(rows.columns, cells)
 
     @classmethod

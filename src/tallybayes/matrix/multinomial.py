@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError
 from tallybayes.core.labels import read_labels
@@ -53,6 +55,8 @@ class MultinomialModel(CountModel):
         rows, labels = model.read_batch(feature_count, classes)
         if len(labels.values) != len(labels):
             raise InputError("Each class must be listed once, with one row of feature_count.")
+        if np.shape(class_count) != (len(labels),):
+            raise InputError(f"class_count must have one number for each of the {len(labels)} classes.")
         try:
             weighed = Classes.of(read_labels(classes, class_count))
         except InputError as error:
@@ -62,7 +66,8 @@ class MultinomialModel(CountModel):
             raise InputError("A class whose class_count is zero cannot have a feature_count above zero.")
         return model.adopt(Counts(Classes.of_weights(labels.values, weighed.weight), tally))
 
-    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+    @staticmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
         sums, totals = counts.tally.sums[:, columns], counts.tally.totals[:, None]
         return Terms(multinomial(sums, totals, counts.alpha_of(columns), counts.total_alpha))
 

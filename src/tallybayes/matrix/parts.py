@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from tallybayes.core.labels import Labels
+from tallybayes.core.memory import check_room
 from tallybayes.core.threads import even_bounds, share, thread_count
 from tallybayes.core.types import Codes, Floats
 from tallybayes.matrix.rows import Matrix
@@ -15,6 +16,10 @@ T = TypeVar("T")
 _UNWEIGHTED = np.empty(0)
 _CELLS_A_TABLE_CELL = 4
 _CELLS_A_SPAN = 1 << 21
+
+
+def check_table(cells: int) -> None:
+    check_room(8 * cells, "The model's table of classes by columns", "Use fewer classes or fewer columns.")
 
 
 def in_parts(
@@ -29,6 +34,7 @@ def in_parts(
         weights = _UNWEIGHTED if labels.weights is None else labels.weights[start:stop]
         return count(start, stop, labels.codes[start:stop], weights)
 
+    check_table(table)
     threads = min(thread_count(n_jobs, rows.size), rows.size // (_CELLS_A_TABLE_CELL * table + 1))
     if threads <= 1:
         return [work(0, len(rows))]

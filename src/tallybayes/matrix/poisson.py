@@ -6,8 +6,8 @@ import numpy as np
 
 from tallybayes.core.likelihoods import log_factorial, poisson, poisson_rate
 from tallybayes.core.posterior import Job
-from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Floats
+from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.counting import EVERY, CountModel, Smoothed
 from tallybayes.matrix.linear import Terms
 from tallybayes.matrix.rows import Matrix
@@ -18,16 +18,17 @@ class PoissonModel(CountModel):
 
     kind = "poisson"
 
-    @property
+    @derived
     def rate_(self) -> Floats:
         """The expected count in a row, as classes × columns."""
-        with lock_for(self):
-            return rates(self._smoothed(self._fitted()))
+        return rates(self._smoothed(self._fitted()))
 
-    def _terms(self, counts: Smoothed, columns: Any) -> Terms:
+    @staticmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
         return Terms(*poisson(rates(counts, columns)))
 
-    def _zeros(self, counts: Smoothed) -> Floats | None:
+    @staticmethod
+    def _zeros(counts: Smoothed) -> Floats | None:
         if counts.tally.missing is not None:
             return None
         totals, is_empty = counts.tally.totals, counts.weight == 0

@@ -43,7 +43,7 @@ from tallybayes.matrix.rows import Kernels
 ADD_TO_OUT = np.empty(0)
 """In place of the scores to start from: keep those that `out` already holds."""
 
-_TILE_ROWS = 4
+_TILE_ROWS = 32
 _TILE = _TILE_ROWS * STRIPE
 _FEW_CLASSES = 4 * LANES
 _ENTRIES_AHEAD = 8
@@ -93,35 +93,42 @@ def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: i
             add_term(totals[3], tile[index(column + 3 * STRIPE)], tables, position),
         )
 
+    @inline
+    def four_rows(tile: Floats, at: int, width: int, tables: Any, position: int, stride: int) -> Any:
+        zero = splat_half(0.0)
+        a = b = c = zero, zero, zero, zero
+        for column in range(at, at + width):
+            a = add_terms(a, tile, column, tables, position)
+            if groups > 1:
+                b = add_terms(b, tile, column, tables, position + HALF)
+            if groups > 2:
+                c = add_terms(c, tile, column, tables, position + LANES)
+            position += stride
+        return a, b, c
+
     @kernel
     def score_dense(block: Block, reading: Reading, tables: Any, stride: int, start: Floats, out: Floats) -> int:
         seen, ahead, squares, tile = nothing_seen(), distance_ahead(block), scratch(TILE), scratch(_TILE)
-        classes, zero = out.shape[1], splat_half(0.0)
+        # Short tiles let reading and arithmetic overlap. Tall ones read a large table less often.
+        classes, tile_rows = out.shape[1], 4 if out.shape[1] <= _FEW_CLASSES else _TILE_ROWS
         for left in range(0, block.columns, STRIPE):
             width = min(STRIPE, block.columns - left)
-            for top in range(0, block.rows, _TILE_ROWS):
-                height = min(_TILE_ROWS, block.rows - top)
-                for row in range(_TILE_ROWS):
+            for top in range(0, block.rows, tile_rows):
+                height = min(tile_rows, block.rows - top)
+                for row in range((height + 3) & -4):
                     for column in range(0, width, LANES):
                         x = read_lanes(block, top + min(row, height - 1), left + column, ahead, squares)
                         seen = seeing(seen, x)
                         store(tile, row * STRIPE + column, taken(x, reading))
                 for place in range(0, classes, groups * HALF):
-                    a = b = c = zero, zero, zero, zero
-                    at = left * stride + place
-                    for column in range(width):
-                        a = add_terms(a, tile, column, tables, at)
-                        if groups > 1:
-                            b = add_terms(b, tile, column, tables, at + HALF)
-                        if groups > 2:
-                            c = add_terms(c, tile, column, tables, at + LANES)
-                        at += stride
-                    for row in range(_TILE_ROWS):
-                        if row < height:
-                            target = block.first + top + row
-                            _deliver(joined(a[row], b[row]), out, target, place, LANES, start, left == 0)
-                            if groups > 2 and place + LANES < classes:
-                                _deliver(joined(c[row], zero), out, target, place + LANES, HALF, start, left == 0)
+                    for first in range(0, height, 4):
+                        a, b, c = four_rows(tile, first * STRIPE, width, tables, left * stride + place, stride)
+                        for row in range(4):
+                            if first + row < height:
+                                target = block.first + top + first + row
+                                _deliver(joined(a[row], b[row]), out, target, place, LANES, start, left == 0)
+                                if groups > 2 and place + LANES < classes:
+                                    _deliver(joined(c[row], c[row]), out, target, place + LANES, HALF, start, left == 0)
         return findings(seen, reading)
 
     return score_dense

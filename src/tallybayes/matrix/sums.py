@@ -64,8 +64,6 @@ class Sums:
         missing = _sum(narrowed, labels, MISSING, n_jobs)[0] if has_missing else None
         threshold = reading.threshold if reading.take == PRESENCE else None
         tally = cls.holding(rows.columns, sums, threshold)
-        if labels.weights is not None and not np.isfinite(tally.totals).all():
-            raise InputError("The weighted sums of X overflow. Scale the sample weights down.")
         tally.missing, tally.used = missing, used
         return tally
 

@@ -109,7 +109,11 @@ def code_of(value: Any) -> int:
 
 def _typed(X: Any) -> Any:
     """An array of `X` in which, unlike in NumPy's, a number stays what it is beside a string or a fraction."""
-    array = as_array(X)
+    try:
+        array = as_array(X)
+    except InputError:  # A cell may be a tuple, which NumPy takes for another dimension.
+        if (array := as_array(X, object)).ndim != 2:
+            raise
     is_altered = array.dtype.kind in "SU" or (
         array.dtype.kind == "f" and (abs(array[np.isfinite(array)]) >= 2.0**53).any()
     )
