@@ -8,7 +8,7 @@ import numpy as np
 from tallybayes.core.distinct import count_codes
 from tallybayes.core.errors import ForgetError, InputError, listed, quoted
 from tallybayes.core.labels import Labels, as_list, label_array, sort_order
-from tallybayes.core.types import Array, Floats, Ints
+from tallybayes.core.types import Array, Codes, Floats, Ints
 
 _ROUNDING = 1e-9
 
@@ -45,6 +45,10 @@ class Classes:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def all_rows(self) -> int:
+        return sum(self.rows.tolist())  # For a few classes, far quicker than NumPy's sum.
+
     def locate(self, values: Array) -> Ints:
         """The place of each of these labels, or -1 where it is no class."""
         return np.array([self.places.get(label, -1) for label in as_list(values)], dtype=np.int64)
@@ -75,6 +79,11 @@ class Classes:
         weight[where] += other.weight
         rows[where] += other.rows
         return Classes(self.values, weight, rows, self.places)
+
+    def plus_rows(self, codes: Codes) -> "Classes":
+        """With one more row, of weight one, for each of these places."""
+        rows = np.bincount(codes, minlength=len(self.values))
+        return Classes(self.values, self.weight + rows, self.rows + rows, self.places)
 
     def minus(self, other: "Classes", where: Ints) -> "Classes":
         """The difference. Raises `ForgetError` unless the other's rows could be among these."""

@@ -18,15 +18,35 @@ class TallyError(Exception):
 
 
 class InputError(TallyError, ValueError):
-    """The data or a setting cannot be used."""
+    """The data or a setting cannot be used.
+
+    >>> from tallybayes import TextNB
+    >>> TextNB(alpha="one", method="bernoulli").fit(["good"], ["up"])
+    Traceback (most recent call last):
+    tallybayes.core.errors.InputError: alpha must be a number from 0 to 1e+100, not "one".
+    """
 
 
 class ForgetError(InputError):
-    """The rows to forget cannot have been learnt."""
+    """The rows to forget cannot have been learnt.
+
+    >>> from tallybayes import TextNB
+    >>> TextNB().fit(["good"], ["up"]).forget(["slow"], ["up"])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    tallybayes.core.errors.ForgetError: Cannot forget these rows: class "up" has not learnt "slow" ...
+    """
 
 
 class ModelFileError(TallyError, ValueError):
-    """A model file is cut, altered, foreign or too new, or the model cannot be written to one."""
+    """A model file is cut, altered, foreign or too new, or the model cannot be written to one.
+
+    >>> from tallybayes import load
+    >>> from pathlib import Path
+    >>> _ = Path("notes.txt").write_text("no model")
+    >>> load("notes.txt")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    tallybayes.core.errors.ModelFileError: notes.txt is not a tallybayes model file...
+    """
 
 
 class NotFittedError(TallyError, ValueError, AttributeError):
@@ -43,7 +63,15 @@ class MissingExtraError(TallyError, ImportError):
 
 
 class TuningWarning(UserWarning):
-    """A model has far outgrown the rows on which it was tuned."""
+    """A model has far outgrown the rows on which it was tuned. `tune` refits it.
+
+    >>> import warnings
+    >>> from tallybayes import TextNB
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = TextNB().fit(["good"], ["up"]).partial_fit(["slow"] * 100, ["down"] * 100)
+    >>> caught[0].category.__name__
+    'TuningWarning'
+    """
 
 
 def quoted(value: object, most: int = 60) -> str:

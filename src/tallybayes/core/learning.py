@@ -5,7 +5,7 @@ import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeAlias
 
@@ -35,6 +35,8 @@ class Learnt(Generic[T]):
     prior: dict[Any, float] | None = None  # The prior that was given, bound to labels.
     declared: frozenset[Any] | None = None  # The `classes` of `partial_fit`: they stay, and no others come.
     scorer: Any = None  # Derived from the rest and from the settings, on first use.
+    checked: bool = False  # The settings have been checked since they last changed.
+    attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Learnt, (self.counts, self.tuning, self.prior, self.declared)
@@ -118,7 +120,7 @@ class Learner(ABC, Generic[T]):
         mine = merged._fitted()
         with lock_for(other):
             theirs = other._fitted()
-            larger = max(mine, theirs, key=lambda learnt: learnt.counts.classes.rows.sum())
+            larger = max(mine, theirs, key=lambda learnt: learnt.counts.classes.all_rows)
             counts = mine.counts.absorbing(theirs.counts)
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
@@ -208,7 +210,11 @@ class Learner(ABC, Generic[T]):
 
     def _check_can(self, change: str) -> None:
         """Refuse a change, such as "forget", that the settings rule out."""
-        self._check_settings()
+        if self._learnt is not None:
+            self._check_against(self._learnt)
+
+    def _check_tally(self, tally: T) -> None:
+        """Refuse settings that would have counted something other than this tally."""
 
     def _check_counts(self, counts: Counts[T]) -> None:
         """Refuse a first fit that could not predict."""
@@ -231,7 +237,7 @@ class Learner(ABC, Generic[T]):
         super().__setattr__(name, value)
         if name[0] != "_" and self._learnt is not None:
             prior = None if name == self._prior_setting else self._learnt.prior
-            self._learnt = replace(self._learnt, prior=prior, scorer=None)
+            self._learnt = replace(self._learnt, prior=prior, scorer=None, checked=False)
 
     def __copy__(self) -> Self:
         # Tallies change in place, so even a shallow copy needs its own.
@@ -250,6 +256,12 @@ class Learner(ABC, Generic[T]):
         if self._learnt is None:
             raise self._not_fitted(f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first.")
         return self._learnt
+
+    def _check_against(self, learnt: Learnt[T]) -> None:
+        if not learnt.checked:
+            self._check_settings()
+            self._check_tally(learnt.counts.tally)
+            learnt.checked = True
 
     def _start(self, X: Any, y: Any, sample_weight: Any, declared: Array | None) -> Self:
         self._check_settings()
@@ -280,9 +292,8 @@ class Learner(ABC, Generic[T]):
         counts = counts.including(labels.values)
         if counts is not learnt.counts:
             self._check_prior(prior, counts.classes)
-        self._learnt = Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed)
-        if learnt.tuning is not None and not learnt.tuning.is_outgrown(learnt.counts.classes):
-            self._warn_if_outgrown()
+        self._learnt = Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed, checked=True)
+        self._warn_if_outgrown(learnt.counts.classes)
 
     def _bound_prior(self, learnt: Learnt[T]) -> dict[Any, float] | None:
         if learnt.prior is None:
@@ -293,14 +304,17 @@ class Learner(ABC, Generic[T]):
         if prior is not None:
             given_prior(prior, classes)
 
-    def _warn_if_outgrown(self) -> None:
+    def _warn_if_outgrown(self, before: Classes | None = None) -> None:
+        """Warn, unless the tuning was already outgrown `before`."""
         learnt = self._fitted()
-        if learnt.tuning is not None and learnt.tuning.is_outgrown(learnt.counts.classes):
+        if learnt.tuning is None or not learnt.tuning.is_outgrown(learnt.counts.classes):
+            return
+        if before is None or not learnt.tuning.is_outgrown(before):
             message = (
-                f"The model was tuned on {learnt.tuning.rows:,} rows and has outgrown that, with "
-                f"{learnt.counts.classes.rows.sum():,}. Run tune on some labelled rows to refit its probabilities."
+                f"The model has outgrown its tuning: it has {learnt.counts.classes.all_rows:,} rows, and was tuned on "
+                f"{learnt.tuning.rows:,}. Run tune on some labelled rows to refit its probabilities."
             )
-            warnings.warn(message, TuningWarning, stacklevel=4)
+            warnings.warn(message, TuningWarning, stacklevel=3 if before is None else 4)
 
 
 def total(parts: Iterable[Counts[T]]) -> Counts[T]:

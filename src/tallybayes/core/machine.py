@@ -9,6 +9,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
+from tallybayes.core.jit import inline
+from tallybayes.core.types import Array
+
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
 
 _WORD = ir.IntType(64)
@@ -84,18 +87,6 @@ def scramble(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def float_from_bits(_: Any, bits: Any) -> Any:
-    """The float64 with the same bits as an int64."""
-    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
-
-
-@intrinsic
-def bits_of_float(_: Any, value: Any) -> Any:
-    """The int64 with the same bits as a float64."""
-    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(args[0], _WORD)
-
-
-@intrinsic
 def index(_: Any, position: Any) -> Any:
     """A position known not to be negative. Indexing with it skips the wrap-around test, which stops vectorising."""
     return types.uint64(types.int64), lambda context, builder, signature, args: args[0]
@@ -128,3 +119,46 @@ def bytes_between(_: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
         return builder.bitcast(builder.icmp_unsigned("<=", above, repeated(builder.sub(args[3], args[2]))), _WORD)
 
     return types.int64(data, position, types.int64, types.int64), build
+
+
+def _strip_adder(size: int) -> Callable[..., Any]:
+    """`add_rows` for a strip of columns, `size` bytes wide, whose sums stay in registers."""
+
+    def add_strip(_: Any, sums: Any, column: Any, table: Any, stride: Any, rows: Any, first: Any, last: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            lanes = 8 * size // table.dtype.bitwidth
+            vector = ir.VectorType(context.get_value_type(table.dtype), lanes)
+
+            def strip(array: int, position: Any, span: int = lanes) -> Any:
+                indexing = types.void(signature.args[array], types.int64)
+                return _address(context, builder, indexing, (args[array], position), span)
+
+            target = builder.bitcast(strip(0, args[1]), vector.as_pointer())
+            total = cgutils.alloca_once_value(builder, builder.load(target, align=1))
+            with cgutils.for_range(builder, args[6], args[5]) as loop:
+                row = context.cast(builder, builder.load(strip(4, loop.index, 1)), rows.dtype, types.int64)
+                source = builder.bitcast(strip(2, builder.add(builder.mul(row, args[3]), args[1])), vector.as_pointer())
+                builder.store(builder.fadd(builder.load(total), builder.load(source, align=1)), total)
+            builder.store(builder.load(total), target, 1)
+
+        return types.void(sums, types.int64, table, types.int64, rows, types.int64, types.int64), build
+
+    return intrinsic(add_strip)
+
+
+_add_wide, _add_narrow = _strip_adder(96), _strip_adder(32)
+OVERRUN = 24
+
+
+@inline
+def add_rows(sums: Array, columns: int, table: Array, stride: int, rows: Array, first: int, last: int) -> None:
+    """`sums[:columns] += table.flat[row * stride :][:columns]` for each of `rows[first:last]`, in order.
+
+    Both arrays have one float type, and `OVERRUN` more elements at the end, where `sums` is left with nonsense.
+    """
+    column, narrow = 0, 32 // table.itemsize
+    while columns - column > narrow:
+        _add_wide(sums, column, table, stride, rows, first, last)
+        column += 3 * narrow
+    if column < columns:
+        _add_narrow(sums, column, table, stride, rows, first, last)

@@ -99,6 +99,7 @@ class Model(ShowsWorking, Learner[T]):
     def to_record(self) -> Record:
         """All that the model file holds."""
         learnt = self._fitted()
+        self._check_against(learnt)
         classes = learnt.counts.classes
         return {
             "kind": self.kind,
@@ -165,7 +166,7 @@ class Model(ShowsWorking, Learner[T]):
 
     def _log_prior(self, learnt: Learnt[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
         prior = self._prior(learnt, fit_prior, counts)
-        if prior.all():
+        if np.count_nonzero(prior) == len(prior):
             return np.log(prior)
         with np.errstate(divide="ignore"):
             return np.log(prior)
@@ -180,8 +181,8 @@ class Model(ShowsWorking, Learner[T]):
         with lock_for(self):
             learnt = self._fitted()
             if learnt.scorer is None:
-                self._check_settings()
-                if not learnt.counts.classes.rows.any():
+                self._check_against(learnt)
+                if not learnt.counts.classes.all_rows:
                     raise self._not_fitted("The model has forgotten every row. Call fit or partial_fit first.")
                 learnt.scorer = self._derive(learnt)
             return learnt.scorer

@@ -24,8 +24,8 @@ def write_record(path: str | os.PathLike[str], record: Record) -> None:
     # The record is a tensor too, since safetensors limits the size of its header.
     text = json.dumps(values.encode(record, tensors), separators=(",", ":"), allow_nan=False)
     tensors["record"] = np.frombuffer(text.encode(), np.uint8)
-    metadata = {"format": FORMAT, "version": str(VERSION), "sha256": _checksum(tensors)}
-    content = safetensors.numpy.save(tensors, metadata)
+    # One entry, since several would be written in a random order, and equal models should give equal files.
+    content = safetensors.numpy.save(tensors, {FORMAT: f"{VERSION} {_checksum(tensors)}"})
     with replacing(path) as file:
         file.write(content)
 
@@ -35,14 +35,17 @@ def read_record(path: str | os.PathLike[str]) -> Record:
         start = file.read(1 << 16)
     try:
         with safetensors.safe_open(os.fspath(path), framework="np") as opened:
-            metadata = opened.metadata() or {}
-            _check_version(path, metadata)
+            stamp = (opened.metadata() or {}).get(FORMAT)
+            if stamp is None:
+                raise _foreign(path)
+            version, _, checksum = stamp.partition(" ")
+            _check_version(path, version)
             tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118 (it is no dict)
     except (safetensors.SafetensorError, TypeError):
         if FORMAT.encode() in start and start[8:9] == b"{":
             raise damaged(path, "it is cut short, or its header was altered") from None
         raise _foreign(path) from None
-    if metadata.get("sha256") != _checksum(tensors):
+    if checksum != _checksum(tensors):
         raise damaged(path, "its checksum does not match its contents")
     try:
         return dict(values.decode(json.loads(tensors["record"].tobytes()), tensors))
@@ -75,10 +78,7 @@ def _foreign(path: str | os.PathLike[str]) -> ModelFileError:
     return ModelFileError(f"{path} is not a tallybayes model file, or is too short or damaged to tell.")
 
 
-def _check_version(path: str | os.PathLike[str], metadata: dict[str, str]) -> None:
-    if metadata.get("format") != FORMAT:
-        raise _foreign(path)
-    version = metadata.get("version", "")
+def _check_version(path: str | os.PathLike[str], version: str) -> None:
     if version.isascii() and version.isdigit() and int(version[:18]) > VERSION:
         raise ModelFileError(
             f"{path} has format version {version[:18]}, from a newer tallybayes; this one reads up to version "

@@ -1,5 +1,6 @@
 """How likely each class is before any evidence."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError, listed, quoted
-from tallybayes.core.likelihoods import smoothed
 from tallybayes.core.types import Floats
 
 
@@ -49,8 +49,7 @@ def given_prior(prior: dict[Any, float], classes: Classes) -> Floats:
 
 def learnt_prior(counts: Floats, prior_alpha: float) -> Floats:
     """Each class's share of the counts, after adding `prior_alpha` to each."""
-    prior: Floats = smoothed(counts, counts.sum(), prior_alpha, prior_alpha * len(counts))
-    return prior
+    return (counts + prior_alpha) / (math.fsum(counts.tolist()) + prior_alpha * len(counts) or 1.0)
 
 
 def uniform_prior(classes: Classes, prior_alpha: float) -> Floats:

@@ -51,7 +51,7 @@ class Tuning:
         return np.array([self.biases.get(label, 0.0) for label in classes.places])
 
     def is_outgrown(self, classes: Classes) -> bool:
-        return int(classes.rows.sum()) >= max(OUTGROWN * self.rows, 100)
+        return classes.all_rows >= max(OUTGROWN * self.rows, 100)
 
 
 def row_importance(sample: Sample, classes: Classes) -> Floats:
@@ -108,7 +108,7 @@ def fit_tuning(
     return Tuning(
         weights=best[: len(default)].copy(),
         biases=dict(zip(classes.places, best[len(default) :].tolist(), strict=False)),
-        rows=int(classes.rows.sum()),
+        rows=classes.all_rows,
         accuracy=float(importance @ (probabilities.argmax(axis=0) == sample.codes)),
         log_loss=float(-importance @ np.log(np.maximum(right, 1e-15))),
         baseline=float(prior.max()),

@@ -1,5 +1,6 @@
 """`method="auto"`: channels of evidence, weighted by leave-one-out and folded into one linear scorer."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -109,7 +110,7 @@ def weigher(tally: TextTally, classes: Classes, weights: Floats, alpha: float) -
 
 
 def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float]:
-    return tally.totals / UNIT, int(np.count_nonzero(classes.rows)), float(classes.weight.sum())
+    return tally.totals / UNIT, int(np.count_nonzero(classes.rows)), math.fsum(classes.weight.tolist())
 
 
 def _seem_learnt(tally: TextTally, sample: Sample, block: Block, rows: Array, counts: Gathered) -> Bools:

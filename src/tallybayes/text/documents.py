@@ -16,7 +16,6 @@ from tallybayes.text.tokenizer import RAW, SPLIT, TOKEN_END
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
 
 LARGEST_DOCUMENT = 1 << 30
-_FEW = 200  # With fewer strings than this, Arrow's conversion is not worth starting.
 _BATCH = 20_000
 _END = bytes([TOKEN_END])
 _NUL = b"\xc0\x80"  # A key is padded with zeros, so a token's own zero byte is spelt as Java spells it.

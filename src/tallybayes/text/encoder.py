@@ -22,6 +22,7 @@ from tallybayes.text.vocabulary import FULL, UNKNOWN, Vocabulary, expect, find
 _DONE, _BLOCK_FULL, _VOCABULARY_FULL = 0, -3, -4
 _TOKENS, _BLOCK_IDS, _BLOCK_DOCUMENTS = 1 << 15, 1 << 18, 1 << 14
 _LENGTH_BITS = 16
+_NO_BLOCK = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32)
 NO_STOP_WORDS = np.zeros(0, bool)
 
 
@@ -94,13 +95,14 @@ def blocks(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: b
 
 def encode_all(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: bool = False) -> Block:
     """All the documents as one block, with arrays of its own."""
-    ids, ends, lengths, size = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)], [np.zeros(0, np.int32)], 0
+    parts, size = [], 0
     for block in blocks(documents, recipe, vocabulary, grow):
-        ids.append(block.ids.copy())
-        ends.append(block.ends + size)
-        lengths.append(block.lengths.copy())
+        parts.append((block.ids.copy(), block.ends + size, block.lengths.copy()))
         size += len(block.ids)
-    return Block(0, np.concatenate(ids), np.concatenate(ends), np.concatenate(lengths))
+    if len(parts) == 1:
+        return Block(0, *parts[0])
+    ids, ends, lengths = map(np.concatenate, zip(_NO_BLOCK, *parts, strict=True))
+    return Block(0, ids, ends, lengths)
 
 
 @kernel

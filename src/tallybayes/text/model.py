@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
+import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError
@@ -111,9 +112,15 @@ class TextModel(TunedModel[TextTally]):
                 "needs it again when it is loaded, in Python: tallybayes.load(path, tokenizer=...)."
             )
 
-    def _features(self, like: TextTally | None) -> Features:
+    def _check_tally(self, tally: TextTally) -> None:
+        tally.features.check_same(self._features(), "The settings are not those that the model was fitted with")
+        tuning = self._fitted().tuning
+        if (self.method == "nbsvm") != bool(tuning and tuning.choices):
+            raise InputError("The method is not the one that the model was fitted with. Fit it again.")
+
+    def _features(self) -> Features:
         tuned = self.method in _TUNED
-        features: Features = _shared_features(
+        return _shared_features(
             int(self.ngrams or (2 if tuned else 1)),
             tuned or self.method == "bernoulli",
             tuned,
@@ -121,9 +128,6 @@ class TextModel(TunedModel[TextTally]):
             () if self.stop_words is None else word_list("stop_words", self.stop_words),
             None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
         )
-        if like is not None:
-            like.features.check_same(features, "The settings are not those that the model was fitted with")
-        return features
 
     def _read(self, X: Any, like: TextTally | None) -> Documents:
         return read_documents(X, self.tokenizer)
@@ -135,7 +139,15 @@ class TextModel(TunedModel[TextTally]):
         return labels
 
     def _tally(self, rows: Documents, labels: Labels, like: TextTally | None) -> TextTally:
-        return TextTally.of(rows, labels, self._features(like), self.n_jobs)
+        return TextTally.of(rows, labels, self._features() if like is None else like.features, self.n_jobs)
+
+    def _absorb(self, counts: Counts[TextTally], rows: Documents, labels: Labels) -> Counts[TextTally]:
+        if labels.weights is not None or not counts.tally.takes_in_place(rows):
+            return super()._absorb(counts, rows, labels)
+        codes = counts.classes.locate(labels.values).astype(np.int32)[labels.codes]
+        classes = counts.classes.plus_rows(codes)
+        counts.tally.add_in_place(rows, codes)
+        return Counts(classes, counts.tally)
 
     def _sample(self, rows: Documents, labels: Labels, like: TextTally | None) -> Sample | None:
         if self.method not in _TUNED:
@@ -160,9 +172,6 @@ class TextModel(TunedModel[TextTally]):
 
     def _derive(self, learnt: Learnt[TextTally]) -> Scorer:
         tally, classes = learnt.counts.tally, learnt.counts.classes
-        self._features(tally)
-        if self.method in _TUNED and (self.method == "nbsvm") != bool(learnt.tuning and learnt.tuning.choices):
-            raise InputError("The method is not the one that the model was fitted with. Fit it again.")
         log_prior = self._log_prior(learnt, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
         alpha = self._alpha()
         if self.method == "auto":
@@ -185,7 +194,7 @@ class TextModel(TunedModel[TextTally]):
         return TextWorking(self)
 
     def _saved_settings(self) -> Record:
-        features = self._features(self._fitted().counts.tally)
+        features = self._features()
         return super()._saved_settings() | {
             "tokenizer": None if self.tokenizer is None else getattr(self.tokenizer, "__name__", "unnamed"),
             "stop_words": None if self.stop_words is None else list(features.stop_words),

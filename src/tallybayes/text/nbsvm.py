@@ -19,7 +19,6 @@ from tallybayes.text.weights import Weights
 
 EVERY_ROW = Limits(rows=1 << 62, cells=1 << 62)
 
-DEFAULT_BLEND = np.array([0.5, 1.5])
 _PULL = np.array([8.0, 1.0])
 _NEGLIGIBLE = 0.01  # A weight that moves the machine's score by less than this is not kept.
 _LEAST_DOCUMENTS = 2  # Rarer features are most of the vocabulary, and `auto` weighs them well enough.
@@ -50,7 +49,9 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
         auto.left_out_scores(tally, classes, held, bayes, True, alpha, n_jobs),
         trial.scores(examples, places.rows),
     ]
-    blend = fit_tuning(np.array(evidence, np.float32), held, classes, DEFAULT_BLEND, _PULL, lowest=0.0)
+    trust = len(every) / (len(every) + 100)  # A machine needs more rows than naive Bayes does.
+    default = np.array([1 - trust / 2, 1.5 * trust])
+    blend = fit_tuning(np.array(evidence, np.float32), held, classes, default, _PULL, lowest=0.0)
 
     machine = svm.train(examples, np.arange(len(every)), len(common), len(classes), n_jobs)
     features, codes = np.nonzero(np.abs(machine.weights) >= _NEGLIGIBLE)

@@ -11,7 +11,7 @@ from tallybayes.text.counts import Gathered
 from tallybayes.text.documents import Documents
 from tallybayes.text.encoder import Block, blocks, encode_all
 from tallybayes.text.tally import NANOSECONDS_A_BYTE, TextTally
-from tallybayes.text.weights import Weights, WeightTable, add_up
+from tallybayes.text.weights import Weights, WeightTable
 
 _CELLS_A_CALL = 1000  # Weighing this many cells takes about as long as the calls that it takes to weigh one.
 
@@ -81,11 +81,14 @@ class Scorer:
     def _fill_from_counts(self, documents: Documents) -> Callable[[int, int, Floats], None]:
         block = encode_all(documents, self.tally.recipe, self.tally.vocabulary)
         places = np.arange(len(block.ids), dtype=np.int32)
-        known = self.tally.knows(block.ids)
+        known = slice(None) if self.tally.knows_all() else self.tally.knows(block.ids)
         weights = self.weigh(self.tally.gather(block.ids[known], distinct=False))
         table = WeightTable.of(weights, places[known], len(places) + 1)
 
         def fill(start: int, stop: int, out: Floats) -> None:
+            if stop - start == len(block.ends):
+                self._add_up(table, Block(0, places, block.ends, block.lengths), out)
+                return
             first = block.ends[start - 1] if start else 0
             self._add_up(
                 table, Block(0, places[first:], block.ends[start:stop] - first, block.lengths[start:stop]), out
@@ -94,5 +97,4 @@ class Scorer:
         return fill
 
     def _add_up(self, table: WeightTable, block: Block, out: Floats) -> None:
-        sums = np.empty(len(table.factors))
-        add_up(*table, block.ids, block.ends, block.lengths, self.start, self.bias, self.power, sums, out)
+        table.add_up(block, self.start, self.bias, self.power, out)

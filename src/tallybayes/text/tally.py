@@ -16,11 +16,13 @@ from tallybayes.text import cells, storage
 from tallybayes.text.cells import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
 from tallybayes.text.counts import Gathered, Profile
 from tallybayes.text.documents import Documents
-from tallybayes.text.encoder import blocks
+from tallybayes.text.encoder import Block, blocks, encode_all
 from tallybayes.text.features import Features
 from tallybayes.text.keys import orders_of
 
 NANOSECONDS_A_BYTE = 4
+_SMALL_BATCH = 50_000
+_ONES = np.ones(_SMALL_BATCH)
 _MOST_CELLS = (1 << 31) - 1
 _OVERFLOW = (
     f"A class would hold more than {MOST_UNITS / UNIT:.1e} tokens, weights included, which is the most that can be "
@@ -61,9 +63,9 @@ class TextTally:
                 expected = int((size / threads) ** (0.7 if features.ngrams == 1 else 0.82))
                 part.vocabulary.reserve(min(expected, 1 << 20), 0)
                 part._reserve(min(2 * expected, 1 << 22))
-            part.add_documents(
-                documents.view(slice(start, stop)), codes[start:stop], weights[start:stop], by_class=True
-            )
+            share = documents.view(slice(start, stop))
+            for block in blocks(share, part.recipe, part.vocabulary, grow=features.vocabulary is None):
+                part._add_block(block, codes[start + block.first :], weights[start + block.first :], by_class=True)
             return part
 
         cuts = np.searchsorted(work, size * np.arange(1, threads) / threads).tolist()
@@ -107,6 +109,10 @@ class TextTally:
     def is_sequence(self, ids: Codes) -> Bools:
         return orders_of(self.vocabulary.keys[ids]) > 1
 
+    def knows_all(self) -> bool:
+        """Whether every id but the start mark's is known."""
+        return len(self) + 1 == len(self.vocabulary)
+
     def knows(self, ids: Codes) -> Bools:
         known: Bools = self.heads[ids] != UNSEEN
         return known
@@ -132,17 +138,24 @@ class TextTally:
     def names(self, ids: Codes) -> list[str]:
         return [" ".join(tokens) for tokens in self.vocabulary.tokens_of(ids)]
 
-    def add_documents(self, documents: Documents, codes: Codes, weights: Floats, by_class: bool = False) -> None:
-        """Count documents whose weights are above zero, in place. An error may leave some of them counted."""
-        fixed, self._profile = self.features.vocabulary is not None, None
-        for block in blocks(documents, self.recipe, self.vocabulary, grow=not fixed):
-            self._reserve(len(block.ids))
-            rows = slice(block.first, block.first + len(block.ends))
-            if not cells.add_documents(
-                self.heads, self.cells, self.used, self.totals, self.vocabulary.table.keys, fixed, self.features.scaled,
-                by_class, block.ids, block.ends, block.lengths, codes[rows], weights[rows],
-            ):  # fmt: skip
-                raise InputError(_OVERFLOW)
+    def takes_in_place(self, documents: Documents) -> bool:
+        """Whether `add_in_place` suits these: they are few and short, no total can overflow, and no profile is kept."""
+        size = len(documents.data) + len(documents)
+        return size < _SMALL_BATCH and self._profile is None and self.totals.flat[self.totals.argmax()] < MOST_UNITS / 4
+
+    def add_in_place(self, documents: Documents, codes: Codes) -> None:
+        """Count a few documents of weight one, in one step, without making a tally of them."""
+        block = encode_all(documents, self.recipe, self.vocabulary, grow=self.features.vocabulary is None)
+        self._add_block(block, codes, _ONES, by_class=False)
+
+    def _add_block(self, block: Block, codes: Codes, weights: Floats, by_class: bool) -> None:
+        self._reserve(len(block.ids))
+        if not cells.add_documents(
+            self.heads, self.cells, self.used, self.totals, self.vocabulary.table.keys,
+            self.features.vocabulary is not None, self.features.scaled, by_class,
+            block.ids, block.ends, block.lengths, codes, weights,
+        ):  # fmt: skip
+            raise InputError(_OVERFLOW)
 
     def add_gathered(self, counts: Gathered, totals: Ints | None = None) -> None:
         """Add counts whose ids and classes are this tally's. `totals` are theirs by class, where already known."""

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.core.jit import kernel, vector_kernel
-from tallybayes.core.machine import index, prefetch
+from tallybayes.core.jit import kernel
+from tallybayes.core.machine import OVERRUN, add_rows, index, prefetch
 from tallybayes.core.types import Array, Codes, Floats, Ints
+from tallybayes.text.encoder import Block
 
-_DENSE = -1.0
+_STRIP = 256
 
 
 class Weights(NamedTuple):
@@ -44,8 +45,8 @@ class Weights(NamedTuple):
 class WeightTable(NamedTuple):
     """Weights packed so that all of one feature's lie together.
 
-    A row of `pool` is `_DENSE` and a weight for each class; or else the length of its corrections, its terms, and a
-    class and a value for each correction. The row at 0 has no weights.
+    `rows` holds twice each feature's place in `pool`, plus one if a weight for each class lies there. Otherwise there
+    lie the length of its corrections, its terms, and a class and a value for each correction. At 0 is an empty row.
     """
 
     rows: Ints
@@ -57,9 +58,17 @@ class WeightTable(NamedTuple):
         """A table of `size` rows, with each feature at its place."""
         features, terms = weights.terms.shape
         rows = np.zeros(size, np.int64)
-        pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)))
+        pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)) + OVERRUN)
         _pack(*weights, places, rows, pool)
         return cls(rows, pool, weights.factors)
+
+    def add_up(self, block: Block, start: Floats, bias: Floats, power: float, out: Floats) -> None:
+        """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
+
+        A document with no known feature gets `start` alone.
+        """
+        scratch = np.empty(len(start) + OVERRUN + len(self.factors)), np.empty(2 * _STRIP, np.int64)
+        _add_up(*self, block.ids, block.ends, block.lengths, start, bias, power, *scratch, out)
 
 
 @kernel
@@ -94,17 +103,17 @@ def _pack(
     at, start = 1 + width, 0
     for feature in range(len(ends)):
         end = ends[feature]
-        rows[index(places[feature])] = at
-        if classes <= 2 * (width + 2 * (end - start)):
-            pool[at] = _DENSE
+        is_dense = classes <= 2 * (width + 2 * (end - start))
+        rows[index(places[feature])] = 2 * at + is_dense
+        if is_dense:
             for c in range(classes):
                 weight = 0.0
                 for term in range(width):
                     weight += terms[feature, term] * factors[term, c]
-                pool[index(at + 1 + c)] = weight
+                pool[index(at + c)] = weight
             for entry in range(start, end):
-                pool[index(at + 1 + codes[entry])] += corrections[entry]
-            at += 1 + classes
+                pool[index(at + codes[entry])] += corrections[entry]
+            at += classes
         else:
             pool[at] = 2 * (end - start)
             for term in range(width):
@@ -116,42 +125,37 @@ def _pack(
         start = end
 
 
-@vector_kernel
-def add_up(
+@kernel
+def _add_up(
     rows: Ints, pool: Floats, factors: Floats, ids: Codes, ends: Ints, lengths: Codes,
-    start: Floats, bias: Floats, power: float, sums: Floats, out: Floats,
+    start: Floats, bias: Floats, power: float, sums: Floats, found: Ints, out: Floats,
 ) -> None:  # fmt: skip
-    """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
-
-    A document with no known feature gets `start` alone. `sums` is scratch, one for each term.
-    """
     width, classes = factors.shape
-    first, last_row = 0, len(rows) - 1
+    term_sums, first, last_row = classes + OVERRUN, 0, len(rows) - 1
     for document in range(len(ends)):
-        scores = out[document]
-        for c in range(classes):
-            scores[c] = 0
-        for term in range(width):
-            sums[term] = 0
+        for place in range(len(sums)):
+            sums[place] = 0
         known = 0
-        for place in range(first, ends[document]):
-            prefetch(rows, ids[index(min(place + 24, len(ids) - 1))])
-            prefetch(pool, rows[index(min(ids[index(min(place + 10, len(ids) - 1))], last_row))])
-            # The last row is empty, and stands for any feature that came after the table was made.
-            at = rows[index(min(ids[index(place)], last_row))]
-            known |= at
-            if pool[index(at)] == _DENSE:
-                for c in range(classes):
-                    scores[c] += pool[index(at + 1 + c)]
-                continue
-            for term in range(width):
-                sums[term] += pool[index(at + 1 + term)]
-            for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
-                scores[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
+        for strip in range(first, ends[document], _STRIP):
+            # Sort the rows into dense and sparse without a branch, and then take each kind in a loop of its own.
+            dense, sparse = 0, _STRIP
+            for place in range(strip, min(strip + _STRIP, ends[document])):
+                prefetch(rows, ids[index(min(place + 32, len(ids) - 1))])
+                prefetch(pool, rows[index(min(ids[index(min(place + 16, len(ids) - 1))], last_row))] >> 1)
+                # The last row is empty, and stands for any feature that came after the table was made.
+                row = rows[index(min(ids[index(place)], last_row))]
+                found[index(dense)] = found[index(sparse)] = row >> 1
+                dense, sparse, known = dense + (row & 1), sparse + 1 - (row & 1), known | row
+            add_rows(sums, classes, pool, 1, found, 0, dense)
+            for at in found[_STRIP:sparse]:
+                for term in range(width):
+                    sums[index(term_sums + term)] += pool[index(at + 1 + term)]
+                for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
+                    sums[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
         first = ends[document]
         for term in range(width):
             for c in range(classes):
-                scores[c] += sums[term] * factors[term, c]
+                sums[c] += sums[term_sums + term] * factors[term, c]
         scale = max(lengths[document], 1) ** -power if power else 1.0
         for c in range(classes):
-            scores[c] = start[c] + (bias[c] + scale * scores[c] if known else 0.0)
+            out[document, c] = start[c] + (bias[c] + scale * sums[c] if known else 0.0)
