@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from tallybayes import ForgetError, InputError, ModelFileError, TableNB, TuningWarning, load
 from tallybayes.core.modelfile import write_record
@@ -214,3 +215,10 @@ def test_a_wide_table():
     y = np.arange(600) % 2
     X = random.normal(size=(600, 150)) + 0.3 * y[:, None]
     assert cross_val_score(TableNB(), X, y, cv=2).mean() > 0.88
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", ["auto", "naive"])
+def test_scikit_learns_checks_pass(method):
+    reasons = {"check_sample_weight_equivalence_on_dense_data": "A row of weight 2 is left out whole, unlike two rows."}
+    check_estimator(TableNB(method), expected_failed_checks=reasons if method == "auto" else {})

@@ -6,10 +6,11 @@ import numpy as np
 
 from tallybayes.core.types import Array
 from tallybayes.estimators.base import Estimator
+from tallybayes.estimators.matrix import ClassLabels
 from tallybayes.table.model import TableModel
 
 
-class TableNB(TableModel, Estimator):
+class TableNB(ClassLabels, TableModel, Estimator):
     """Naive Bayes for tables as they come: numbers, categories, dates, text and gaps, with no encoder or imputer.
 
     Rows may be a pandas, Polars or Arrow frame, a list of dicts, one dict, or a 2-D array. Columns are matched by name.

@@ -101,23 +101,28 @@ def distinct(column: Column) -> tuple[list[Any], Array]:
     """Python values, and each row's place among them. Some may be repeated or unused."""
     if isinstance(column, list) or pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return column if isinstance(column, list) else column.to_pylist(), np.arange(len(column))
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    array = _whole(column)
     if pa.types.is_dictionary(array.type) and len(array.dictionary) > len(array):
         values, places = distinct(pa.chunked_array([array.indices]))
         return plain(array.dictionary).take(pa.array(values, pa.int64())).to_pylist(), places
     encoded = array.dictionary_encode()
     values, indices = encoded.dictionary.to_pylist(), encoded.indices
-    if not indices.null_count:
-        return values, indices.to_numpy()
-    return [*values, None], indices.cast(pa.int32()).fill_null(len(values)).to_numpy()
+    return [*values, None] if indices.null_count else values, _unpacked(indices, np.int32, len(values))
+
+
+def spellings(column: Column) -> tuple[list[str | None], Array]:
+    """`distinct`, with each value as its `spelling`."""
+    values, places = distinct(column)
+    if not isinstance(column, list) and is_string(column.type):  # Far faster, where the values are many.
+        return [text if text and text.strip(" ") else None for text in values], places
+    return list(map(spelling, values)), places
 
 
 def texts(column: Column) -> Column:
     """A column as the text model takes it."""
     if not isinstance(column, list) and is_string(column.type):
         return column
-    values, places = distinct(column)
-    spelt = list(map(spelling, values))
+    spelt, places = spellings(column)
     return [spelt[place] for place in places.tolist()]
 
 
@@ -144,8 +149,23 @@ def plain(column: Column) -> Column:
 
 
 def _floats(column: Column) -> Floats:
-    array = column.chunk(0) if column.num_chunks == 1 else column
-    return np.asarray(array.to_numpy(zero_copy_only=False), np.float64)
+    return _unpacked(_whole(column), np.float64, np.nan)
+
+
+def _whole(column: Column) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _unpacked(array: Any, dtype: Any, missing: float) -> Array:
+    """An Arrow array of numbers as NumPy's. Arrow's own `to_numpy` would import pandas, which takes long."""
+    kind, end = array.type, array.offset + len(array)
+    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    valid, data = array.buffers()
+    values = np.frombuffer(data or b"", f"{letter}{kind.byte_width}", end * bool(len(array)))[array.offset :]
+    if not array.null_count:
+        return values.astype(dtype, copy=False)
+    present = np.unpackbits(np.frombuffer(valid, np.uint8), count=end, bitorder="little")[array.offset :]
+    return np.where(present, values.astype(dtype, copy=False), dtype(missing))
 
 
 def _is_gap(cell: Any) -> bool:

@@ -17,6 +17,12 @@ _TOO_COMMON = 10
 _MOST_EFFECTIVE_ROWS = 100_000
 
 
+def are_many(sample: Sample) -> bool:
+    """Whether there are enough copies to matter: in many rows of some class, or very many of some row."""
+    in_many = np.bincount(sample.codes, sample.copies > 1) > np.bincount(sample.codes) / 3
+    return bool(in_many.any() or sample.copies.max() > _TOO_COMMON)
+
+
 def chance_copies(features: dict[Source, Feature], cells: Codes, values: Values, classes: Classes) -> Floats:
     """How often each class would have each sampled row, were its columns independent: classes × rows."""
     expected = np.repeat(classes.rows[:, None].astype(np.float64), cells.shape[1], axis=1)

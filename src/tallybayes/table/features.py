@@ -15,7 +15,7 @@ from tallybayes.core.memory import check_room
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.core.types import Array, Codes, Floats, Ints, Record
-from tallybayes.table.cells import Column, distinct, spelling
+from tallybayes.table.cells import Column, spellings
 
 MISSING, UNSEEN, FIRST = 0, 1, 2
 MOST_BINS = 128
@@ -198,14 +198,10 @@ class Categories(Feature):
             self._cells_of(values[0]).take(values[1], out=out, mode="clip")
 
     def enter(self, values: Spelt, out: Codes) -> None:
-        self._include(values[0])
-        self.find(values, out)
+        self._cells_of(values[0], grow=True).take(values[1], out=out, mode="clip")
 
     def aligned(self, other: "Categories", grow: bool) -> tuple[Array, Floats]:
-        values = other.values()
-        if grow:
-            self._include(values)
-        cells = np.concatenate([[MISSING, UNSEEN], self._cells_of(values)])
+        cells = np.concatenate([[MISSING, UNSEEN], self._cells_of(other.values(), grow)])
         counts, known = other.counts[:, : other.cells].copy(), cells != UNSEEN
         counts[:, UNSEEN] = counts[:, ~known].sum(axis=1)
         known[UNSEEN] = True
@@ -219,12 +215,15 @@ class Categories(Feature):
         counts = self.counts[:, np.array([MISSING - FIRST, UNSEEN - FIRST, *kept]) + FIRST]
         return {"type": "categories", "values": [values[at] for at in kept], "planned": self.planned, "counts": counts}
 
-    def _cells_of(self, values: list[Any]) -> Codes:
-        return np.fromiter(map(self.places.get, values, repeat(UNSEEN)), np.int32, len(values))
+    def _cells_of(self, values: list[Any], grow: bool = False) -> Codes:
+        cells = np.fromiter(map(self.places.get, values, repeat(UNSEEN)), np.int32, len(values))
+        if grow and len(unseen := (cells == UNSEEN).nonzero()[0]):
+            new = [values[place] for place in unseen.tolist()]
+            self._include(list(dict.fromkeys(new)))
+            cells[unseen] = self._cells_of(new)
+        return cells
 
-    def _include(self, values: list[Any]) -> None:
-        if not (new := [value for value in values if value not in self.places]):
-            return
+    def _include(self, new: list[str]) -> None:
         cells, (classes, room) = self.cells + len(new), self.counts.shape
         if cells > room:
             what = f"A column with {cells:,} distinct values and {classes:,} classes"
@@ -234,14 +233,12 @@ class Categories(Feature):
             counts = np.zeros((classes, max(cells, 2 * room)))
             counts[:, :room] = self.counts
             self.counts = counts
-        new = list(dict.fromkeys(new))
         self.places.update(zip(new, range(self.cells, self.cells + len(new)), strict=True))
 
 
 def spelt(column: Column, is_boolean: bool) -> Spelt:
-    values, places = distinct(column)
-    spellings = list(map(spelling, values))
-    return [text and TRUTHS.get(text, text) for text in spellings] if is_boolean else spellings, places
+    values, places = spellings(column)
+    return [text and TRUTHS.get(text, text) for text in values] if is_boolean else values, places
 
 
 def feature_from(record: Record, classes: int) -> Feature:

@@ -49,7 +49,7 @@ class Frame:
 
     def take(self, places: Ints) -> "Frame":
         """Some rows of a frame in Arrow's form."""
-        indices = pa.array(places)
+        indices = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places.astype(np.int64))])
         return Frame({name: _decoded(plain(column), indices) for name, column in self.columns.items()}, len(places))
 
     def followed_by(self, other: "Frame") -> "Frame":
@@ -88,6 +88,8 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
     """The names of the columns, the number of rows, and a function that fetches a column by its place."""
     if isinstance(X, Frame):
         return list(X.columns), X.rows, list(X.columns.values()).__getitem__
+    if hasattr(type(X), "nnz"):
+        raise InputError("TableNB does not take sparse matrices. Use MultinomialNB, BernoulliNB or GaussianNB.")
     if isinstance(X, Mapping):
         return _opened_dict(X)
     if hasattr(X, "iloc"):
@@ -101,8 +103,6 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
         except (pa.ArrowException, TypeError) as error:
             raise InputError(f"X is not a table ({error}). {_WHAT_TO_PASS}") from None
         return table.column_names, table.num_rows, table.column
-    if hasattr(X, "nnz"):
-        raise InputError("TableNB does not take sparse matrices. Use MultinomialNB, BernoulliNB or GaussianNB.")
     if hasattr(X, "__array__"):
         return _opened_array(X if np.ma.isMaskedArray(X) else np.asarray(X))
     if isinstance(X, str | bytes | set) or not isinstance(X, Iterable):

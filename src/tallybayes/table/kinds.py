@@ -8,7 +8,7 @@ import numpy as np
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.core.settings import check_choice
-from tallybayes.table.cells import Column, distinct, numbers, spelling
+from tallybayes.table.cells import Column, numbers, spellings
 from tallybayes.table.frames import Frame, read_frame
 from tallybayes.table.survey import Form, Survey
 
@@ -92,8 +92,7 @@ def _kind(forms: frozenset[Form], column: Column) -> str:
 
 def _spellings(column: Column) -> tuple[list[str], int]:
     """The distinct values that are not missing, and how many rows have one."""
-    values, places = distinct(column)
-    spelt = list(map(spelling, values))
+    spelt, places = spellings(column)
     present = np.array([text is not None for text in spelt], bool)
     return [text for text in dict.fromkeys(spelt) if text is not None], int(present[places].sum())
 

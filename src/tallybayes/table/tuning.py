@@ -21,7 +21,7 @@ from tallybayes.table.weights import FeatureWeights, TextWeights, Weights, defau
 _CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
 _CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0
-_SHARED_PULL = 2.0
+_SHARED_PULL = 1.0
 _SETTLED_NATS_A_ROW = 5e-5
 _ROWS_FOR_A_NEGATIVE_LINE = 20
 _ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 3.0, 0.25
@@ -135,7 +135,7 @@ def _trial(
     cells = values.cells(features)
     levels = tally.groups.banded(cells)
     repeats = commonness = np.ones(len(sample))
-    if sample.copies.max() > 1:
+    if copies.are_many(sample):
         expected = copies.chance_copies(features, cells, values, classes) * (not tally.texts)
         repeats = copies.repeats(sample, expected, classes)
         if learnt and sample.copies.sum() < classes.rows.sum():
