@@ -20,6 +20,7 @@ def main() -> NoReturn:
     """Run as a process of its own."""
     arguments = sys.argv[1:]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
+    sys.unraisablehook = _repeat_lost_signal
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if not any(argument.startswith("--scheduler") for argument in arguments):
         sys.meta_path.insert(0, _WithoutPandas())
@@ -59,6 +60,16 @@ def run(arguments: Sequence[str]) -> int:
         say("Interrupted.")
         return 128 + signal.SIGINT
     return 0
+
+
+def _repeat_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interruption that arrives inside a finaliser, of which loading a kernel runs many."""
+    if lost.exc_type in (KeyboardInterrupt, SystemExit):
+        from threading import Timer
+
+        Timer(0.05, os.kill, [os.getpid(), signal.SIGTERM if lost.exc_type is SystemExit else signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _say_warnings_once() -> None:
