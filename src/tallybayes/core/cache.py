@@ -27,7 +27,9 @@ T = TypeVar("T")
 
 
 def folder() -> Path:
-    return Path(os.environ.get("TALLYBAYES_CACHE") or user_cache_dir("tallybayes"))
+    if chosen := os.environ.get("TALLYBAYES_CACHE"):
+        return Path(chosen)
+    return Path(numba.config.CACHE_DIR, "tallybayes") if numba.config.CACHE_DIR else Path(user_cache_dir("tallybayes"))
 
 
 def cached(build: Callable[[], T], *depends_on: object) -> T:

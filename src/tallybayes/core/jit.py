@@ -5,6 +5,7 @@ memory. In return, handing arrays to helpers costs no reference counting, and ke
 are no bounds checks unless `NUMBA_BOUNDSCHECK=1` is set: validate whatever indexes an array before a kernel sees it.
 """
 
+import gc
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -47,7 +48,23 @@ def vector_inline(function: F) -> F:
 def _dispatcher(function: F, fastmath: object) -> F:
     dispatcher = numba.jit(**_OPTIONS, nogil=True, fastmath=fastmath)(_named_apart(function))
     dispatcher._cache = KernelCache(function, _announce)
+    dispatcher.compile = _without_collecting(dispatcher.compile)
     return cast(F, dispatcher)
+
+
+def _without_collecting(compile_: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Compiling makes millions of objects that stay alive. Searching them for garbage takes a tenth of its time."""
+
+    def compile_paused(signature: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return compile_(signature)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+    return compile_paused
 
 
 def _named_apart(function: F) -> F:

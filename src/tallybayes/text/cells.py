@@ -35,12 +35,14 @@ def in_fixed_point(weights: Floats) -> Floats:
 
 @inline
 def class_of(cells: Ints, cell: int) -> int:
-    return cells[index(2 * cell + 1)] & 0xFFFFFFFF  # type: ignore[no-any-return]
+    code: int = cells[index(2 * cell + 1)] & 0xFFFFFFFF
+    return code
 
 
 @inline
 def after(cells: Ints, cell: int) -> int:
-    return cells[index(2 * cell + 1)] >> 32  # type: ignore[no-any-return]
+    following: int = cells[index(2 * cell + 1)] >> 32
+    return following
 
 
 @inline
@@ -76,7 +78,7 @@ def add_documents(
     start = 0
     for document in range(len(ends)):
         code, end = codes[document], ends[document]
-        if totals[code, 0] + totals[code, 1] + float(weights[document]) * UNIT * max(end - start, 1) > MOST_UNITS:
+        if totals[code, 0] + totals[code, 1] + weights[document] * UNIT * max(end - start, 1) > MOST_UNITS:
             return False
         units = units_of(weights[document], lengths[document], scaled)
         counted = sequences = 0

@@ -73,7 +73,7 @@ def weigh(
     _rate_scales(totals, classes, scales)
     most_count, start = _most_count(totals, documents), 0
     for feature in range(len(ids)):
-        kind = int(order_of(keys[index(ids[feature])]) > 1)
+        kind = 1 if order_of(keys[index(ids[feature])]) > 1 else 0
         count = rate = squares = 0.0
         for entry in range(start, ends[feature]):
             out[entry] = units[entry] / UNIT * scales[codes[entry], kind]

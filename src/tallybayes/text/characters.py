@@ -5,6 +5,7 @@ whether normalising could join it to its neighbour. A character that folds to se
 """
 
 import unicodedata
+from bisect import bisect
 from functools import cache
 
 import numpy as np
@@ -28,6 +29,7 @@ _UNSPACED = (
     (0x3190, 0xA4CF), (0xA980, 0xA9FF), (0xAA60, 0xAADF), (0xF900, 0xFAFF), (0x17000, 0x18DFF), (0x1AFF0, 0x1B2FF),
     (0x20000, 0x3FFFF),
 )  # fmt: skip
+_UNSPACED_EDGES = [edge for low, high in _UNSPACED for edge in (low, high + 1)]
 _VARIATION_SELECTORS = {0x034F, *range(0x180B, 0x1810), *range(0xFE00, 0xFE10)}
 _ZERO_WIDTH_SPACE = 0x200B
 
@@ -50,7 +52,7 @@ def role_of(character: str) -> int:
         return MARK
     if category[0] not in "LN":
         return SINGLE
-    return SINGLE if category != "Nd" and any(low <= point <= high for low, high in _UNSPACED) else WORD
+    return SINGLE if category != "Nd" and bisect(_UNSPACED_EDGES, point) % 2 else WORD
 
 
 @cache
@@ -70,26 +72,27 @@ def needs_normalising(before: int, entry: int) -> bool:
 def _build_table() -> Ints:
     characters = list(map(chr, range(TABLED + 1)))
     firsts, seconds = _composing(characters)
-    entries: list[int] = []
-    runs: list[int] = []
-    for character in characters:
+    encoded = np.array([character.encode(errors="surrogatepass") for character in characters], "S4")
+    roles = np.array(list(map(role_of, characters)), np.int64)
+    unfolded = encoded.view("<u4") | np.strings.str_len(encoded).astype(np.int64) << LENGTH_SHIFT | roles << ROLE_SHIFT
+    entries, runs = unfolded.copy(), list[int]()
+    for character in sorted(firsts | seconds | set(filter(_is_unsettled, characters))):
         folded, apart = fold(character), unicodedata.normalize("NFKD", character)
         if len(folded) == 1:
-            entry = _entry(folded)
+            entry = int(unfolded[ord(folded)])
         else:
             entry = (len(characters) + len(runs)) | SEVERAL << ROLE_SHIFT
-            runs += map(_entry, folded)
+            runs += (int(unfolded[ord(part)]) for part in folded)
             runs[-1] |= LAST_OF_SEVERAL
         entry |= unicodedata.combining(character) << _COMBINING_SHIFT
         entry |= _CHANGES * (folded != character or apart != character) | _COMPOSES_FIRST * (character in firsts)
         entry |= _COMPOSES_SECOND * (apart[0] in seconds)
-        entries.append(entry | MAY_JOIN * (apart[0] in seconds or unicodedata.combining(apart[0]) > 0))
-    return np.array(entries + runs, np.int64)
+        entries[ord(character)] = entry | MAY_JOIN * (apart[0] in seconds or unicodedata.combining(apart[0]) > 0)
+    return np.append(entries, runs)
 
 
-def _entry(character: str) -> int:
-    spelt = character.encode(errors="surrogatepass")
-    return int.from_bytes(spelt, "little") | len(spelt) << LENGTH_SHIFT | role_of(character) << ROLE_SHIFT
+def _is_unsettled(character: str) -> bool:
+    return unicodedata.normalize("NFKD", character.casefold()) != character or unicodedata.combining(character) > 0
 
 
 def _composing(characters: list[str]) -> tuple[set[str], set[str]]:

@@ -25,7 +25,7 @@ class Gathered(NamedTuple):
 
     def totals(self) -> Floats:
         """Each feature's count over all classes."""
-        return np.bincount(self.rows(), self.units / UNIT, len(self.ids))
+        return np.bincount(self.rows(), self.units / UNIT, len(self.ids)).astype(np.float64, copy=False)
 
     def take(self, places: Ints) -> "Gathered":
         """Some of the features, in this order."""

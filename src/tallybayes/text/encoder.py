@@ -193,7 +193,7 @@ def _drop_stop_words(
     """Remove the longest stop word or phrase at each place. Returns how many tokens are left."""
     place = end = first
     while place < first + count:
-        phrase, reach, skip = int(ids[place]), place + 1, place
+        phrase, reach, skip = ids[place], place + 1, place
         while 0 <= phrase < len(stop_words):
             if stop_words[phrase]:
                 skip = reach

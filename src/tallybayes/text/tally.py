@@ -113,7 +113,7 @@ class TextTally:
         """Whether every id but the start mark's is known."""
         return len(self) + 1 == len(self.vocabulary)
 
-    def knows(self, ids: Codes) -> Bools:
+    def knows(self, ids: Array) -> Bools:
         known: Bools = self.heads[ids] != UNSEEN
         return known
 
@@ -141,7 +141,7 @@ class TextTally:
     def takes_in_place(self, documents: Documents) -> bool:
         """Whether `add_in_place` suits these: they are few and short, no total can overflow, and no profile is kept."""
         size = len(documents.data) + len(documents)
-        return size < _SMALL_BATCH and self._profile is None and self.totals.flat[self.totals.argmax()] < MOST_UNITS / 4
+        return size < _SMALL_BATCH and self._profile is None and self.totals.item(self.totals.argmax()) < MOST_UNITS / 4
 
     def add_in_place(self, documents: Documents, codes: Codes) -> None:
         """Count a few documents of weight one, in one step, without making a tally of them."""

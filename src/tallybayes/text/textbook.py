@@ -57,7 +57,7 @@ def bernoulli(tally: TextTally, alpha: float, log_prior: Floats, start: Floats, 
             return Weights(counts.ends, counts.codes, corrections, np.ones((len(counts.ids), 1)), unseen)
 
         part = np.isinf(absent) if impossible else np.nan_to_num(absent, neginf=0)
-        all_absent = np.bincount(codes, features * part, len(rows))
+        all_absent = np.bincount(codes, features * part, len(rows)).astype(np.float64)
         return Scorer(tally, log_prior, weigh, all_absent if impossible else start + all_absent, np.zeros(len(rows)))
 
     return _with_impossible(scorer, alpha)

@@ -188,7 +188,8 @@ def _decode(data: Bytes, at: int, stop: int) -> tuple[int, int]:
 
 @inline
 def _six_bits(data: Bytes, at: int) -> int:
-    return byte_at(data, at) & 0x3F
+    bits: int = byte_at(data, at) & 0x3F
+    return bits
 
 
 @inline

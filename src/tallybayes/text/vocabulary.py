@@ -59,7 +59,7 @@ class Vocabulary:
         return self.table.keys[: len(self)]
 
     def copy(self) -> "Vocabulary":
-        return Vocabulary(Table(*(array.copy() for array in self.table)))
+        return Vocabulary(Table._make(array.copy() for array in self.table))
 
     def reserve(self, features: int, spelling_bytes: int) -> None:
         """Make room for this many more."""
@@ -189,11 +189,12 @@ def expect(slots: Ints, key: int) -> None:
 @inline
 def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source: Bytes, at: int, grow: bool) -> int:
     """The id of a key, or `UNKNOWN`, or `FULL` if it cannot be added. A long token is spelt at `source[at]`."""
+    feature: int
     mixed = scramble(key) & ~_LOW_HALF
     slot = _home_slot(slots, mixed)
     while slots[index(slot)] != 0:
         if slots[index(slot)] & ~_LOW_HALF == mixed:
-            feature: int = (slots[index(slot)] & _LOW_HALF) - 1
+            feature = (slots[index(slot)] & _LOW_HALF) - 1
             held = keys[index(feature)]
             if not is_long(key):
                 if held == key:
