@@ -4,7 +4,8 @@ import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeAlias
@@ -270,7 +271,8 @@ class Learner(ABC, Generic[T]):
 
     def _fit(self, batches: Callable[[], Iterable[tuple[Any, Labels]]], declared: Array | None) -> Self:
         if self.passes == 1:
-            return self.adopt(total(self.count(*batch, sampled=True) for batch in batches()), declared)
+            parts = (self.count(*batch, sampled=True) for batch in batches())
+            return self.adopt(total(parts if self.n_jobs == 1 else _added_meanwhile(parts)), declared)
         survey = total(self.survey(*batch) for batch in batches())
         like = self.plan(survey)
         counts = total(self.count(*batch, like) for batch in batches())
@@ -325,6 +327,20 @@ def total(parts: Iterable[Counts[T]]) -> Counts[T]:
     if whole is None:
         raise InputError("There is nothing to learn: there are no rows.")
     return whole
+
+
+def _added_meanwhile(parts: Iterator[Counts[T]]) -> list[Counts[T]]:
+    """The sum of the parts, if there are any. Adding uses one core, so it runs while the next part is counted."""
+    whole, second = next(parts, None), next(parts, None)
+    if whole is None or second is None:
+        return [] if whole is None else [whole]
+    with ThreadPoolExecutor(1) as adder:
+        adding = adder.submit(whole.absorbing, second)
+        del whole, second
+        for part in parts:
+            adding = adder.submit(adding.result().absorbing, part)
+            del part
+        return [adding.result()]
 
 
 def _check_declared(labels: Array, declared: frozenset[Any]) -> None:

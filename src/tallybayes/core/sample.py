@@ -28,11 +28,18 @@ class Rows(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """The most that a sample holds: rows, rows times classes, and the sum of the rows' sizes."""
+    """The most that a sample holds: rows, rows times classes, and the sum of the rows' sizes.
+
+    With few classes each row is cheap to score, so the sizes may pass `size` until they reach `work` over the classes.
+    """
 
     rows: int
     cells: int
     size: float = np.inf
+    work: float = 0
+
+    def size_a_class(self, classes: int) -> float:
+        return max(self.size, self.work / classes) / classes
 
     def rows_a_class(self, classes: int) -> int:
         return max(2, min(self.rows, self.cells // classes) // classes)
@@ -99,7 +106,7 @@ class Sample:
         class_start = np.searchsorted(codes, codes)
         size_before = np.cumsum(self.sizes[first]) - self.sizes[first]
         kept = (np.arange(len(first)) - class_start < self.limits.rows_a_class(max(1, classes))) & (
-            size_before - size_before[class_start] < self.limits.size / max(1, classes)
+            size_before - size_before[class_start] < self.limits.size_a_class(max(1, classes))
         )
         copies = np.bincount(entry, self.copies[order])[kept].astype(np.int64)
         weights = np.bincount(entry, self.weights[order])[kept].astype(np.float64)
