@@ -15,7 +15,7 @@ from tallybayes.core.memory import check_room
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.core.types import Array, Floats, Ints, Record
-from tallybayes.matrix.codes import count_codes
+from tallybayes.matrix.codes import tally_codes
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.values import CODES, Values, code_of
 
@@ -43,8 +43,8 @@ class Categories:
         counted = None if labels.weights is None else replace(labels, weights=np.sign(labels.weights))
         parts, rest = [], range(rows.columns.count) if rows.numbers is None else []
         if rows.numbers is not None:
-            weight, sizes = count_codes(rows.numbers, labels, n_jobs)
-            counts = weight if counted is None else count_codes(rows.numbers, counted, n_jobs)[0]
+            weight, sizes = tally_codes(rows.numbers, labels, n_jobs)
+            counts = weight if counted is None else tally_codes(rows.numbers, counted, n_jobs)[0]
             rest, sizes = (sizes < 0).nonzero()[0].tolist(), np.maximum(sizes, 0)
             kept, ends = np.flatnonzero(counts.any(axis=0)), sizes.cumsum()
             column = ends.searchsorted(kept, "right")

@@ -18,7 +18,7 @@ _HEAD_ROWS = 256
 _NO_CODES = CODES + 1
 
 
-def count_codes(rows: Matrix, labels: Labels, n_jobs: int | None) -> tuple[Floats, Ints]:
+def tally_codes(rows: Matrix, labels: Labels, n_jobs: int | None) -> tuple[Floats, Ints]:
     """The weight of each class and code, and each column's number of places: -1 if it holds more than codes."""
     classes, sizes = len(labels.values), np.zeros(rows.columns.count, np.int64)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.core.classes import Classes
+from tallybayes.core.distinct import count_codes
 from tallybayes.core.errors import ForgetError, quoted
 from tallybayes.core.jit import inline, kernel
 from tallybayes.core.labels import Labels
@@ -48,7 +49,8 @@ class Moments:
         check_table(shape[0] * shape[1] * _FIELDS)
         parts, stride = power_sums(rows, labels, NUMBERS, n_jobs), padded(shape[1])
         cells = np.zeros((*shape, _FIELDS))
-        _weigh(cells, labels.codes, np.empty(0) if labels.weights is None else labels.weights)
+        weights = np.empty(0) if labels.weights is None else labels.weights
+        _weigh(cells, count_codes(labels.codes, shape[0]), labels.codes, weights)
         if any(has_missing for _, has_missing in parts):
             for table, _ in power_sums(rows, labels, MISSING, n_jobs):
                 _collect(cells, table, stride, True)
@@ -131,21 +133,19 @@ def _centre(cell: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _weigh(cells: Floats, codes: Codes, weights: Floats) -> None:
-    """Give each cell its class's weight and rows."""
-    for row in range(len(codes)):
+def _weigh(cells: Floats, rows: Ints, codes: Codes, weights: Floats) -> None:
+    """Give each cell its class's weight and rows. With no `weights`, each row weighs one."""
+    for row in range(len(weights)):
         first = cells[codes[row], 0]
-        if not len(weights):
-            first[_ROWS] += 1
-        elif weights[row] > 0:
-            first[_ROWS] += 1
-            _increase(first, _WEIGHT, (weights[row], 0.0), 1.0)
+        first[_ROWS] += weights[row] > 0
+        _increase(first, _WEIGHT, (weights[row], -0.0), 1.0)
     for place in range(cells.shape[0]):
         first = cells[place, 0]
-        weight = _get(first, _WEIGHT) if len(weights) else (first[_ROWS], 0.0)
+        count = first[_ROWS] if len(weights) else rows[place]
+        weight = _get(first, _WEIGHT) if len(weights) else (count, 0.0)
         for column in range(cells.shape[1]):
             cell = cells[place, column]
-            cell[_WEIGHT], cell[_WEIGHT + 1], cell[_ROWS] = weight[0], weight[1], first[_ROWS]
+            cell[_WEIGHT], cell[_WEIGHT + 1], cell[_ROWS] = weight[0], weight[1], count
 
 
 @kernel
