@@ -25,7 +25,7 @@ _CLASSES_SHOWN = 8
 @jit.on_compile.append
 @cache
 def _say_compiling() -> None:
-    say("Compiling for this machine. That takes a few seconds, and only the first time.")
+    say("Compiling for this machine, which takes a few seconds. The result is kept for later runs.")
 
 
 def check_model_output(path: Path, inputs: Iterable[str | Path]) -> None:
