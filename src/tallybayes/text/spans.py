@@ -24,7 +24,8 @@ def spans_of(tokens: Sequence[str], text: str) -> list[tuple[int, int]]:
     if has_fields:
         text = _FIELD.sub(lambda found: " " * len(found[0]), text)
     cuts = _cluster_bounds(text)
-    pieces = [_letters(text[start:stop]) for start, stop in pairwise(cuts)]
+    clusters = text if len(cuts) > len(text) else [text[start:stop] for start, stop in pairwise(cuts)]
+    pieces = list(map(_letters, clusters))
     cluster_of = np.repeat(np.arange(len(pieces)), np.fromiter(map(len, pieces), int, len(pieces))).tolist()
     stream, at, spans = "".join(pieces), 0, [(0, 0)]
     for token in tokens:

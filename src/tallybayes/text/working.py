@@ -17,7 +17,7 @@ from tallybayes.core.working.ranking import FeatureCounts
 from tallybayes.core.working.source import Working
 from tallybayes.text import auto, channels, words
 from tallybayes.text.documents import Documents, read_documents
-from tallybayes.text.words import Words
+from tallybayes.text.words import Placement, Words
 
 _MACHINE = "support vector machine"
 
@@ -30,7 +30,7 @@ class TextWorking(Working):
 
     def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:
         found = Words.of(rows, self.scorer)
-        placed = partial(found.placed, read_documents(batch).text(0))
+        placed = Placement(found, read_documents(batch).text(0))
         evidence = Evidence(self.scorer.start, [], noun="word", left_out=found.left_out(), placed=placed)
         if self.model.method == "bernoulli":
             counts = self._counts(found.ids)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+from tallybayes.core.working.evidence import Piece
 from tallybayes.core.working.formulas import Formula
 
 
@@ -51,7 +52,7 @@ class Equations(NamedTuple):
 class Passage(NamedTuple):
     """A document in pieces, each with its evidence for the answer. Only HTML can shade them, so only it shows them."""
 
-    pieces: Sequence[tuple[str, float | None]]  # None where a piece is unknown to the model.
+    pieces: Sequence[Piece]
 
 
 class Folded(NamedTuple):
@@ -103,6 +104,11 @@ class Shown(ABC):
 
     def _repr_html_(self) -> str:
         return self.to_html()
+
+
+def signed(margin: float) -> Figure:
+    text = "0.00" if abs(margin) < 0.005 else f"{margin:+.2f}" if abs(margin) < 1e6 else f"{margin:+.2e}"
+    return Figure(text.replace("inf", "∞"))
 
 
 def counted(number: float, noun: str) -> str:

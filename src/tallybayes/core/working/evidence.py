@@ -1,8 +1,9 @@
 """The terms of one row's score, as each kind of model hands them over."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,14 +28,20 @@ class Term(NamedTuple):
         return f"{self.feature} = {formulas.number(self.value).text if type(self.value) is float else self.value}"
 
 
-class Placed(NamedTuple):
-    """A document's tokens and features, by where they stand in it."""
+Piece: TypeAlias = tuple[str, float | None]
+"""Part of a document, and its evidence. That is None if the model does not know it."""
 
-    text: str
-    spans: Sequence[tuple[int, int]]  # Of each token.
-    unknown: Sequence[bool]  # For each token.
-    occurrences: dict[str, list[list[int]]]  # For each feature, the tokens of each of its occurrences.
-    written: Callable[[str], str]  # A feature as the document spells it.
+
+class Placed(ABC):
+    """A document's features, as they stand in it."""
+
+    @abstractmethod
+    def written(self, feature: str) -> str:
+        """A feature as the document first spells it."""
+
+    @abstractmethod
+    def shaded(self, evidence: Mapping[str, float]) -> list[Piece]:
+        """The document in pieces, with each feature's evidence shared among its occurrences and their tokens."""
 
 
 class Absent(NamedTuple):
@@ -55,7 +62,7 @@ class Evidence:
     absent: Absent | None = None
     noun: str = "column"
     left_out: dict[str, list[str]] = field(default_factory=dict)  # By the reason, such as "unknown" or "missing".
-    placed: Callable[[], Placed] | None = None  # It reads nothing of the model, and so can wait until it is needed.
+    placed: Placed | None = None
 
 
 def summed(terms: Sequence[Term], classes: int) -> Floats:

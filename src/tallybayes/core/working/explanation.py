@@ -1,7 +1,6 @@
 """Why a row gets its class: the terms of its score, strongest first."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,10 @@ import numpy as np
 from tallybayes.core.errors import InputError
 from tallybayes.core.printable import shortened
 from tallybayes.core.types import Floats
-from tallybayes.core.working.blocks import Bar, Block, Figure, Folded, Passage, Shown, Sides, Table, counted
+from tallybayes.core.working.blocks import Bar, Block, Folded, Passage, Shown, Sides, Table, counted, signed
 from tallybayes.core.working.evidence import Evidence, Placed, Term, remainder, summed
 
 IMPOSSIBLE = "Every class is impossible, so the posterior is the prior. Smoothing (alpha above 0) prevents this."
-_LONGEST_PASSAGE = 20_000
 _OPENED = 50
 
 
@@ -94,16 +92,14 @@ class Explanation(Shown):
         return [terms[place] for place in np.argsort(-strength, kind="stable").tolist()]
 
     def blocks(self, most: int | None) -> list[Block]:
-        placed = self.evidence.placed and self.evidence.placed()
-        blocks: list[Block] = [self._verdict(), self._table(most, placed), *self.remarks(most)]
+        blocks: list[Block] = [self._verdict(), self._table(most), *self.remarks(most)]
         if most is None and self._absent is not None:
             blocks.append(self._bars(self._absent.feature.strip("()"), self.absent_terms(None)))
         return blocks
 
     def html_blocks(self, most: int | None) -> list[Block]:
-        placed = self.evidence.placed and self.evidence.placed()
-        passage = [self._passage(placed)] if placed else []
-        blocks: list[Block] = [self._verdict(), *passage, self._table(most, placed), *self.remarks(most)]
+        passage = [self._passage(self.evidence.placed)] if self.evidence.placed else []
+        blocks: list[Block] = [self._verdict(), *passage, self._table(most), *self.remarks(most)]
         if self._absent is not None:
             try:
                 opened: Block = self._bars("absent", self.absent_terms(None if most is None else _OPENED))
@@ -126,7 +122,8 @@ class Explanation(Shown):
         if self._rival is None or not terms:
             return np.zeros(len(terms))
         scores = np.array([term.scores for term in terms])
-        margins: Floats = scores[:, self._best] - scores[:, self._rival]
+        mine, theirs = scores[:, self._best], scores[:, self._rival]
+        margins: Floats = np.subtract(mine, theirs, out=np.zeros(len(terms)), where=mine != theirs)  # Both may be -∞.
         return margins
 
     def _verdict(self) -> str:
@@ -135,7 +132,8 @@ class Explanation(Shown):
             f"{shortened(self.classes[at], 60)} ({percent(self.probabilities[at])})" for at in places
         )
 
-    def _table(self, most: int | None, placed: Placed | None) -> Table:
+    def _table(self, most: int | None) -> Table:
+        placed = self.evidence.placed
         shown = [term for at, term in enumerate(self.terms) if most is None or at < most or term is self._absent]
         rest = [term for term in self.terms[len(self.terms) if most is None else most :] if term is not self._absent]
         rows = [Term("prior", self.evidence.prior)]
@@ -145,7 +143,7 @@ class Explanation(Shown):
         sums = [Term(f"({len(rest):,} more)", summed(rest, len(self.classes)))] if rest else []
         sums.append(Term("total", summed([*rows, *sums], len(self.classes))))
         # Sums get no bars, beside which all the others would be too short to compare.
-        last = [[term.feature, _signed(margin), ""] for term, margin in zip(sums, self._margins(sums), strict=True)]
+        last = [[term.feature, signed(margin), ""] for term, margin in zip(sums, self._margins(sums), strict=True)]
         table = self._bars("evidence", rows)
         return table._replace(rows=[*table.rows, *last])
 
@@ -155,36 +153,14 @@ class Explanation(Shown):
         labels = [shortened(term.label, 44) + (f" ×{term.times:g}" if term.times != 1 else "") for term in terms]
         bars = [Bar(length) for length in np.clip(margins / longest, -1, 1).tolist()]
         sides = "" if self._rival is None else Sides(shortened(self.rival, 18), shortened(self.prediction, 18))
-        return Table([title, "log odds", sides], list(zip(labels, map(_signed, margins), bars, strict=True)))
+        return Table([title, "log odds", sides], list(zip(labels, map(signed, margins), bars, strict=True)))
 
     def _passage(self, placed: Placed) -> Passage:
-        """Each feature's evidence, shared among its occurrences and their tokens."""
-        shares = np.zeros(len(placed.spans))
-        for term, margin in zip(self.terms, self._margins(self.terms).tolist(), strict=True):
-            occurrences = placed.occurrences.get(term.feature, [])
-            for tokens in occurrences:
-                shares[tokens] += margin / len(occurrences) / len(tokens)
-        pieces: list[tuple[str, float | None]] = []
-        end = 0
-        for (start, stop), share, is_unknown in zip(placed.spans, shares.tolist(), placed.unknown, strict=True):
-            if stop > _LONGEST_PASSAGE:
-                break
-            # One character can fold to several tokens, and is then shaded by the first.
-            pieces += [
-                (placed.text[end:start], 0.0),
-                (placed.text[max(start, end) : stop], None if is_unknown else share),
-            ]
-            end = max(end, stop)
-        pieces.append((placed.text[end:_LONGEST_PASSAGE] + " …" * (len(placed.text) > _LONGEST_PASSAGE), 0.0))
-        runs = groupby((piece for piece in pieces if piece[0]), key=lambda piece: piece[1])
-        return Passage([("".join(text for text, _ in run), share) for share, run in runs])
+        margins = self._margins(self.terms).tolist()
+        pieces = placed.shaded({term.feature: margin for term, margin in zip(self.terms, margins, strict=True)})
+        return Passage([piece for piece in pieces if piece[0]])
 
 
 def percent(share: float) -> str:
     """A share that is neither none nor all is never rounded to look so."""
     return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def _signed(margin: float) -> Figure:
-    text = "0.00" if abs(margin) < 0.005 else f"{margin:+.2f}" if abs(margin) < 1e6 else f"{margin:+.2e}"
-    return Figure(text.replace("inf", "∞"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 
 from tallybayes.core.printable import plain
-from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Folded, Heading, Passage, Sides, Table
+from tallybayes.core.working.blocks import Bar, Block, Cell, Equations, Folded, Heading, Passage, Sides, Table, signed
 from tallybayes.core.working.render.text import figure_columns
 
 STYLE = """
@@ -85,7 +85,7 @@ def _passage(passage: Passage) -> str:
             text = f'<span class="unknown" title="unknown">{text}</span>'
         elif share:
             colour = f"rgba({_FOR if share > 0 else _AGAINST},{0.6 * min(abs(share) / strongest, 1) ** 0.8:.2f})"
-            text = f'<span style="background:{colour}" title="{share:+.2f}">{text}</span>'
+            text = f'<span style="background:{colour}" title="{signed(share)}">{text}</span>'
         pieces.append(text)
     return f'<div class="passage" dir="auto">{"".join(pieces)}</div>'
 

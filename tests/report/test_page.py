@@ -1,0 +1,100 @@
+"""The report as headless Chromium shows it."""
+
+import shutil
+import subprocess
+import sys
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tallybayes import GaussianNB, InputError, TableNB, TextNB
+from tallybayes.report import write_report
+
+ODD = ["<b>bold</b>", "$a_{$ & $x^2$", "\x1b[31m</svg>红", "_{{ 7 * 7 }}"]
+
+# A character that no font has is drawn as the same box as one that Unicode has not assigned.
+MISSING_GLYPHS = """() => {
+    const context = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+    context.font = "24px " + getComputedStyle(document.body).fontFamily;
+    const drawn = character => {
+        context.clearRect(0, 0, 40, 40);
+        context.fillText(character, 4, 30);
+        return context.getImageData(0, 0, 40, 40).data.join();
+    };
+    const box = drawn("\\u0378");
+    return [...new Set(document.querySelector("main").textContent)].filter(c => c.trim() && drawn(c) === box);
+}"""
+CLIPPED_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text => {
+    const inner = text.getBoundingClientRect(), outer = text.closest("svg").getBoundingClientRect();
+    return inner.left < outer.left - 1 || inner.right > outer.right + 1 || inner.bottom > outer.bottom + 1;
+}).map(text => text.textContent)"""
+
+
+def chinese():
+    texts = ["很好吃，送餐很快", "味道不错，分量足", "送餐太慢了，菜都凉了", "难吃，再也不点了"]
+    model = TextNB().fit(texts, ["好评", "好评", "差评", "差评"])
+    return model, [*texts, "不好吃，也不快"], ["好评", "好评", "差评", "好评", "差评"], ["好评", "差评", "难吃"]
+
+
+def table():
+    random = np.random.default_rng(0)
+    labels = random.choice(ODD, 200)
+    X = {
+        ODD[0]: random.normal(size=200) + (labels == ODD[0]),
+        ODD[1]: random.choice(ODD, 200).tolist(),
+        ODD[2]: [date(2024, 1, 1) + timedelta(int(days)) for days in random.integers(0, 300, 200)],
+        "备注": [f"{label} said in note {at}" for at, label in enumerate(random.choice(ODD, 200))],
+        "id": list(range(200)),
+    }
+    return TableNB().fit(X, labels), X, labels, [ODD[0], ODD[1], r"\x1b[31m</svg>红", ODD[3]]
+
+
+def many_classes():
+    labels = [f"a_rather_long_name_of_intent_{at:02}" for at in range(77)] * 3
+    texts = [f"help with topic{at % 77} or topic{at * at % 77}" for at in range(len(labels))]
+    return TextNB().fit(texts, labels), texts, labels[:-10] + labels[:10], labels[:77]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is absent")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.mark.parametrize("example", [chinese, table, many_classes])
+def test_the_page_works_offline_and_shows_every_character(example, browser, tmp_path):
+    model, X, y, names = example()
+    write_report(model, path := tmp_path / "report.html", X, y, title=ODD[0])
+    page, problems, requests = browser.new_page(viewport={"width": 1200, "height": 900}), [], []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri(), wait_until="load")
+    assert (problems, requests) == ([], [path.as_uri()])
+    assert page.evaluate(MISSING_GLYPHS) == []
+    assert page.evaluate(CLIPPED_LABELS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
+    assert page.inner_text("h1") == ODD[0]
+    shown, drawn = page.inner_text("main"), page.locator("svg text").all_text_contents()
+    for section in "Confusion matrix", "Reliability", "Coverage", "Top features", "Columns", "Labelled", *names:
+        assert section in shown
+    assert all(name in drawn for name in names if name in model.classes_)
+    page.evaluate("document.querySelector('h1').append('\\u0379')")
+    assert page.evaluate(MISSING_GLYPHS) == ["\u0379"]
+
+
+def test_rows_need_their_labels(tmp_path):
+    with pytest.raises(InputError, match="both"):
+        write_report(GaussianNB().fit([[0], [1]], [0, 1]), tmp_path / "report.html", [[0]])
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_the_extra_the_error_says_what_to_install():
+    code = "import sys; sys.modules['matplotlib'] = None; from tallybayes import cli; cli.main()"
+    result = subprocess.run([sys.executable, "-c", code, "report", "m.tally", "-o", "r.html"], capture_output=True)
+    assert result.returncode == 2
+    assert b"[plot]" in result.stderr
