@@ -57,6 +57,16 @@ def test_converted_models_go_on_learning(name):
         assert_allclose(model.partial_fit(frame[60:], Y[60:]).predict_proba(frame), expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("name", SETTINGS)
+def test_an_imported_model_can_forget(name):
+    model, gone = (
+        getattr(tallybayes, name).from_sklearn(getattr(naive_bayes, name)().fit(X, Y)),
+        (Y == 0) | (X[:, 0] < 1),
+    )
+    expected = type(model)().fit(X[~gone], Y[~gone]).predict_proba(X)
+    assert_allclose(model.forget(X[gone], Y[gone]).predict_proba(X), expected, atol=1e-9)
+
+
 def test_a_fitted_attribute_is_kept_until_the_model_changes_and_cannot_be_written():
     model = MultinomialNB().fit(X, Y)
     first = model.feature_log_prob_

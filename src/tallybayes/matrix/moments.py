@@ -23,7 +23,7 @@ from tallybayes.matrix.rows import Matrix
 
 # The fields of a cell. The first three are extended numbers. The noise bounds the error in the sum of squares.
 _WEIGHT, _SUM, _SQUARES, _ROWS, _NONZERO, _NOISE, _FIELDS = 0, 2, 4, 6, 7, 8, 9
-_ROUNDING = 2.0**-102
+_ROUNDING, _PLAIN_ROUNDING = 2.0**-102, 2.0**-48
 _VARIANCE_TOLERANCE, _CONSTANT_TOLERANCE = 1e-6, 1e-12
 _NEVER_LEARNT, _ROUNDED_AWAY = 1, 2
 
@@ -100,7 +100,7 @@ class Moments:
         self.columns.check_same(other.columns)
         rest = self.cells[where]
         _add(rest, other.cells, np.arange(len(where)), -1.0)
-        fault, place, column = _settle(rest, left.rows[where])
+        fault, place, column = _settle(rest, other.cells, left.rows[where])
         if fault:
             cell = f"column {self.columns.spelt(column)} of class {quoted(left.values[where[place]])}"
             if fault == _NEVER_LEARNT:
@@ -175,7 +175,8 @@ def _expand(cells: Floats, weight: Floats, mean: Floats, squares: Floats, rows: 
             _increase(cell, _SUM, times(_get(cell, _WEIGHT), mean[at]), 1.0)
             _increase(cell, _SQUARES, times(_get(cell, _SUM), mean[at]), 1.0)
             cell[_ROWS] = cell[_NONZERO] = rows[place]
-            cell[_NOISE] = _ROUNDING * cell[_SQUARES]
+            spread = squares[at] + abs(mean[at]) * np.sqrt(weight[at] * squares[at])
+            cell[_NOISE] = _ROUNDING * cell[_SQUARES] + _PLAIN_ROUNDING * spread
 
 
 @kernel
@@ -191,16 +192,17 @@ def _add(cells: Floats, others: Floats, where: Ints, sign: float) -> None:
 
 
 @kernel
-def _settle(cells: Floats, class_rows: Ints) -> tuple[int, int, int]:
+def _settle(cells: Floats, gone: Floats, class_rows: Ints) -> tuple[int, int, int]:
     """Clear the rounding from cells that a subtraction has emptied. Returns the first fault and its cell, if any."""
     for place in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             cell = cells[place, column]
             noise = cell[_NOISE]
+            cell[_NONZERO] = min(cell[_NONZERO], cell[_ROWS])  # Moments made from a summary know only this bound.
             if not 0 <= cell[_NONZERO] <= cell[_ROWS] <= class_rows[place] or (cell[_ROWS] and cell[_WEIGHT] <= 0):
                 return _NEVER_LEARNT, place, column
             if cell[_NONZERO] == 0:
-                if abs(cell[_SQUARES]) > 4 * noise:
+                if abs(cell[_SQUARES]) > 4 * noise + _CONSTANT_TOLERANCE * gone[place, column, _SQUARES]:
                     return _NEVER_LEARNT, place, column
                 for field in range(_SUM if cell[_ROWS] else _WEIGHT, _ROWS):
                     cell[field] = 0.0

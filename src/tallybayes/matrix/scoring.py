@@ -46,7 +46,6 @@ ADD_TO_OUT = np.empty(0)
 _TILE_ROWS = 32
 _TILE = _TILE_ROWS * STRIPE
 _FEW_CLASSES = 4 * LANES
-_ENTRIES_AHEAD = 8
 
 
 class Table:
@@ -152,24 +151,14 @@ def _score_sparse(block: SparseBlock, reading: Reading, table: Floats, stride: i
     classes, last = out.shape[1], len(columns) - 1
     for row in range(len(bounds) - 1):
         low, high = np.int64(bounds[row] - bounds[0]), np.int64(bounds[row + 1] - bounds[0])
-        if classes <= _FEW_CLASSES:
-            for place in range(0, classes, LANES):
-                total = splat(0.0)
-                for entry in range(low, high):
-                    if stride > 2:
-                        prefetch(table, columns[index(min(entry + high - low, last))] * stride + place)
-                    x = taken(np.float64(values[index(entry)]), reading)
-                    total = fma(x, load(table, columns[index(entry)] * stride + place), total)
-                _deliver(total, out, first + row, place, LANES, start, True)
-            continue
         for place in range(0, classes, LANES):
-            _deliver(splat(0.0), out, first + row, place, LANES, start, True)
-        for entry in range(low, high):
-            x, at = taken(np.float64(values[index(entry)]), reading), columns[index(entry)] * stride
-            ahead = columns[index(min(entry + _ENTRIES_AHEAD, last))] * stride
-            for place in range(0, classes, LANES):
-                prefetch(table, ahead + place)
-                _deliver(x * load(table, at + place), out, first + row, place, LANES, start, False)
+            total = splat(0.0)
+            for entry in range(low, high):
+                if stride > 2:  # Fetch for an entry of the next row, unless the table is small enough to be at hand.
+                    prefetch(table, columns[index(min(entry + high - low, last))] * stride + place)
+                x = taken(np.float64(values[index(entry)]), reading)
+                total = fma(x, load(table, columns[index(entry)] * stride + place), total)
+            _deliver(total, out, first + row, place, LANES, start, True)
 
 
 PRODUCTS = Kernels(dense_scoring(_add_product), _score_sparse)

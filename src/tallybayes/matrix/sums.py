@@ -12,7 +12,7 @@ from tallybayes.core.errors import ForgetError, InputError, quoted
 from tallybayes.core.jit import kernel
 from tallybayes.core.labels import Labels
 from tallybayes.core.lanes import LANES, aligned_zeros, fma, load, padded, scratch, store
-from tallybayes.core.machine import index
+from tallybayes.core.machine import index, prefetch
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.core.types import Codes, Floats, Ints, Record
@@ -39,6 +39,7 @@ from tallybayes.matrix.rows import Kernels, Matrix
 _SLACK = 1e-12  # How far below zero rounding may leave a sum, as a share of the most that its class has held.
 _RESIDUE = 2.0**-46  # What is left of a sum after forgetting is rounding if it is a smaller share than this.
 _TOLERANCE = 1e-6
+_CACHED_CELLS = 1 << 19
 
 
 @dataclass(slots=True)
@@ -228,7 +229,11 @@ def _sum_sparse(
     for row in range(len(bounds) - 1):
         weight = weights[first + row] if len(weights) else 1.0
         start = codes[first + row] * stride
-        for entry in range(bounds[row] - bounds[0], bounds[row + 1] - bounds[0]):
+        low, high = np.int64(bounds[row] - bounds[0]), np.int64(bounds[row + 1] - bounds[0])
+        next_start = codes[first + min(row + 1, len(bounds) - 2)] * stride
+        for entry in range(low, high):
+            if len(table) > _CACHED_CELLS:
+                prefetch(table, next_start + columns[index(min(entry + high - low, len(columns) - 1))])
             table[index(start + columns[index(entry)])] += weight * taken(np.float64(values[index(entry)]), reading)
 
 
