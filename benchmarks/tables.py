@@ -3,6 +3,7 @@
 import resource
 import sys
 import threading
+import time
 
 import numpy as np
 import pandas as pd
@@ -107,9 +108,11 @@ def stream():
             yield X.assign(fnlwgt=random.lognormal(12, 0.5, len(X))), y
 
     TableNB().fit(X, y)
-    header("rows", "`fit_batches`", "peak memory of the process")
+    header("rows", "processor time of `fit_batches`", "peak memory of the process")
     for rows in (5_000_000, 50_000_000):
-        seconds, model = timed(lambda rows=rows: TableNB().fit_batches(lambda: batches(rows)))
+        start = time.process_time()
+        model = TableNB().fit_batches(lambda rows=rows: batches(rows))
+        seconds = time.process_time() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         row(f"{model.class_count_.sum():,.0f}", duration(seconds), f"{peak:.0f} MB")
 

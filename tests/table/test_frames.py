@@ -134,3 +134,32 @@ def test_one_value_has_one_spelling():
 def test_dates_are_seconds_in_python_and_in_arrow(cell, seconds):
     for column in ([cell, None], as_arrow([cell, None])):
         np.testing.assert_array_equal(numbers(column, "when", is_date=True), [seconds, np.nan])
+
+
+TWO = np.arange(100) % 2
+ODD_TYPES = {
+    "intervals": lambda: pd.Series(pd.cut(TWO, 2)),
+    "periods": lambda: pd.Series(pd.period_range("2024-01", periods=2, freq="M")[TWO]),
+    "sparse": lambda: pd.Series(pd.arrays.SparseArray(TWO)),
+    "half floats": lambda: pd.Series(TWO, dtype="float16"),
+    "huge integers": lambda: pd.Series(TWO, dtype="uint64") * 2**63,
+    "big-endian": lambda: pd.Series(TWO.astype(">f8")),
+    "durations": lambda: pd.Series(pd.to_timedelta(TWO, "h")),
+    "zones": lambda: pd.Series(pd.to_datetime(TWO, unit="h", utc=True).tz_convert("Asia/Tokyo")),
+    "mixed categories": lambda: pd.Series(pd.Categorical.from_codes(TWO, [1, "a", 2.5])),
+    "decimals": lambda: pl.Series(TWO).cast(pl.Decimal(10, 2)),
+    "enum": lambda: pl.Series(["a", "b"] * 50, dtype=pl.Enum(["b", "a", *map(str, range(200))])),
+    "bytes": lambda: pl.Series([b"a", b"\xff"] * 50),
+    "uuids": lambda: pa.array([b"a" * 16, b"b" * 16] * 50, pa.uuid()),
+    "runs": lambda: pa.RunEndEncodedArray.from_arrays(np.arange(1, 101), TWO),
+}
+
+
+@pytest.mark.parametrize("name", ODD_TYPES)
+def test_a_column_of_any_type_is_learnt(name):
+    column = ODD_TYPES[name]()
+    X = column.to_frame("c") if hasattr(column, "to_frame") else pa.table({"c": column})
+    model = TableNB().fit(X, TWO)
+    assert model.score(X, TWO) == model.score(X[1:4], TWO[1:4]) == 1
+    cells = column.to_pylist() if isinstance(column, pa.Array) else list(column)
+    assert model.predict([{"c": cell} for cell in cells[:2]]).tolist() == [0, 1]

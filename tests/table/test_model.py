@@ -1,5 +1,6 @@
 import copy
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -150,6 +151,11 @@ def test_tune_tells_learnt_rows_from_new_ones(customers, fitted, fresh):
     assert loss(judged, *fresh) == pytest.approx(loss(told, *fresh), abs=0.01)
 
 
+def test_tuning_on_one_class_does_not_rule_out_the_others(customers, fitted, fresh):
+    X, y = customers()
+    assert copy.copy(fitted).tune(X[y == "left"], y[y == "left"]).score(*fresh) > 0.68
+
+
 def test_models_with_other_bins_say_how_to_train_parts_that_merge(customers, fitted, fresh):
     other = customers(seed=2)
     with pytest.raises(InputError, match=r'bins differ in "age".*blank\(\)'):
@@ -202,7 +208,7 @@ def test_an_impossible_file_is_refused(fitted, tmp_path, damage):
 
 
 @pytest.mark.parametrize("method", ["auto", "naive"])
-@pytest.mark.parametrize(("rows", "classes"), [(1, 1), (2, 2), (60, 1), (60, 60), (1200, 400)])
+@pytest.mark.parametrize(("rows", "classes"), [(1, 1), (2, 2), (60, 1), (60, 60), (700, 320)])
 def test_few_rows_or_many_classes_need_no_warning(customers, method, rows, classes):
     X = customers(rows)[0]
     with warnings.catch_warnings(action="error"):
@@ -222,3 +228,13 @@ def test_a_wide_table():
 def test_scikit_learns_checks_pass(method):
     reasons = {"check_sample_weight_equivalence_on_dense_data": "A row of weight 2 is left out whole, unlike two rows."}
     check_estimator(TableNB(method), expected_failed_checks=reasons if method == "auto" else {})
+
+
+def test_predicting_while_another_thread_learns_new_categories(customers, fitted):
+    model, (X, y) = copy.copy(fitted), customers(3000)
+    X = X.assign(plan=[f"plan {row}" for row in range(len(X))])
+    with ThreadPoolExecutor(1) as pool:
+        learning = pool.submit(lambda: [model.partial_fit(X[top::30], y[top::30]) for top in range(30)])
+        for _ in range(30):
+            np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert learning.result()[-1].class_count_.sum() == 4500

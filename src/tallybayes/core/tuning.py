@@ -91,9 +91,11 @@ def fit_tuning(
     effective_rows = effective_rows if counts_as is None else fair.sum() * counts_as.sum()
     prior = learnt_prior(classes.weight, 0.0)
     biases = len(classes) if len(classes) <= _MOST_BIASES else 0
+    # A class that the sample lacks stays out of the fit, or its bias would learn that it never comes.
+    takes_part = np.bincount(sample.codes, minlength=len(classes)) > 0 if biases else True
     loss = _Loss(
         evidence,
-        np.log(np.maximum(prior, 1e-300)),
+        np.log(np.maximum(prior * takes_part, 1e-300)),
         sample.codes,
         fair * effective_rows / max(fair.sum(), 1e-300),
         np.pad(default, (0, biases)),

@@ -128,12 +128,15 @@ def texts(column: Column) -> Column:
 
 def as_arrow(cells: Any) -> Column:
     """A list, an array or a pandas column in Arrow's form. Cells of mixed types become their spellings."""
-    if isinstance(cells, pa.ChunkedArray):
-        return cells
     try:
-        array = pa.array(cells, from_pandas=True)
+        array = cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         array = pa.array(list(map(spelling, cells)), pa.large_string())
+    # Arrow's own functions take neither of these.
+    if isinstance(array.type, pa.BaseExtensionType):
+        return as_arrow(list(map(spelling, array.to_pylist())))
+    if isinstance(array.type, pa.RunEndEncodedType):
+        return as_arrow(array.to_pylist())
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 

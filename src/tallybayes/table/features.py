@@ -62,6 +62,10 @@ class Feature(ABC):
     @abstractmethod
     def to_record(self) -> Record: ...
 
+    def is_varied(self) -> bool:
+        """Whether the rows lie in more than one cell. The first few cells nearly always tell."""
+        return any(np.count_nonzero(counts.any(axis=0)) > 1 for counts in (self.counts[:, :16], self.counts))
+
     def matches(self, other: "Feature") -> bool:
         return type(other) is type(self)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tallybayes.core.errors import InputError, did_you_mean, listed
 from tallybayes.core.types import Ints
-from tallybayes.table.cells import Column, as_arrow, plain, texts
+from tallybayes.table.cells import Column, as_arrow, plain, spelling, texts
 
 BLOCK_ROWS = 1 << 15
 _BLOCK_CELLS = 1 << 20
@@ -102,7 +102,7 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
             table = pa.table(X)
         except (pa.ArrowException, TypeError) as error:
             raise InputError(f"X is not a table ({error}). {_WHAT_TO_PASS}") from None
-        return table.column_names, table.num_rows, table.column
+        return table.column_names, table.num_rows, lambda place: as_arrow(table.column(place))
     if hasattr(X, "__array__"):
         return _opened_array(X if np.ma.isMaskedArray(X) else np.asarray(X))
     if isinstance(X, str | bytes | set) or not isinstance(X, Iterable):
@@ -150,7 +150,13 @@ def _opened_rows(rows: list[Any]) -> tuple[list[Any], int, Callable[[int], Colum
 
 
 def _pandas_values(series: Any) -> Any:
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    kind = series.dtype
+    if isinstance(kind, np.dtype) or kind.name.startswith("Sparse"):
+        return series.to_numpy()
+    # Arrow would hold intervals and periods as bare numbers, which a single row's cell would not match.
+    if getattr(kind, "categories", series).dtype.name.startswith(("interval", "period")):
+        return list(map(spelling, series))
+    return series.array
 
 
 def _are_places(names: Iterable[Any]) -> bool:

@@ -1,6 +1,6 @@
 """Tuning a table's model by leave-one-out: first its columns, and then the groups that add most to them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,33 +9,19 @@ from tallybayes.core.jit import vector_kernel
 from tallybayes.core.sample import Sample
 from tallybayes.core.threads import even_bounds, spread, thread_count
 from tallybayes.core.tuning import Tuning, fit_tuning
-from tallybayes.core.types import Array, Bytes, Codes, Floats, Ints
-from tallybayes.table import copies, prose
+from tallybayes.core.types import Array, Floats, Ints
+from tallybayes.table import prose
 from tallybayes.table.auto import binned_features, mean_weight
-from tallybayes.table.evidence import Evidence, LeftOut
-from tallybayes.table.features import Feature, Source
+from tallybayes.table.evidence import Evidence, Smoothing
 from tallybayes.table.tally import TableTally
-from tallybayes.table.values import Values
+from tallybayes.table.trial import Trial, draw_trial
 from tallybayes.table.weights import FeatureWeights, TextWeights, Weights, default_weight
 
-_CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
 _CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0
-_SHARED_PULL = 1.0
 _SETTLED_NATS_A_ROW = 5e-5
 _ROWS_FOR_A_NEGATIVE_LINE = 20
 _ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 3.0, 0.25
-
-
-@dataclass
-class Trial:
-    """The rows on which weights are tried."""
-
-    sample: Sample
-    cells: Codes
-    levels: Bytes
-    left_out: LeftOut
-    importance: Floats
 
 
 class Channels:
@@ -53,6 +39,15 @@ class Channels:
         """Room for the evidence of more channels."""
         self._rules += [(default, pull, lowest)] * count
         return self._evidence[len(self) - count : len(self)]
+
+    def add(self, evidence: Array | float, default: float, pull: float, lowest: float = 0.0) -> int:
+        """The place of one more channel."""
+        self.new(1, default, pull, lowest)[0] = evidence
+        return len(self) - 1
+
+    def increase(self, places: list[int], evidence: Array) -> None:
+        for place in places:
+            self._evidence[place] += evidence
 
     def fit(self, start: Tuning | None) -> Tuning:
         default, pull, lowest = np.array(self._rules).reshape(-1, 3).T
@@ -73,84 +68,47 @@ class Channels:
 
 def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None) -> Tuning:
     features, unit = binned_features(tally), mean_weight(classes)
-    trial = _trial(tally, features, classes, _thinned(sample, len(classes)), learnt)
+    trial = draw_trial(tally, features, classes, sample, learnt)
+    most = min(len(features), _OWN_CURVES) + min(len(features), _OWN_LINES) + 2 + len(tally.texts)
+    channels = Channels(most + _ROUNDS * _GROUPS_A_ROUND, classes, trial)
     evidence = [Evidence(feature, classes.weight, unit) for feature in features.values()]
-    judged = [e.best_smoothing(c, trial.left_out, trial.importance) for e, c in zip(evidence, trial.cells, strict=True)]
-    strongest = sorted(range(len(judged)), key=lambda place: -round(judged[place][1], 6))
-    lined = [place for place in strongest if evidence[place].has_line][:_OWN_LINES]
-    curves = min(len(features), _OWN_CURVES)
-    channels = Channels(2 + curves + len(lined) + len(tally.texts) + _ROUNDS * _GROUPS_A_ROUND, classes, trial)
-
-    curve_of = {place: min(rank, curves - 1) for rank, place in enumerate(strongest)}
-    room = channels.new(curves, default_weight(tally), _CURVE_PULL)
-    room[:] = 0
-    for place, channel in curve_of.items():
-        room[channel] += evidence[place].curve(judged[place][0], trial.cells[place], trial.left_out)
-
-    # Leaving a row out moves its class's mean away from it, which in a small class a negative weight could exploit.
-    lowest = -np.inf if np.median(classes.rows) >= _ROWS_FOR_A_NEGATIVE_LINE else 0.0
-    line_of = {place: channel for channel, place in enumerate(lined, len(channels))}
-    for place, out in zip(lined, channels.new(len(lined), 0.0, _LINE_PULL, lowest), strict=True):
-        out[:] = evidence[place].line(trial.cells[place], trial.left_out)
-
-    # One more weight for all curves, and one for all lines, let many weak features move together.
-    shared = len(channels)
-    channels.new(1, 0.0, _SHARED_PULL * len(features) ** 0.5)[0] = room.sum(axis=0)
-    all_lines = channels.new(1, 0.0, _SHARED_PULL * len(features) ** 0.5)[0]
-    all_lines[:] = 0
-    for one, cells in zip(evidence, trial.cells, strict=True):
-        all_lines += one.line(cells, trial.left_out) if one.has_line else 0
-
-    text_of = {}
+    uses = _add_features(channels, evidence, trial, default_weight(tally), classes)
+    texts = {}
     for name, words in tally.texts.items():
         inner, scores = prose.left_out(name, words, classes, trial.sample, learnt, n_jobs)
-        text_of[name] = inner, len(channels)
-        channels.new(1, prose.DEFAULT_WEIGHT, _CURVE_PULL)[0] = scores
-
+        texts[name] = inner, channels.add(scores, prose.DEFAULT_WEIGHT, _CURVE_PULL)
     tuning, chosen = _with_groups(channels, tally, trial, unit, n_jobs)
-    fitted, weights = tuning.weights.tolist(), Weights(groups=np.zeros(len(tally.groups)))
+
+    fitted, weights = tuning.weights, Weights(groups=np.zeros(len(tally.groups)))
     weights.groups[chosen] = fitted[len(fitted) - len(chosen) :]
-    for place, source in enumerate(features):
-        line = fitted[shared + 1] + (fitted[line_of[place]] if place in line_of else 0.0)
-        weights.features[source] = FeatureWeights(judged[place][0], fitted[shared] + fitted[curve_of[place]], line)
-    weights.texts = {name: TextWeights(inner, fitted[channel]) for name, (inner, channel) in text_of.items()}
+    for source, (smoothing, curves, lines) in zip(features, uses, strict=True):
+        weights.features[source] = FeatureWeights(smoothing, fitted[curves].sum(), fitted[lines].sum())
+    weights.texts = {name: TextWeights(inner, float(fitted[channel])) for name, (inner, channel) in texts.items()}
     return replace(tuning, choices=weights.to_record())
 
 
-def _thinned(sample: Sample, classes: int) -> Sample:
-    """The rows with the smallest hashes in each class. What small classes leave of their share goes to the others."""
-    rank = np.arange(len(sample)) - np.searchsorted(sample.codes, sample.codes)
-    wanted = min(max(_CELLS // classes, 2 * classes), _MOST_CELLS // classes + 1)
-    if len(sample) <= wanted:
-        return sample
-    kept = np.sort(np.lexsort((sample.hashes, rank))[:wanted])
-    columns = {name: getattr(sample, name)[kept] for name in ("codes", "hashes", "sizes", "copies", "weights")}
-    return replace(sample, rows=sample.rows.take(kept), **columns)
-
-
-def _trial(
-    tally: TableTally, features: dict[Source, Feature], classes: Classes, sample: Sample, learnt: bool | None
-) -> Trial:
-    values = Values(sample.rows, tally.kinds)
-    cells = values.cells(features)
-    levels = tally.groups.banded(cells)
-    repeats = commonness = np.ones(len(sample))
-    if copies.are_many(sample):
-        expected = copies.chance_copies(features, cells, values, classes) * (not tally.texts)
-        repeats = copies.repeats(sample, expected, classes)
-        if learnt and sample.copies.sum() < classes.rows.sum():
-            commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
-    weights = sample.weights / sample.copies * repeats
-    taken = weights * (learnt is not False)
-    if learnt is None:
-        # A row cannot have been learnt if its class lacks it in some cell. Leaving out any other errs toward caution.
-        least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
-        for feature, found in zip(features.values(), cells, strict=True):
-            np.minimum(least, feature.counts[sample.codes, found], out=least)
-        taken = np.minimum(taken, least)
-    importance = copies.importance(sample, repeats, commonness, classes)
-    sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
-    return Trial(sample, cells, levels, LeftOut(sample.codes, taken), importance)
+def _add_features(
+    channels: Channels, evidence: list[Evidence], trial: Trial, default: float, classes: Classes
+) -> list[tuple[Smoothing, list[int], list[int]]]:
+    """Returns each feature's smoothing, the channels that hold its curve, and those that hold its line."""
+    judged = [e.best_smoothing(c, trial.left_out, trial.importance) for e, c in zip(evidence, trial.cells, strict=True)]
+    # One weight for all curves, and one for all lines, let many weak features move together.
+    pull = max(len(evidence), 1) ** 0.5
+    all_curves, all_lines = channels.add(0, 0.0, pull), channels.add(0, 0.0, pull)
+    uses = [(smoothing, [all_curves], [all_lines]) for smoothing, _ in judged]
+    # Leaving a row out moves its class's mean away from it, which in a small class a negative weight could exploit.
+    lowest = -np.inf if np.median(classes.rows) >= _ROWS_FOR_A_NEGATIVE_LINE else 0.0
+    for rank, place in enumerate(sorted(range(len(judged)), key=lambda place: -round(judged[place][1], 6))):
+        smoothing, curves, lines = uses[place]
+        if rank < _OWN_CURVES:
+            own_curve = channels.add(0, default, _CURVE_PULL)
+        curves.append(own_curve)
+        channels.increase(curves, evidence[place].curve(smoothing, trial.cells[place], trial.left_out))
+        if evidence[place].has_line:
+            if rank < _OWN_LINES:
+                lines.append(channels.add(0, 0.0, _LINE_PULL, lowest))
+            channels.increase(lines, evidence[place].line(trial.cells[place], trial.left_out))
+    return uses
 
 
 def _with_groups(

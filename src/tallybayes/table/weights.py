@@ -62,6 +62,6 @@ class Weights:
 
 def default_weight(tally: TableTally) -> float:
     """The textbook's weight of 1 for a few columns. The more there are, the more they repeat each other."""
-    varied = {source.column for source, f in tally.features.items() if np.count_nonzero(f.counts.any(axis=0)) > 1}
+    varied = {source.column for source, feature in tally.features.items() if feature.is_varied()}
     columns = len(varied) + len(tally.texts)
     return float(min(1.0, _SCALE / np.sqrt(max(columns, 1))))

@@ -105,14 +105,15 @@ class TableWorking(Working):
         if kind == "text":
             return words.column(str(name), self.tally.texts[name], self.classes)
         if isinstance(feature, Categories):
-            counts, values = feature.counts[:, FIRST : feature.cells], np.array(feature.values(), object)
-            return Column.of_values(str(name), kind, counts.sum(axis=1), counts, lambda at: values[at].tolist())
+            counts = feature.counts[:, FIRST : feature.cells]
+            totals = counts.sum(axis=1)
+            return Column.of_values(str(name), kind, totals, FeatureCounts.of(counts, totals, feature.values()))
         if number is None:
             return Column(str(name), kind, np.zeros(len(self.classes) + 1))
         if feature is None:
             return number
         ranges, counts = _ranges(number, feature, _RANGES_DRAWN)
-        return replace(number, values=ranges, value_counts=with_total(counts), is_ordered=True)
+        return replace(number, values=ranges, value_counts=with_total(counts))
 
     def _numbers(self) -> dict[Any, Column]:
         names = self.tally.numeric
