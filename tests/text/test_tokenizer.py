@@ -64,6 +64,11 @@ def test_a_document_larger_than_the_workspace_is_read_whole():
     assert tokenize(texts) == [reference.tokens(text) for text in texts]
 
 
+def test_a_million_marks_out_of_order_are_one_token():
+    ((first, second),) = tokenize(["a" + "\u0301\u0323" * 500_000 + " b"])
+    assert (len(first), second) == (1_000_000, "b")
+
+
 def test_long_tokens_with_one_hash_stay_apart():
     # The hash ignores the length and chains words of eight bytes, so a second word can cancel a change in the first.
     def scramble(word):

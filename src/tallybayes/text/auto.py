@@ -23,7 +23,7 @@ from tallybayes.text.tally import TextTally
 from tallybayes.text.weights import Weights
 
 FEATURES = Features(ngrams=2, once=True, scaled=True)
-LIMITS = Limits(rows=10_000, cells=250_000, size=5e6)
+LIMITS = Limits(rows=10_000, cells=250_000, size=5e6, work=5e7)
 ALPHA = 0.03
 
 # One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
@@ -33,7 +33,7 @@ _FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 
 
 def default_weights(classes: Classes) -> Floats:
     """The channels' weights in a model with no tuning, and what tuning pulls them toward."""
-    many = 1 - 2 / max(np.count_nonzero(classes.rows), 2)
+    many = 1 - 2 / max(int(np.count_nonzero(classes.rows)), 2)
     weights: Floats = (1 - many) * _FOR_TWO_CLASSES + many * _FOR_MANY_CLASSES
     return weights
 
@@ -124,4 +124,5 @@ def _seem_learnt(tally: TextTally, sample: Sample, block: Block, rows: Array, co
     if fits.mean() > 0.99 or tally.features.vocabulary is not None:  # Some of their features may have been pruned.
         return fits
     every = encode_all(sample.rows, tally.recipe, tally.features.start[1].copy(), grow=True)
-    return fits & (np.diff(every.ends, prepend=0) == np.bincount(document, held > 0, len(sample)))
+    fits &= np.diff(every.ends, prepend=0) == np.bincount(document, held > 0, len(sample))
+    return fits

@@ -4,6 +4,7 @@ An entry holds, from its lowest bits up: the UTF-8 of the folded character, its 
 whether normalising could join it to its neighbour. A character that folds to several points to a run of entries.
 """
 
+import re
 import unicodedata
 from bisect import bisect
 from functools import cache
@@ -32,10 +33,14 @@ _UNSPACED = (
 _UNSPACED_EDGES = [edge for low, high in _UNSPACED for edge in (low, high + 1)]
 _VARIATION_SELECTORS = {0x034F, *range(0x180B, 0x1810), *range(0xFE00, 0xFE10)}
 _ZERO_WIDTH_SPACE = 0x200B
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){100}")
 
 
 def fold(text: str) -> str:
     """Text with case, width and composition made uniform."""
+    if len(text) > 1000:
+        # Sorting a run of marks takes quadratic time. As in Unicode's stream-safe format, a joiner cuts a long one.
+        text = _MANY_MARKS.sub("\\g<0>\u034f", text)
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
 
 
