@@ -110,3 +110,11 @@ def test_what_one_row_cannot_show_is_read_as_the_training_file_was(run, write_cs
     result = run("predict", "a.tally", write_csv("b.csv", [("price", "day"), ("1.500", "01/02/2024")], delimiter=";"))
     assert "decimal commas, dates with the day first" in result.err
     assert result.rows[0]["prediction"] == "dear"
+
+
+def test_a_text_column_may_be_renamed_but_an_identifier_cannot_stand_in_for_it(run, write_csv):
+    rows = [(i, ["cold and slow", "quick and tasty"][i % 2], i % 2) for i in range(10)]
+    run("train", write_csv("a.csv", [("id", "review", "label"), *rows]), "--columns", "review", "-o", "a.tally")
+    assert run("predict", "a.tally", write_csv("b.csv", [("id", "words"), (1, "tasty")])).rows[0]["prediction"] == "1"
+    lacking = write_csv("c.csv", [("id", "label"), (1, 0)])
+    assert 'no column "review"' in run("predict", "a.tally", lacking, status=2).err

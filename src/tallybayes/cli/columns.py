@@ -83,7 +83,9 @@ def place_columns(
         return _chosen(model, [find_column(name, source.columns, source.name) for name in chosen], found), label
     if wanted and all(name in found for name in wanted) and not source.first.text:
         return {name: found[name] for name in wanted}, label
-    others = usable_columns(source, label)
+    # A column that training saw and left out, such as an identifier, cannot stand in for one that is missing.
+    left_out = set() if source.first.text else {column for name, column in found.items() if name not in wanted}
+    others = [column for column in usable_columns(source, label) if column not in left_out]
     if model.kind == "text" and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
         return {text: text}, label
     if not wanted and model.kind != "text":
