@@ -12,7 +12,7 @@ from tallybayes.cli.terminal import print_json
 from tallybayes.core.errors import InputError
 from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.working.blocks import counted
+from tallybayes.core.printable import counted
 from tallybayes.core.working.explanation import Explanation
 
 _IMPOSSIBLE = -1e300  # JSON has no minus infinity. This has the same softmax, and can still be added up.

@@ -15,3 +15,8 @@ def shortened(text: object, most: int = 40) -> str:
     """`plain`, cut to about `most` characters. The middle goes, since long names often differ only at their ends."""
     whole = str(text)
     return plain(whole if len(whole) <= most else f"{whole[: most - most // 3 - 1]}…{whole[-(most // 3) :]}")
+
+
+def counted(number: float, noun: str) -> str:
+    """`1 row`, `1,200 rows` or `2 classes`."""
+    return f"{number:,.12g} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

@@ -186,13 +186,11 @@ class CategoricalWorking(MatrixWorking):
     def columns(self) -> list[Column]:
         tally = self.tally
         by_column = np.split(tally.column.argsort(kind="stable"), tally.seen.cumsum()[:-1])
-        return [
-            Column.of_values(name, "category", totals, tally.weight[slots].T, partial(self._values, slots))
-            for name, totals, slots in zip(self.names(), tally.totals, by_column, strict=True)
-        ]
-
-    def _values(self, slots: Ints, places: list[int]) -> list[Any]:
-        return [self.tally.values[slot] for slot in slots[places]]
+        columns = []
+        for name, totals, slots in zip(self.names(), tally.totals, by_column, strict=True):
+            counts = FeatureCounts.of(tally.weight[slots].T, totals, [tally.values[slot] for slot in slots])
+            columns.append(Column.of_values(name, "category", totals, counts))
+        return columns
 
 
 def working_of(model: Any) -> Working:

@@ -14,7 +14,6 @@ from tallybayes.core.working.description import Column, Description
 from tallybayes.report.drawing import BLUE, PALETTE, as_text, axes, cells, in_percent, labelled, legend, slanted
 
 MOST_CLASSES = 30
-_MOST_VALUES = 10
 _WIDTH = 4.6
 
 
@@ -69,8 +68,7 @@ def draw_distribution(description: Description, column: Column, ax: Axes) -> Non
     labels = [description.classes[place] for place in places]
     ax = axes(ax, (0, 0))
     if column.value_counts is not None and len(column.values):
-        counts = column.value_counts[places, : None if column.is_ordered else _MOST_VALUES]
-        _shares(ax, column, counts / np.maximum(column.count[places, None], 1e-300), labels)
+        _shares(ax, column, column.value_counts[places] / np.maximum(column.count[places, None], 1e-300), labels)
     elif column.mean is not None:
         deviation = np.zeros(len(places)) if column.deviation is None else np.nan_to_num(column.deviation[places])
         if column.kind == "number" and len(places) <= len(PALETTE) and deviation.all():
@@ -80,7 +78,7 @@ def draw_distribution(description: Description, column: Column, ax: Axes) -> Non
 
 
 def _shares(ax: Axes, column: Column, shares: Floats, labels: list[Any]) -> None:
-    values, about = column.values[: shares.shape[1]], "count a row" if column.kind == "text" else "share of the class"
+    values, about = column.values, "count a row" if column.kind == "text" else "share of the class"
     if len(labels) > len(PALETTE):
         cells(ax, shares / max(shares.max(), 1e-300))
         labelled(ax.yaxis, labels, fontsize=8)

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from tallybayes.core.atomic import replacing
 from tallybayes.core.errors import InputError
 from tallybayes.core.model import Model
-from tallybayes.core.printable import shortened
-from tallybayes.core.working.blocks import Block, Figure, Table, counted
+from tallybayes.core.printable import counted, shortened
+from tallybayes.core.working.blocks import Block, Figure, Table
 from tallybayes.core.working.description import Description
 from tallybayes.core.working.explanation import percent
 from tallybayes.core.working.render.html import STYLE, render

@@ -90,7 +90,7 @@ class TableWorking(Working):
                 )
             else:
                 ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
-                names = [f"{name} {span}" for span in ranges]
+                names = [f"{name} {span}" if span[0] in "<≤≥" else f"{name} = {span}" for span in ranges]
             if self.model.method == "auto":
                 names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
             found.append(FeatureCounts.of(counts, self.classes.weight, names))
@@ -220,7 +220,7 @@ def _ranges(column: Column, feature: Bins | Points, most: int) -> tuple[list[str
 
 def _spelt_ranges(column: Column, cuts: list[float]) -> list[str]:
     if not cuts:
-        return ["given"]
+        return ["any value"]
     if _is_whole(column, cuts):
         lows = list(map(math.ceil, cuts))
         between = [str(low) if high == low + 1 else f"{low} to {high - 1}" for low, high in pairwise(lows)]

@@ -29,7 +29,7 @@ def spans_of(tokens: Sequence[str], text: str) -> list[tuple[int, int]]:
     cluster_of = np.repeat(np.arange(len(pieces)), np.fromiter(map(len, pieces), int, len(pieces))).tolist()
     stream, at, spans = "".join(pieces), 0, [(0, 0)]
     for token in tokens:
-        letters = token if stream.startswith(token, at) else _letters(token)
+        letters = token if stream.startswith(token, at) else _letters(token[: 2 * len(stream) + 1])
         if has_fields and not stream.startswith(letters, at) and (prefix := _PREFIX.match(token)):
             letters = token[prefix.end() :]
         start = stream.find(letters, at, at + len(letters) + _FARTHEST) if letters else -1

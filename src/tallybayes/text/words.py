@@ -11,9 +11,9 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.types import Array, Bools, Codes, Floats
-from tallybayes.core.working.description import COMMONEST, Column
+from tallybayes.core.working.description import Column
 from tallybayes.core.working.evidence import Piece, Placed, Term
-from tallybayes.core.working.ranking import FeatureCounts, best_of_each_class
+from tallybayes.core.working.ranking import FeatureCounts
 from tallybayes.text.cells import UNIT
 from tallybayes.text.documents import Documents
 from tallybayes.text.encoder import Recipe, encode_all
@@ -160,8 +160,8 @@ def names_of(tally: TextTally, ids: Array) -> list[str]:
     return [name_of(spelling) for spelling in tally.vocabulary.tokens_of(ids)]
 
 
-def feature_counts(tally: TextTally, classes: Classes, prefix: str = "") -> FeatureCounts:
-    counts, features = tally.gather(), tally.features
+def feature_counts(tally: TextTally, classes: Classes, prefix: str = "", ids: Codes | None = None) -> FeatureCounts:
+    counts, features = tally.gather(ids), tally.features
     totals = classes.weight if features.once and not features.scaled else tally.tokens()
     # A document of n tokens adds n ** -0.5 to each, and so the root of n to its class's total.
     unit = classes.weight.sum() / max(tally.totals[:, 0].sum() / UNIT, 1e-300) if features.scaled else 1.0
@@ -172,9 +172,7 @@ def feature_counts(tally: TextTally, classes: Classes, prefix: str = "") -> Feat
 def column(name: str, tally: TextTally, classes: Classes) -> Column:
     """A summary of some text, whose values are its tokens."""
     ids = tally.used_ids()
-    counts = tally.gather(ids[~tally.is_sequence(ids)])
-    of_a_class = counts.rows()[best_of_each_class(counts.units, counts.codes, len(classes), COMMONEST)]
-    counts = counts.take(np.union1d(of_a_class, np.argsort(-counts.totals())[:COMMONEST]))
-    table = counts.dense(len(classes)).T
-    summary = Column.of_values(name, "text", classes.weight, table, lambda at: names_of(tally, counts.ids[at]))
+    summary = Column.of_values(
+        name, "text", classes.weight, feature_counts(tally, classes, ids=ids[~tally.is_sequence(ids)])
+    )
     return replace(summary, note="A document adds 1/√length to a word's count." if tally.features.scaled else "")

@@ -43,3 +43,9 @@ def test_a_wide_model_prints_in_short():
     description = BernoulliNB().fit(np.eye(100), range(100)).describe()
     assert "40 more columns" in str(description)
     assert "x99 (presence)" in description.to_text(most=None)
+
+
+def test_a_summary_of_many_classes_does_not_grow_with_their_square():
+    column = TextNB("multinomial").fit([f"word{at}" for at in range(500)], range(500)).describe().column("text")
+    assert column.value_counts.shape == (501, 10)
+    assert column.summary(499)["commonest"] == [{"value": "word499", "count": 1}]

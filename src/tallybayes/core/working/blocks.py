@@ -109,7 +109,3 @@ class Shown(ABC):
 def signed(margin: float) -> Figure:
     text = "0.00" if abs(margin) < 0.005 else f"{margin:+.2f}" if abs(margin) < 1e6 else f"{margin:+.2e}"
     return Figure(text.replace("inf", "∞"))
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.10g} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from tallybayes.core.printable import shortened
+from tallybayes.core.printable import counted, shortened
 from tallybayes.core.types import Floats
 from tallybayes.core.working import formulas as f
-from tallybayes.core.working.blocks import Block, Equations, Figure, Heading, Shown, Table, counted
+from tallybayes.core.working.blocks import Block, Equations, Figure, Heading, Shown, Table
 from tallybayes.core.working.description import Column
 from tallybayes.core.working.evidence import Term, summed
 from tallybayes.core.working.explanation import IMPOSSIBLE, Explanation

@@ -1,21 +1,22 @@
 """What a model has learnt: its classes, its settings, and each column by class and overall."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.core.printable import shortened
+from tallybayes.core.printable import counted, shortened
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Floats
 from tallybayes.core.working import formulas
-from tallybayes.core.working.blocks import Bar, Block, Cell, Figure, Heading, Shown, Table, counted
+from tallybayes.core.working.blocks import Bar, Block, Cell, Figure, Heading, Shown, Table
 from tallybayes.core.working.explanation import percent
+from tallybayes.core.working.ranking import FeatureCounts, best_of_each_class
 
-COMMONEST, _COMMONEST_PRINTED = 10, 4
+_COMMONEST, _COMMONEST_PRINTED = 10, 4
 _SECONDS_A_DAY = 86_400
 _PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
 
@@ -29,21 +30,27 @@ class Column:
     count: Floats  # The weight of the rows that have a value.
     mean: Floats | None = None
     deviation: Floats | None = None
-    values: Sequence[Any] = ()  # Its commonest values, or its ranges in order.
+    values: Sequence[Any] = ()  # The commonest values of all, or a number's ranges in order.
     value_counts: Floats | None = None  # With a column for each of the `values`.
-    is_ordered: bool = False
+    commonest: list[list[tuple[Any, float]]] | None = None  # Values and their counts.
     note: str = ""
 
     @classmethod
-    def of_values(
-        cls, name: str, kind: str, count: Floats, counts: Floats, values: Callable[[list[int]], Sequence[Any]]
-    ) -> "Column":
-        """From the count of each class, and counts as classes × values. Keeps what is commonest in any, or in all."""
-        counts = with_total(counts)
-        best = np.argsort(-counts, axis=1, kind="stable")[:, :COMMONEST]
-        kept = np.unique(best[np.take_along_axis(counts, best, axis=1) > 0])
-        kept = kept[np.argsort(-counts[-1, kept], kind="stable")]
-        return cls(name, kind, with_total(count), values=values(kept.tolist()), value_counts=counts[:, kept])
+    def of_values(cls, name: str, kind: str, count: Floats, found: FeatureCounts) -> "Column":
+        """From the count of each class, and the counts of its values."""
+        totals = np.bincount(found.features, found.counts)
+        overall = np.argsort(-totals, kind="stable")[: min(_COMMONEST, np.count_nonzero(totals))]
+        counts = np.zeros((len(count), len(overall)))
+        for at, feature in enumerate(overall):
+            counts[found.codes[found.features == feature], at] = found.counts[found.features == feature]
+        best = best_of_each_class(found.counts, found.codes, len(count), _COMMONEST)
+        best = best[np.lexsort((found.features[best], -found.counts[best]))]
+        commonest: list[list[tuple[Any, float]]] = [[] for _ in count]
+        for at, value in zip(best, found.names(found.features[best]), strict=True):
+            commonest[found.codes[at]].append((value, float(found.counts[at])))
+        values = found.names(overall)
+        commonest.append(list(zip(values, totals[overall].tolist(), strict=True)))
+        return cls(name, kind, with_total(count), values=values, value_counts=with_total(counts), commonest=commonest)
 
     @property
     def sums(self) -> Floats:
@@ -55,10 +62,8 @@ class Column:
         for key, figures in ("mean", self.mean), ("std", self.deviation):
             if figures is not None:
                 summary[key] = float(figures[place]) if math.isfinite(figures[place]) else None
-        if self.value_counts is not None and not self.is_ordered:
-            counts = self.value_counts[place]
-            best = np.argsort(-counts, kind="stable")[:COMMONEST].tolist()
-            summary["commonest"] = [{"value": self.values[at], "count": float(counts[at])} for at in best if counts[at]]
+        if self.commonest is not None:
+            summary["commonest"] = [{"value": value, "count": count} for value, count in self.commonest[place]]
         return summary
 
     def table(self, classes: Sequence[Any], places: list[int], digits: int = 9) -> Table:

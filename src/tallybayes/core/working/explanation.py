@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.errors import InputError
-from tallybayes.core.printable import shortened
+from tallybayes.core.printable import counted, shortened
 from tallybayes.core.types import Floats
-from tallybayes.core.working.blocks import Bar, Block, Folded, Passage, Shown, Sides, Table, counted, signed
+from tallybayes.core.working.blocks import Bar, Block, Folded, Passage, Shown, Sides, Table, signed
 from tallybayes.core.working.evidence import Evidence, Placed, Term, remainder, summed
 
 IMPOSSIBLE = "Every class is impossible, so the posterior is the prior. Smoothing (alpha above 0) prevents this."
@@ -128,9 +128,9 @@ class Explanation(Shown):
 
     def _verdict(self) -> str:
         places = [self._best] if self._rival is None else [self._best, self._rival]
-        return ", against ".join(
-            f"{shortened(self.classes[at], 60)} ({percent(self.probabilities[at])})" for at in places
-        )
+        # A probability that has only been rounded to 1 is no certainty.
+        chances = np.minimum(self.probabilities, 1 - 1e-16 * (np.count_nonzero(self.probabilities) > 1))
+        return ", against ".join(f"{shortened(self.classes[at], 60)} ({percent(chances[at])})" for at in places)
 
     def _table(self, most: int | None) -> Table:
         placed = self.evidence.placed

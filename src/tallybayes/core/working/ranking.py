@@ -34,12 +34,12 @@ class FeatureCounts(NamedTuple):
     codes: Array
     counts: Floats
     totals: Floats  # What each class's counts are shares of.
-    names: Callable[[Ints], Sequence[str]]
+    names: Callable[[Ints], Sequence[Any]]
     unit: float = 1.0  # What a row of weight 1 adds to a feature that it has once.
     phrases_of: str | None = None  # If the features are words and phrases, what goes before their names.
 
     @classmethod
-    def of(cls, counts: Floats, totals: Floats, names: Sequence[str]) -> "FeatureCounts":
+    def of(cls, counts: Floats, totals: Floats, names: Sequence[Any]) -> "FeatureCounts":
         """From classes × features."""
         codes, features = np.nonzero(counts)
         return cls(features, codes, counts[codes, features], totals, lambda places: [names[at] for at in places])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.working.blocks import counted
+from tallybayes.core.printable import counted
 
 
 def multinomial(alpha: Any, size: int, noun: str) -> str:

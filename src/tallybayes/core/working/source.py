@@ -47,7 +47,7 @@ class Working(ABC):
     def columns(self) -> list[Column]: ...
 
     def explanation(self, x: Any, against: Any = None) -> Explanation:
-        if against is not None and against not in self.classes.places:
+        if against is not None and against not in list(self.classes.places):
             hint, classes = did_you_mean(against, self.classes.places), listed(self.classes.places)
             raise InputError(f"The model has no class {quoted(against)}.{hint} Its classes are {classes}.")
         evidence, joint, chances, log_prior = self._scored(x, worked=False)

@@ -29,6 +29,7 @@ STYLE = """
 .tally .equations { margin: .5em 0 .5em 2em; text-indent: -1em; font-family: ui-monospace, monospace; font-size: .95em }
 .tally summary { cursor: pointer }
 """
+_FAINTEST = 0.02  # Of the strongest shade. Below this none can be seen.
 _FOR, _AGAINST = "47,126,216", "232,112,42"
 # MathJax in a notebook would take the text between two dollar signs for a formula.
 _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
@@ -83,7 +84,7 @@ def _passage(passage: Passage) -> str:
         text = "\n".join(map(_text, piece.replace("\r\n", "\n").split("\n")))
         if share is None:
             text = f'<span class="unknown" title="unknown">{text}</span>'
-        elif share:
+        elif abs(share) > _FAINTEST * strongest:
             colour = f"rgba({_FOR if share > 0 else _AGAINST},{0.6 * min(abs(share) / strongest, 1) ** 0.8:.2f})"
             text = f'<span style="background:{colour}" title="{signed(share)}">{text}</span>'
         pieces.append(text)
