@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.core.softmax import choose, softmax
-from tallybayes.core.threads import even_bounds, share, thread_count
+from tallybayes.core.threads import share, thread_count
 from tallybayes.core.types import Floats, Ints
 
 _BLOCK_CELLS = 1 << 16
-_LEAST_ROWS = 32
+_TILE_ROWS = 32
 _NANOSECONDS_A_CELL = 2
 
 
@@ -75,7 +75,8 @@ def _by_blocks(job: Job, work: Callable[[int, int], None], n_jobs: int | None) -
     threads = thread_count(n_jobs, job.nanoseconds + _NANOSECONDS_A_CELL * cells) if job.rows > 1 else 1
     if threads > 1 or cells > _BLOCK_CELLS:
         blocks = max(cells // _BLOCK_CELLS + 1, 4 * threads)
-        # Very short blocks would each read the whole of a large model for little work.
-        share(work, even_bounds(job.rows, min(blocks, max(job.rows // _LEAST_ROWS, threads))), threads)
+        # Kernels read a large model once for each tile of rows, however few it holds, so blocks are whole tiles.
+        height = min(-(-job.rows // (blocks * _TILE_ROWS)) * _TILE_ROWS, -(-job.rows // threads))
+        share(work, [*range(0, job.rows, height), job.rows], threads)
     elif cells:
         work(0, job.rows)
