@@ -9,7 +9,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.rows import rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
-from tallybayes.sources.remarks import counted
+from tallybayes.core.printable import counted
 
 
 def run(model: Path, data: Data) -> None:

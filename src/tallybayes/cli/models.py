@@ -13,8 +13,8 @@ from tallybayes.core import jit
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
+from tallybayes.core.printable import counted
 from tallybayes.kinds import open_model
-from tallybayes.sources.remarks import counted
 
 __all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_lookalikes", "say_tuning"]
 

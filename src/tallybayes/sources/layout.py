@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.core.printable import counted
 from tallybayes.sources.dates import is_date
 from tallybayes.sources.numbers import readings
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.part import check_width
-from tallybayes.sources.remarks import counted
 from tallybayes.sources.spelling import NO_VALUE
 
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "sentiment", "y", "标签", "类别")

@@ -4,6 +4,8 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 
+from tallybayes.core.printable import counted
+
 
 class ReadingWarning(UserWarning):
     """Rows were skipped, or cells could not be read."""
@@ -26,8 +28,3 @@ class Remarks:
         for key, count in self._counts.items():
             where, noun, what = key
             through(f"{where}: {counted(count, noun)} {what}.{self._details[key]}", ReadingWarning, stacklevel=3)
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 row`, `1,200 rows` or `2 classes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.printable import counted
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines, count_bytes, too_long
 from tallybayes.sources.formats.dialect import SEPARATORS, first_records, guess_dialect
 from tallybayes.sources.formats.records import Dialect
@@ -17,7 +18,7 @@ from tallybayes.sources.layout import SAMPLE_ROWS, Layout, find_layout, folded, 
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part, text_batch
-from tallybayes.sources.remarks import Remarks, counted
+from tallybayes.sources.remarks import Remarks
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|合计|总计):?\s*", re.IGNORECASE)
