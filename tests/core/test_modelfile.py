@@ -95,6 +95,7 @@ def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
         lambda record: record["classes"]["weight"].fill(np.nan),
         lambda record: record["classes"]["values"].fill("up"),
         lambda record: record["settings"].update(alpha=-1),
+        lambda record: record.update(tuning=0),
         lambda record: record.pop("tally"),
     ],
 )

@@ -120,7 +120,7 @@ class Model(ShowsWorking, Learner[T]):
         classes = _stored_classes(record["classes"])
         model._learnt = Learnt(
             Counts(classes, model._tally_from(record["tally"], classes)),
-            record["tuning"] and Tuning.from_record(record["tuning"]),
+            None if record["tuning"] is None else Tuning.from_record(record["tuning"]),
             None if cls._prior_setting in settings else record["prior"],
             frozenset(classes.places) if record["declared"] else None,
         )
