@@ -138,7 +138,7 @@ class Description(Shown):
 
     def blocks(self, most: int | None) -> list[Block]:
         most_columns = most and 4 * most
-        places = self.largest_classes(most)
+        places = self.largest_classes(most and 2 * most)
         blocks: list[Block] = [*self.overview(), Heading("Classes"), self.class_table(places)]
         if others := len(self.classes) - len(places):
             blocks.append(f"These are the largest classes. The model has {counted(others, 'other')}.")
