@@ -2,7 +2,7 @@
 
     python -m benchmarks.cluster [speed] [bytes]
 
-`speed` needs dask-ml. Its `fit` is lazy, so the time includes computing its means, variances and counts together.
+`speed` needs `pip install dask-ml`. Its `fit` is lazy, so the time includes computing its means, variances and counts together.
 """
 
 import pickle
