@@ -97,6 +97,14 @@ def test_one_class_or_no_words_give_the_prior(method, texts, labels):
     np.testing.assert_allclose(model.predict_proba(["a"]), [model.class_count_ / len(labels)])
 
 
+@pytest.mark.parametrize("method", ["auto", "nbsvm"])
+@pytest.mark.parametrize("scale", [1 / 600, 1000])
+def test_the_scale_of_sample_weights_does_not_matter(method, scale):
+    (texts, labels), weights = corpus(600), np.arange(600) % 3 + 1
+    plain, scaled = (TextNB(method).fit(texts, labels, weights * factor) for factor in (1, scale))
+    np.testing.assert_allclose(scaled.predict_proba(texts), plain.predict_proba(texts), atol=1e-3)
+
+
 def test_a_class_of_one_document_is_found_and_steals_nothing():
     (texts, labels), (queries, _) = corpus(1000), corpus(500, seed=1)
     model = TextNB().fit([*texts, "w1 w2 please refund my broken kettle"], [*labels, 2])

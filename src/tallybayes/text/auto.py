@@ -109,8 +109,14 @@ def weigher(tally: TextTally, classes: Classes, weights: Floats, alpha: float) -
     return weigh
 
 
-def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float]:
-    return tally.totals / UNIT, int(np.count_nonzero(classes.rows)), math.fsum(classes.weight.tolist())
+def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float, float]:
+    """The classes' totals, how many have rows, all the rows, and the units of an average row's weight.
+
+    Counts are taken in those units, so that smoothing means the same however the sample weights are scaled.
+    """
+    rows = classes.all_rows
+    unit = UNIT * math.fsum(classes.weight.tolist()) / rows
+    return tally.totals / unit, int(np.count_nonzero(classes.rows)), float(rows), unit
 
 
 def _seem_learnt(tally: TextTally, sample: Sample, block: Block, rows: Array, counts: Gathered) -> Bools:

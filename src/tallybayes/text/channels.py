@@ -67,7 +67,7 @@ def _likelihoods(rate: float, feature_rate: float, alpha: float) -> tuple[float,
 @kernel
 def weigh(
     ids: Codes, ends: Ints, codes: Codes, units: Ints, keys: Ints, totals: Floats, classes: int, documents: float,
-    alpha: float, weights: Floats, scales: Floats, out: Floats,
+    unit: float, alpha: float, weights: Floats, scales: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """For each gathered count, the weighted sum of its channels."""
     _rate_scales(totals, classes, scales)
@@ -76,8 +76,8 @@ def weigh(
         kind = 1 if order_of(keys[index(ids[feature])]) > 1 else 0
         count = rate = squares = 0.0
         for entry in range(start, ends[feature]):
-            out[entry] = units[entry] / UNIT * scales[codes[entry], kind]
-            count, rate, squares = count + units[entry] / UNIT, rate + out[entry], squares + out[entry] ** 2
+            out[entry] = units[entry] / unit * scales[codes[entry], kind]
+            count, rate, squares = count + units[entry] / unit, rate + out[entry], squares + out[entry] ** 2
         rarity, purity = _emphases(count, rate, squares, classes, most_count)
         at = _A_KIND * kind
         for entry in range(start, ends[feature]):
@@ -96,8 +96,8 @@ def own_units(weight: float, copies: int, length: int) -> tuple[int, int]:
 @kernel
 def leave_out(
     rows: Codes, row_ends: Ints, lengths: Codes, labels: Ints, weights: Floats, copies: Ints, learnt: Bools,
-    ends: Ints, codes: Codes, units: Ints, kinds: Array, totals: Floats, classes: int, documents: float, alpha: float,
-    first: int, last: int, left: Floats, scales: Floats, rates: Floats, sums: Floats, evidence: Array,
+    ends: Ints, codes: Codes, units: Ints, kinds: Array, totals: Floats, classes: int, documents: float, unit: float,
+    alpha: float, first: int, last: int, left: Floats, scales: Floats, rates: Floats, sums: Floats, evidence: Array,
 ) -> None:  # fmt: skip
     """Write `evidence[:, :, first:last]`: each document's channels by class, without it and its copies if `learnt`.
 
@@ -114,9 +114,9 @@ def leave_out(
                 sums[c, channel] = 0
         for place in range(begin, end):
             kind = kinds[index(rows[place])]
-            left[label, kind] = max(left[label, kind] - own / UNIT, 0.0)
+            left[label, kind] = max(left[label, kind] - own / unit, 0.0)
         _rate_scales(left, classes, scales)
-        most_count = _most_count(left, documents - weights[document] * learnt[document])
+        most_count = _most_count(left, documents - weights[document] * UNIT / unit * learnt[document])
 
         for place in range(begin, end):
             prefetch(ends, rows[min(place + 16, end - 1)])
@@ -130,8 +130,8 @@ def leave_out(
                 c, held = codes[index(entry)], units[index(entry)]
                 if c == label:
                     held = held - own if held - own > rounding else 0
-                value = rates[index(c)] = held / UNIT * scales[index(c), kind]
-                count, rate, squares = count + held / UNIT, rate + value, squares + value * value
+                value = rates[index(c)] = held / unit * scales[index(c), kind]
+                count, rate, squares = count + held / unit, rate + value, squares + value * value
             if rate == 0:  # Only this document has the feature, so without it the feature is unknown.
                 continue
             rarity, purity = _emphases(count, rate, squares, classes, most_count)

@@ -38,7 +38,8 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     columns = columns[block.ids]
     ends = np.append(0, np.cumsum(columns >= 0))[block.ends]
     scales = np.maximum(block.lengths, 1) ** -0.5
-    examples = svm.Examples(columns[columns >= 0], ends, scales, every.codes, every.weights)
+    weights = every.weights * every.copies.sum() / every.weights.sum()
+    examples = svm.Examples(columns[columns >= 0], ends, scales, every.codes, weights)
 
     is_held = (np.arange(len(every)) - np.searchsorted(every.codes, every.codes)) % 5 == 4
     places = replace(every, rows=np.arange(len(every))).taking(np.flatnonzero(is_held))
@@ -57,13 +58,13 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     features, codes = np.nonzero(np.abs(machine.weights) >= _NEGLIGIBLE)
     sizes = np.zeros(len(ids), np.int32)
     sizes[is_common & tally.knows(ids)] = np.bincount(features, minlength=len(common))
-    weights = machine.weights[features, codes] * np.float32(blend.weights[1])
+    kept = machine.weights[features, codes] * np.float32(blend.weights[1])
     biases = blend.bias_for(classes) + blend.weights[1] * machine.intercepts
     return replace(
         blend if len(held) else bayes,
         weights=blend.weights[0] * bayes.weights,
         biases=dict(zip(classes.places, biases.tolist(), strict=True)),
-        choices={"sizes": sizes, "codes": codes.astype(np.int32), "weights": weights},
+        choices={"sizes": sizes, "codes": codes.astype(np.int32), "weights": kept},
     )
 
 
