@@ -238,3 +238,17 @@ def test_predicting_while_another_thread_learns_new_categories(customers, fitted
         for _ in range(30):
             np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     assert learning.result()[-1].class_count_.sum() == 4500
+
+
+def test_a_common_category_that_is_forgotten_leaves_the_file_and_can_come_back(tmp_path):
+    plans, labels = ["confidential", "basic", "plus", "basic"] * 50, np.arange(200) % 2
+    X = pd.DataFrame({"plan": plans, "size": np.arange(200) % 7})
+    whole, secret = TableNB().fit(X, labels), (X.plan == "confidential").to_numpy()
+    TableNB().fit(X, labels).forget(X[secret], labels[secret]).save(tmp_path / "model")
+    assert b"confidential" not in (tmp_path / "model").read_bytes()
+    part = whole.blank().partial_fit(X[secret], labels[secret])
+    again = load(tmp_path / "model")
+    assert "\ufdd1" not in str(again.describe()) + str(again.top_features())
+    for model in (again.merge(part), part.merge(again), again.partial_fit(X[secret], labels[secret])):
+        assert model.to_record()["tally"]["features"][0]["values"] == ["basic", "confidential", "plus"]
+        np.testing.assert_allclose(model.predict_proba(X), whole.predict_proba(X), atol=1e-12)

@@ -3,8 +3,9 @@
 Cell 0 holds the missing values. Cell 1 stays empty, and stands for a value that was never learnt.
 """
 
+import hashlib
 from abc import ABC, abstractmethod
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ MISSING, UNSEEN, FIRST = 0, 1, 2
 MOST_BINS = 128
 _MOST_POINTS = 2048
 _BYTES_A_VALUE = 150
+_VEIL = "\ufdd1"  # A noncharacter, which no real value starts with.
 TRUTHS = {"1": "true", "0": "false", "True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}
 
 Spelt = tuple[list[str | None], Array]
@@ -169,7 +171,10 @@ class Points(Feature):
 
 
 class Categories(Feature):
-    """A cell for each distinct value. The first `planned` values have the same cells in every part of a model."""
+    """A cell for each distinct value. The first `planned` values have the same cells in every part of a model.
+
+    A planned value that no row has is kept only as its hash, by which it gets its cell when it is learnt.
+    """
 
     def __init__(self, values: list[str], planned: int, counts: Floats) -> None:
         self.places: dict[str | None, int] = {None: MISSING} | {value: at for at, value in enumerate(values, FIRST)}
@@ -188,7 +193,7 @@ class Categories(Feature):
         return list(islice(self.places, 1, most if most is None else most + 1))  # type: ignore[arg-type]
 
     def blank(self, classes: int) -> "Categories":
-        return Categories.of(self.values(self.planned), classes)
+        return Categories.of(list(map(veiled, self.values(self.planned))), classes)
 
     def with_classes(self, source: Ints) -> "Categories":
         twin = super().with_classes(source)
@@ -205,11 +210,19 @@ class Categories(Feature):
         self._cells_of(values[0], grow=True).take(values[1], out=out, mode="clip")
 
     def aligned(self, other: "Categories", grow: bool) -> tuple[Array, Floats]:
-        cells = np.concatenate([[MISSING, UNSEEN], self._cells_of(other.values(), grow)])
-        counts, known = other.counts[:, : other.cells].copy(), cells != UNSEEN
+        held = other.counts[:, : other.cells].any(axis=0)
+        held[:FIRST] = True
+        cells = np.concatenate([[MISSING, UNSEEN], self._cells_of(list(compress(other.values(), held[FIRST:])), grow)])
+        counts, known = other.counts[:, : other.cells][:, held], cells != UNSEEN
         counts[:, UNSEEN] = counts[:, ~known].sum(axis=1)
         known[UNSEEN] = True
         return cells[known], counts[:, known]
+
+    def veil_forgotten(self, cells: Array) -> None:
+        """Hide the planned values among these cells that no row has any more."""
+        planned = cells[(cells >= FIRST) & (cells < FIRST + self.planned)]
+        values = self.values(self.planned)
+        self._rename({values[at - FIRST]: veiled(values[at - FIRST]) for at in planned if not self.counts[:, at].any()})
 
     def to_record(self) -> Record:
         values, later = self.values(), FIRST + self.planned
@@ -223,9 +236,15 @@ class Categories(Feature):
         cells = np.fromiter(map(self.places.get, values, repeat(UNSEEN)), np.int32, len(values))
         if grow and len(unseen := (cells == UNSEEN).nonzero()[0]):
             new = [values[place] for place in unseen.tolist()]
-            self._include(list(dict.fromkeys(new)))
+            if hidden := {value for value in self.values(self.planned) if value.startswith(_VEIL)}:
+                self._rename({veiled(value): value for value in set(new) if veiled(value) in hidden})
+            self._include([value for value in dict.fromkeys(new) if value not in self.places])
             cells[unseen] = self._cells_of(new)
         return cells
+
+    def _rename(self, names: dict[Any, str]) -> None:
+        if names:
+            self.places = {names.get(value, value): at for value, at in self.places.items()}
 
     def _include(self, new: list[str]) -> None:
         cells, (classes, room) = self.cells + len(new), self.counts.shape
@@ -238,6 +257,12 @@ class Categories(Feature):
             counts[:, :room] = self.counts
             self.counts = counts
         self.places.update(zip(new, range(self.cells, self.cells + len(new)), strict=True))
+
+
+def veiled(value: str) -> str:
+    if value.startswith(_VEIL):
+        return value
+    return _VEIL + hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
 
 
 def spelt(column: Column, is_boolean: bool) -> Spelt:

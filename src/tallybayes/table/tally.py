@@ -17,7 +17,7 @@ from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.moments import Moments
 from tallybayes.matrix.rows import Dense
 from tallybayes.table import prose
-from tallybayes.table.features import MISSING, Categories, Feature, Points, Source, count_cells
+from tallybayes.table.features import MISSING, Categories, Feature, Points, Source, count_cells, veiled
 from tallybayes.table.frames import Frame
 from tallybayes.table.groups import Groups
 from tallybayes.table.kinds import NUMERIC, infer_kinds
@@ -152,6 +152,9 @@ class TableTally:
         _subtract_texts(self.texts, other.texts, where, left)
         for counts, place, rest in changes:
             counts[place] = rest
+        for feature, (_, place, _) in zip(self.features.values(), changes, strict=False):
+            if isinstance(feature, Categories):
+                feature.veil_forgotten(place[1])
         self.moments, self.weight = moments, left.weight.copy()
 
     def _rest(self, held: Floats, taken: Floats, where: Ints, left: Classes, what: str) -> Floats:
@@ -220,7 +223,7 @@ class TableTally:
         """What the levels of the groups stand for."""
         features = list(self.features.items())
         for source, feature in (features[place] for place in self.groups.features):
-            yield source, isinstance(feature, Categories) and feature.values(feature.planned)
+            yield source, isinstance(feature, Categories) and list(map(veiled, feature.values(feature.planned)))
 
 
 def _unplanned(method: str, name: Any, kind: str, classes: int) -> dict[Source, Feature]:
