@@ -1,0 +1,188 @@
+"""Every feature of every model beside the fastest peer: python -m benchmarks.everything [WORD...]
+
+A cell is our time and, in brackets, how many times faster that is than the peer. Where a feature takes several forms of
+input, it is the form with the worst ratio. Words pick some models by name; with none, this also times each command and
+draws docs/images/speed.png.
+"""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import tallybayes
+from benchmarks.timing import DATA, best_seconds, duration, header, row
+from benchmarks.workloads import workloads
+
+FEATURES = ("fit", "partial_fit", "predict", "predict_proba", "one row", "learn one, predict one")
+FEATURES += ("save", "load", "forget", "merge", "explain")
+
+
+def seconds(work):
+    return best_seconds(work, budget=0.06, most=4)
+
+
+def learn_more(peer, X, y):
+    """scikit-learn's `partial_fit`, behind an encoder that stays as it was fitted."""
+    return peer[-1].partial_fit(peer[:-1].transform(X), y) if hasattr(peer, "steps") else peer.partial_fit(X, y)
+
+
+def in_bulk(work, form):
+    """Our seconds and the peer's for the features that take many rows."""
+    X, y, theirs_of = form(work.X), work.y, work.their_form
+    part, part_y = form(work.X.iloc[: len(y) // 10]), y[: len(y) // 10]
+    ours, theirs = work.ours(), work.theirs()
+    pairs = {
+        "fit": (lambda: ours.fit(X, y), lambda: theirs.fit(theirs_of(X), y)),
+        "predict": (lambda: ours.predict(X), lambda: theirs.predict(theirs_of(X))),
+        "predict_proba": (lambda: ours.predict_proba(X), lambda: theirs.predict_proba(theirs_of(X))),
+    }
+    if can_learn(work):
+        can_too = hasattr(theirs[-1] if hasattr(theirs, "steps") else theirs, "partial_fit")
+        peer = (lambda: learn_more(theirs, theirs_of(part), part_y)) if can_too else None
+        pairs["partial_fit"] = (lambda: ours.partial_fit(part, part_y), peer)
+    return measured(pairs)
+
+
+def one_at_a_time(work, folder):
+    """The same for the features that take one row or none."""
+    one, label, path = work.row(work.X), work.y[:1].tolist(), folder / "model"
+    X = work.X if isinstance(one, list) else work.X.to_numpy()
+    ours, theirs = work.ours().fit(X, work.y), work.theirs().fit(X, work.y)
+
+    def pickled():
+        with path.with_suffix(".pickle").open("wb") as file:
+            pickle.dump(theirs, file)
+            file.flush()
+            os.fsync(file.fileno())
+
+    pairs = {
+        "one row": (lambda: ours.predict_proba(one), lambda: theirs.predict_proba(work.their_form(one))),
+        "save": (lambda: ours.save(path), pickled),
+        "load": (lambda: tallybayes.load(path), lambda: pickle.loads(path.with_suffix(".pickle").read_bytes())),
+        "explain": (lambda: ours.explain(one[0]), None),
+    }
+    results = measured(pairs)
+    if not can_learn(work):
+        return results
+    turns = None
+    if work.river:
+        river, as_river = work.river(), work.river_row(one)
+        for at in range(min(len(work.y), 1000)):
+            river.learn_one(work.river_row(work.row(work.X.iloc[at : at + 1])), work.y[at])
+        turns = lambda: (river.learn_one(as_river, label[0]), river.predict_proba_one(as_river))  # noqa: E731
+        results["one row"] = (
+            results["one row"][0],
+            min(results["one row"][1], seconds(lambda: river.predict_proba_one(as_river))),
+        )
+    elif hasattr(theirs[-1] if hasattr(theirs, "steps") else theirs, "partial_fit"):
+        turns = lambda: (learn_more(theirs, work.their_form(one), label), theirs.predict_proba(work.their_form(one)))  # noqa: E731
+    twin = copy.copy(ours)
+    pairs = {
+        "merge": (lambda: ours.merge(twin), None),
+        "learn one, predict one": (lambda: ours.partial_fit(one, label).predict_proba(one), turns),
+    }
+    results |= measured(pairs)
+    ours.partial_fit(work.X.iloc[[0] * 5000] if isinstance(one, list) else X[[0] * 5000], label * 5000)
+    return results | measured({"forget": (lambda: ours.forget(one, label), None)})
+
+
+def can_learn(work):
+    return "nbsvm" not in work.name
+
+
+def measured(pairs):
+    return {name: (seconds(ours), theirs and seconds(theirs)) for name, (ours, theirs) in pairs.items()}
+
+
+def ratio(times):
+    return times[1] / times[0] if times[1] else float("inf")
+
+
+def models(folder, words):
+    """Print the table, and return the large jobs' results."""
+    large_results = {}
+    header("model", "rows", *FEATURES)
+    for large in (False, True):
+        for work in workloads(large):
+            if words and not any(word in work.name for word in words):
+                continue
+            by_form = {name: in_bulk(work, form) for name, form in work.forms.items()}
+            results, forms = one_at_a_time(work, folder), {}
+            for feature in next(iter(by_form.values())):
+                forms[feature] = min(
+                    by_form, key=lambda form, f=feature: (ratio(by_form[form][f]), -by_form[form][f][0])
+                )
+                results[feature] = by_form[forms[feature]][feature]
+            row(work.name, f"{len(work.y):,}", *(cell(results.get(name), forms.get(name)) for name in FEATURES))
+            large_results[work.name] = by_form[
+                "pandas" if "table" in work.name else "list" if "text" in work.name else "NumPy"
+            ]
+    return large_results
+
+
+def cell(times, form):
+    if times is None:
+        return ""
+    remarks = [f"{ratio(times):.{0 if ratio(times) >= 10 else 1}f}×"] if times[1] else []
+    remarks += [form] if form and ratio(times) < 2 else []
+    return duration(times[0]) + (f" ({', '.join(remarks)})" if remarks else "")
+
+
+def commands(folder):
+    header("command", "text: 11,987 reviews", "table: 7,043 customers")
+    data = [[DATA / "raw" / "waimai_10k.csv"], [DATA / "raw" / "telco_churn.csv"]]
+    lines = {
+        "train": lambda model, rows: [*rows, "--label", "label" if rows is data[0] else "Churn", "-o", model],
+        "predict": lambda model, rows: [model, *rows],
+        "evaluate": lambda model, rows: [model, *rows],
+        "tune": lambda model, rows: [model, *rows],
+        "explain": lambda model, rows: [model, *rows, "--row", 1],
+        "describe": lambda model, rows: [model],
+        "report": lambda model, rows: [model, *rows, "-o", folder / "report.html"],
+        "merge": lambda model, rows: [model, model, "-o", folder / "merged"],
+        "learn": lambda model, rows: [model, *rows],
+        "forget": lambda model, rows: [model, *rows],
+    }
+    for verb, arguments in lines.items():
+        calls = [
+            [sys.executable, "-m", "tallybayes", verb, *map(str, arguments(folder / f"{at}.tally", rows))]
+            for at, rows in enumerate(data)
+        ]
+        times = [seconds(lambda call=call: subprocess.run(call, capture_output=True, check=True)) for call in calls]
+        row(f"`{verb}`", *map(duration, times))
+
+
+def draw(results, path):
+    from matplotlib.figure import Figure
+
+    names = [
+        name for name in results if name.endswith(("NB", "auto", "multinomial", "naive")) and "Poisson" not in name
+    ]
+    figure = Figure(figsize=(8, 3.4), dpi=110, layout="constrained")
+    for axes, feature in zip(figure.subplots(1, 2, sharey=True), ("fit", "predict_proba"), strict=True):
+        ratios = [ratio(results[name][feature]) for name in names]
+        axes.bar_label(axes.barh(names, ratios, color="#2f6f9f"), [f"{value:.0f}×" for value in ratios], padding=3)
+        axes.set(title=f"{feature}: times faster than scikit-learn", xticks=[], xlim=(0, 1.15 * max(ratios)))
+        axes.title.set_fontsize(10)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    axes.invert_yaxis()
+    figure.savefig(path)
+
+
+def main():
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        results = models(Path(folder), sys.argv[1:])
+        if not sys.argv[1:]:
+            draw(results, Path(__file__).resolve().parents[1] / "docs" / "images" / "speed.png")
+            print()
+            commands(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
