@@ -40,11 +40,6 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(**_OPTIONS, forceinline=True, fastmath=False)(_named_apart(function)))
 
 
-def vector_inline(function: F) -> F:
-    """An `inline` function with the arithmetic of a `vector_kernel`."""
-    return cast(F, register_jitable(**_OPTIONS, forceinline=True, fastmath=_REORDER)(_named_apart(function)))
-
-
 def _dispatcher(function: F, fastmath: object) -> F:
     dispatcher = numba.jit(**_OPTIONS, nogil=True, fastmath=fastmath)(_named_apart(function))
     dispatcher._cache = KernelCache(function, _announce)

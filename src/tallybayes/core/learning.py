@@ -14,6 +14,7 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError, NotFittedError, TuningWarning, listed
+from tallybayes.core.interrupts import breakable, unbroken
 from tallybayes.core.labels import Labels, as_list, read_labels
 from tallybayes.core.priors import bind_prior, given_prior
 from tallybayes.core.sample import Sample
@@ -103,7 +104,7 @@ class Learner(ABC, Generic[T]):
             self._check_can("forget")
             batch = self.count(*self.read_batch(X, y, sample_weight, learnt.counts.tally), learnt.counts.tally)
             kept = np.array([label in (learnt.declared or ()) for label in learnt.counts.classes.places], bool)
-            self._learnt = replace(learnt, counts=learnt.counts.shedding(batch, kept), scorer=None)
+            self._change(lambda: replace(learnt, counts=learnt.counts.shedding(batch, kept), scorer=None))
         return self
 
     def merge(self, other: Self) -> Self:
@@ -230,7 +231,7 @@ class Learner(ABC, Generic[T]):
 
     def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
         """`counts`, which already has every label as a class, with the rows added."""
-        return counts.absorbing(self.count(rows, labels, counts.tally))
+        return counts.absorbing(breakable(lambda: self.count(rows, labels, counts.tally)))
 
     # Shared workings.
 
@@ -294,8 +295,12 @@ class Learner(ABC, Generic[T]):
         counts = counts.including(labels.values)
         if counts is not learnt.counts:
             self._check_prior(prior, counts.classes)
-        self._learnt = Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed, checked=True)
+        self._change(lambda: Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed, checked=True))
         self._warn_if_outgrown(learnt.counts.classes)
+
+    def _change(self, changed: Callable[[], Learnt[T]]) -> None:
+        """Take on what `changed()` makes of the tally in place."""
+        unbroken(lambda: self.__dict__.update(_learnt=changed()))
 
     def _bound_prior(self, learnt: Learnt[T]) -> dict[Any, float] | None:
         if learnt.prior is None:
