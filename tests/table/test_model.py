@@ -151,9 +151,10 @@ def test_tune_tells_learnt_rows_from_new_ones(customers, fitted, fresh):
     assert loss(judged, *fresh) == pytest.approx(loss(told, *fresh), abs=0.01)
 
 
-def test_tuning_on_one_class_does_not_rule_out_the_others(customers, fitted, fresh):
+def test_tuning_on_one_class_is_refused(customers, fitted):
     X, y = customers()
-    assert copy.copy(fitted).tune(X[y == "left"], y[y == "left"]).score(*fresh) > 0.68
+    with pytest.raises(InputError, match="none of class"):
+        copy.copy(fitted).tune(X[y == "left"], y[y == "left"])
 
 
 def test_models_with_other_bins_say_how_to_train_parts_that_merge(customers, fitted, fresh):

@@ -146,6 +146,10 @@ def test_tuning_tells_learnt_rows_from_new_ones():
     assert model.tune(*new).tuning_.accuracy == pytest.approx(model.score(*new), abs=0.005)
     with pytest.raises(InputError, match="class 7"):
         model.tune(["a"], [7])
+    with pytest.raises(InputError, match="none of class 1"):
+        model.tune(new[0], [0] * 600)
+    with pytest.raises(InputError, match="Too few rows"):
+        model.tune(["a", "b"], [0, 1])
     with pytest.raises(InputError, match="no tuning"):
         TextNB("bernoulli").fit(*old).tune(*old)
 

@@ -109,7 +109,7 @@ def test_smoothing_can_change_after_fitting_but_what_is_counted_cannot():
     with pytest.raises(InputError, match="differ in ngrams"):
         model.set_params(ngrams=2).partial_fit(["a b"], [0])
     with pytest.raises(InputError, match="differ in method"):
-        TextNB().fit(["a"], [0]).merge(TextNB("multinomial", ngrams=2).fit(["a"], [0]))
+        TextNB().fit(["a"], [0]).merge(TextNB("bernoulli").fit(["a"], [0]))
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,15 @@ from tallybayes.core.learning import Batches, Learner, Learnt
 from tallybayes.core.modelfile import require, stored, write_record
 from tallybayes.core.posterior import Job, Output
 from tallybayes.core.priors import given_prior, learnt_prior, uniform_prior
+from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_number
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Array, Floats, Record
 from tallybayes.core.working.methods import ShowsWorking
+
+_ROWS_TO_RETUNE = 20
 
 
 class Model(ShowsWorking, Learner[T]):
@@ -229,6 +232,7 @@ class TunedModel(Model[T]):
                 whole = sample if whole is None else whole.plus(sample, len(counts.classes))
             if whole is None or not len(whole):
                 raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
+            _check_enough_to_tune(whole, counts.classes, state.tuning)
             self._learnt = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
         return self
 
@@ -242,6 +246,22 @@ def _as_classes(labels: Labels, classes: Classes) -> Labels:
             f"Cannot tune on rows of class {listed(unknown)}: the model has learnt none. Learn them first."
         )
     return Labels(classes.values, where.astype(np.int32)[labels.codes], labels.weights)
+
+
+def _check_enough_to_tune(sample: Sample, classes: Classes, before: Tuning | None) -> None:
+    """Refuse rows that could only make the tuning worse."""
+    present = np.bincount(sample.codes, minlength=len(classes)) > 0
+    lacking = ~present & (classes.rows > 0)
+    if lacking.any() and (present.sum() < 2 or classes.weight[lacking].sum() > classes.weight[present].sum()):
+        raise InputError(
+            f"Cannot tune on these rows: they have none of class {listed(classes.values[lacking])}. "
+            "Tune on rows like those that the model will classify, of every common class."
+        )
+    if before is not None and (rows := sample.copies.sum()) < min(_ROWS_TO_RETUNE, before.rows // 2):
+        raise InputError(
+            f"Too few rows to tune on: {rows}, where the model was tuned on {before.rows:,}. "
+            f"Give at least {_ROWS_TO_RETUNE}, and better a few thousand."
+        )
 
 
 def _stored_classes(record: Record) -> Classes:

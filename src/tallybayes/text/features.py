@@ -43,7 +43,8 @@ class Features:
 
     def check_same(self, other: "Features", problem: str) -> None:
         if self is not other and self != other:
-            name = next(name for name, value in self.to_record().items() if value != getattr(other, name))
+            # The last that differs, since a method brings its own default for ngrams.
+            *_, name = (name for name, value in self.to_record().items() if value != getattr(other, name))
             raise InputError(f"{problem}: they differ in {_SETTING_BEHIND.get(name, name)}, and so in what they count.")
 
     @cached_property

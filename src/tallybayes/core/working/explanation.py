@@ -111,7 +111,7 @@ class Explanation(Shown):
     def remarks(self, most: int | None) -> list[str]:
         remarks = [IMPOSSIBLE] if self.is_impossible else []
         for reason, names in self.evidence.left_out.items():
-            shown = [shortened(name) for name in names[:most]]
+            shown = [shortened(name if name.strip(",") else f'"{name}"') for name in names[:most]]
             if names:
                 more = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
                 remarks.append(f"Left out as {reason}: {', '.join(shown)}{more}")
