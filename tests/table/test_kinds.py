@@ -63,3 +63,15 @@ def test_one_word_among_numerals_in_any_batch_makes_a_category():
 def test_mistaken_kinds_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
         TableNB(columns=columns).fit({"zip": [1, 2]}, [0, 1])
+
+
+def test_numbers_with_a_stray_word_are_not_left_out_silently():
+    X = {"size": [*np.random.default_rng(0).random(119), "unknown"], "plan": ["a", "b"] * 60}
+    with pytest.warns(UserWarning, match='"size" is left out.*"unknown"'):
+        TableNB().fit(X, [0, 1] * 60)
+
+
+def test_distinct_whole_numbers_with_wide_gaps_are_no_identifier():
+    days = np.sort(np.random.default_rng(0).choice(500, 200, replace=False))
+    model = TableNB().fit({"days": days, "plan": ["a", "b"] * 100}, np.arange(200) > 100)
+    assert model.columns_["days"] == "number"

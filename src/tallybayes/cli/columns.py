@@ -1,18 +1,26 @@
 """Which of a file's columns are a model's features, and which holds the labels."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.cli.options import Data
 from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
 from tallybayes.sources.layout import TEXT_NAMES, find_column, match_column
 from tallybayes.sources.source import Source
 
 _READ_AS = {"number": "number", "poisson": "number", "kernel": "number", "date": "date", "boolean": "boolean"}
+
+
+class Wanted(NamedTuple):
+    """The kind to read a column as, and the categories that the model knows there if no file reader spelt them."""
+
+    kind: str
+    categories: Sequence[Any] = ()
 
 
 def open_source(data: Data) -> Source:
@@ -23,17 +31,34 @@ def open_source(data: Data) -> Source:
     return Source(data.inputs, data.options)
 
 
-def model_columns(model: Model[Any]) -> dict[str, str | None]:
-    """The columns that a model needs, each with the kind to read it as, where known. Empty if it took an array."""
+def wanted_columns(model: Model[Any]) -> dict[Any, Wanted]:
+    """How to read each of a model's columns. Those of an array are named 0, 1, 2 and so on."""
     read_as = model.notes.get("trained_on", {}).get("kinds", {})
     if model.kind == "text":
-        return dict(read_as)
+        return dict.fromkeys(read_as, Wanted("text"))
+    fitted: Any = model
     if model.kind == "table":
-        kinds = model.columns_  # type: ignore[attr-defined]
-        used = [name for name in kinds if kinds[name] != "ignore" and isinstance(name, str)]
-        return {name: _READ_AS.get(kinds[name]) or read_as.get(name, "text") for name in used}
-    names = getattr(model, "feature_names_in_", ())
-    return dict.fromkeys(map(str, names), None if model.kind == "categorical" else "number")
+        return {name: _in_table(fitted, name, kind, read_as.get(name)) for name, kind in fitted.columns_.items()}
+    names = getattr(model, "feature_names_in_", range(fitted.n_features_in_))
+    if model.kind != "categorical":
+        return dict.fromkeys(names, Wanted("number"))
+    return {
+        name: Wanted("number") if {*map(type, values)} <= {int, float} else Wanted("category", values)
+        for name, values in zip(names, map(as_list, fitted.categories_), strict=True)
+    }
+
+
+def _in_table(model: Any, name: Any, kind: str, read_as: str | None) -> Wanted:
+    if kind == "category" and not read_as:
+        return Wanted(kind, model.categories_of(name))
+    return Wanted(kind if kind == "ignore" else _READ_AS.get(kind) or read_as or "text")
+
+
+def needed_names(wanted: dict[Any, Wanted]) -> list[str]:
+    """The names of the columns that a model needs. Empty if it took an array, and knows them by place alone."""
+    if list(wanted) == list(range(len(wanted))):
+        return []
+    return [str(name) for name, how in wanted.items() if how.kind != "ignore"]
 
 
 def usable_columns(source: Source, label: str | None) -> list[str]:
@@ -67,10 +92,10 @@ def guess_label(source: Source) -> str:
 
 
 def place_columns(
-    model: Model[Any], source: Source, chosen: Sequence[str] | None, labelled: bool
+    model: Model[Any], wanted: list[str], source: Source, chosen: Sequence[str] | None, labelled: bool
 ) -> tuple[dict[str, str], str | None]:
     """The source's column for each of the model's, and its column of labels if it has one."""
-    trained, wanted = model.notes.get("trained_on", {}), list(model_columns(model))
+    trained = model.notes.get("trained_on", {})
     if model.kind != "text" and source.first.text:
         raise InputError(f"{source.name} holds only text, but this is a {model.kind} model. Give it a table.")
     found = _by_name_or_place(source, trained, wanted)
@@ -80,7 +105,8 @@ def place_columns(
     if labelled and not label:
         label = _only_other(source, [found.get(name) for name in wanted], trained.get("label"))
     if chosen:
-        return _chosen(model, [find_column(name, source.columns, source.name) for name in chosen], found), label
+        columns = [find_column(name, source.columns, source.name) for name in chosen]
+        return _chosen(model, wanted, columns, found), label
     if wanted and all(name in found for name in wanted) and not source.first.text:
         return {name: found[name] for name in wanted}, label
     # A column that training saw and left out, such as an identifier, cannot stand in for one that is missing.
@@ -96,9 +122,8 @@ def place_columns(
     raise InputError(f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See --columns.")
 
 
-def _chosen(model: Model[Any], columns: list[str], found: dict[str, str]) -> dict[str, str]:
+def _chosen(model: Model[Any], wanted: list[str], columns: list[str], found: dict[str, str]) -> dict[str, str]:
     """`--columns` stand for the model's columns in order, unless they are those very columns."""
-    wanted = list(model_columns(model))
     if model.kind == "text" or not wanted:
         return {column: column for column in columns}
     if len(columns) != len(wanted):

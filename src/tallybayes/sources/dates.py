@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:length]: n for n, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, None)}
@@ -21,6 +21,10 @@ _EITHER_WAY, *_ONE_WAY = (
         rf"(?P<day>\d\d?)[- ](?P<month>[a-z]{{3,9}})\.?,?[- ]{_YEAR}",
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
+)
+_SPAN = re.compile(
+    r"(?:(?P<days>-?\d{1,5}) days?,? ?)?"
+    r"(?:(?P<sign>[-+]?)(?P<hours>\d{1,6}):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?)?"
 )
 
 
@@ -46,6 +50,14 @@ def parse_date(cell: str, order: str | None) -> datetime | None:
         return datetime.fromisoformat(f"{date}T{time}{zone}").astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError):
         return None
+
+
+def parse_span(cell: str) -> datetime | None:
+    """The moment that is a time of day or a duration, such as `14:30` or `2 days 01:00:00`, after the start of 1970."""
+    if not (written := cell and _SPAN.fullmatch(cell)):
+        return None
+    clock = timedelta(**{unit: float(written[unit] or 0) for unit in ("hours", "minutes", "seconds")})
+    return datetime(1970, 1, 1) + timedelta(int(written["days"] or 0)) + (-clock if written["sign"] == "-" else clock)
 
 
 def is_date(cell: str) -> bool:

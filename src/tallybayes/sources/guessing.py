@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.core.errors import InputError, quoted
-from tallybayes.sources.dates import is_date, shown_order
+from tallybayes.sources.dates import is_date, parse_span, shown_order
 from tallybayes.sources.numbers import readings, shown_decimal
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.spelling import Spelling
@@ -62,7 +62,8 @@ def spell(
         mark = options.decimal or marks[column] or _only(marks.values())
         mark = mark or (options.likely_decimal if decimal != "." else None)
         spellings[column] = _spell_numbers(spellings[column], cells, mark, decimal, f"{name}, column {quoted(column)}")
-    orders = {column: shown_order(_spread(cells, 2000)) for column, cells in written("date").items()}
+    dates = {column: _spread(cells, 2000) for column, cells in written("date").items()}
+    orders = {column: shown_order(cells) for column, cells in dates.items()}
     for column, (shown, unclear) in orders.items():
         order = options.dates or shown or _only(order for order, _ in orders.values()) or options.likely_dates
         if order is None and unclear:
@@ -70,7 +71,8 @@ def spell(
                 f"{name}, column {quoted(column)}: the date {quoted(unclear)} may have its day or its month first. "
                 "Say which with --dates dmy or --dates mdy."
             )
-        spellings[column] = replace(spellings[column], dates=order if shown or unclear else options.dates)
+        spans = 2 * sum(parse_span(cell) is not None for cell in dates[column]) > len(dates[column])
+        spellings[column] = replace(spellings[column], dates=order if shown or unclear else options.dates, spans=spans)
     return spellings
 
 

@@ -7,17 +7,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.sources.dates import parse_date
+from tallybayes.sources.dates import parse_date, parse_span
 from tallybayes.sources.numbers import parse_number
+from tallybayes.table.cells import NO_CATEGORY
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-_NO_CATEGORY = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_SPREADSHEET_ERRORS)
+_NO_CATEGORY = ("", *NO_CATEGORY)
 NO_VALUE = (*_NO_CATEGORY, "na", "N.A.", "n.a.", "NAN", "NaT", "Null", "None", "none", "-", "--", "–", "—", ".")
 _MISSING = {"label": ("",), "text": ("",), "code": ("", "?"), "category": _NO_CATEGORY}
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
 }
+_BITS = {"true": 1.0, "false": 0.0}
 _TYPES = {"number": pa.float64(), "date": pa.timestamp("us"), "boolean": pa.bool_()}
 
 
@@ -27,6 +28,7 @@ class Spelling:
 
     A `category` may be missing as `NA` or `null`. In a `code` those are values, and `?` is missing. A `label` or
     free `text` is missing only when blank. Where `decimal` or `dates` is None, a cell that depends on it is unread.
+    With `spans`, a date column holds times of day or durations, which are read as that long after the start of 1970.
     """
 
     kind: str
@@ -34,6 +36,7 @@ class Spelling:
     unit: str = ""
     dates: str | None = None
     missing: Sequence[str] = ()
+    spans: bool = False
 
     def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         """The values, and which cells, if any, held something that is neither a value nor a mark for missing."""
@@ -75,7 +78,9 @@ class Spelling:
 
     def _parse(self, cell: str) -> Any:
         if self.kind == "number":
-            return parse_number(cell, self.decimal, self.unit)
+            return _BITS.get(cell.lower(), parse_number(cell, self.decimal, self.unit))
+        if self.spans:
+            return parse_span(cell)
         return parse_date(cell, self.dates) if self.kind == "date" else _TRUTHS.get(cell.lower())
 
 

@@ -18,7 +18,13 @@ from tallybayes.core.types import Array, Floats
 Column: TypeAlias = Any
 
 GAPS = frozenset({"", "?", "-", "na", "n/a", "nan", "nat", "null", "none"})
-"""How a missing number or date is spelt. Among categories these are values like any other, but for the first."""
+"""How a missing number or date is spelt."""
+
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+NO_CATEGORY = frozenset({"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_SPREADSHEET_ERRORS})
+"""How files spell a missing category. A model scores these as missing, unless it has learnt them as values."""
+
+TRUTH_WORDS = {"True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -47,6 +53,14 @@ def spelling(cell: Any) -> str | None:
     if isinstance(cell, datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)
+
+
+def category(text: str) -> str:
+    """The one form of a `spelling` that other programs write otherwise: " a" is "a", "1.0" is "1", "True" is "true"."""
+    text = text.strip(" ")
+    if text[-2:] == ".0" and text.isascii() and text[:-2].removeprefix("-").isdigit():
+        return text[:-2]
+    return TRUTH_WORDS.get(text, text)
 
 
 def number(cell: Any) -> float:
@@ -151,6 +165,11 @@ def plain(column: Column) -> Column:
     return column.cast(pa.large_binary()) if pa.types.is_binary_view(column.type) else column
 
 
+def kind_setting(name: Any, kind: str) -> str:
+    """How to set a column's kind, for a message."""
+    return f'columns={{{quoted(name)}: "{kind}"}} (on the command line, --kind {quoted(f"{name}={kind}")})'
+
+
 def _floats(column: Column) -> Floats:
     return _unpacked(_whole(column), np.float64, np.nan)
 
@@ -184,5 +203,5 @@ def _unreadable(cells: list[Any], name: Any, is_date: bool) -> InputError:
     wanted = "a date or a time in ISO form, such as 2024-01-31" if is_date else "a number"
     return InputError(
         f"Column {quoted(name)} has {quoted(cell)}, which is not {wanted}. Mend that value or make it missing, "
-        f'or train with columns={{{quoted(name)}: "category"}}.'
+        f"or train with {kind_setting(name, 'category')}."
     )

@@ -16,14 +16,14 @@ from tallybayes.core.memory import check_room
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.core.types import Array, Codes, Floats, Ints, Record
-from tallybayes.table.cells import Column, spellings
+from tallybayes.table.cells import NO_CATEGORY, Column, category, spellings
 
 MISSING, UNSEEN, FIRST = 0, 1, 2
 MOST_BINS = 128
 _MOST_POINTS = 2048
 _BYTES_A_VALUE = 150
 _VEIL = "\ufdd1"  # A noncharacter, which no real value starts with.
-TRUTHS = {"1": "true", "0": "false", "True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}
+TRUTHS = {"1": "true", "0": "false"}
 
 Spelt = tuple[list[str | None], Array]
 """A column of categories: their spellings, and each row's place among those."""
@@ -201,16 +201,27 @@ class Categories(Feature):
         return twin
 
     def find(self, values: Spelt, out: Codes) -> None:
-        if len(out) == len(values[0]) == 1:
-            out[0] = self.places.get(values[0][0], UNSEEN)
-        else:
-            self._cells_of(values[0]).take(values[1], out=out, mode="clip")
+        spelt, places = values
+        if len(out) == len(spelt) == 1:
+            out[0] = self.cell_of(spelt[0])
+            return
+        cells = self._cells_of(spelt)
+        if not NO_CATEGORY.isdisjoint(spelt):
+            marks = [at for at, value in enumerate(spelt) if value in NO_CATEGORY]
+            cells[marks] = [self.cell_of(spelt[at]) for at in marks]
+        cells.take(places, out=out, mode="clip")
+
+    def cell_of(self, value: str | None) -> int:
+        """The cell by which a value is scored."""
+        cell = self.places.get(value, UNSEEN)
+        is_plan = not len(self.counts)  # It has no classes yet, and so cannot tell what will be learnt.
+        return MISSING if value in NO_CATEGORY and not (is_plan or self.counts[:, cell].any()) else cell
 
     def enter(self, values: Spelt, out: Codes) -> None:
         self._cells_of(values[0], grow=True).take(values[1], out=out, mode="clip")
 
     def aligned(self, other: "Categories", grow: bool) -> tuple[Array, Floats]:
-        held = other.counts[:, : other.cells].any(axis=0)
+        held: Any = other.counts[:, : other.cells].any(axis=0)
         held[:FIRST] = True
         cells = np.concatenate([[MISSING, UNSEEN], self._cells_of(list(compress(other.values(), held[FIRST:])), grow)])
         counts, known = other.counts[:, : other.cells][:, held], cells != UNSEEN
@@ -267,6 +278,7 @@ def veiled(value: str) -> str:
 
 def spelt(column: Column, is_boolean: bool) -> Spelt:
     values, places = spellings(column)
+    values = [text and category(text) for text in values]
     return [text and TRUTHS.get(text, text) for text in values] if is_boolean else values, places
 
 

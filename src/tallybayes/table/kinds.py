@@ -1,14 +1,16 @@
 """What each column is taken for, judged from the forms of all its values and from a sample of them."""
 
 import re
+import warnings
 from collections.abc import Mapping
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.core.settings import check_choice
-from tallybayes.table.cells import Column, numbers, spellings
+from tallybayes.table.cells import Column, is_string, kind_setting, number, numbers, spellings
 from tallybayes.table.frames import Frame, read_frame
 from tallybayes.table.survey import Form, Survey
 
@@ -23,6 +25,8 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
 _ROWS_TO_TELL, _ROWS_TO_TELL_BY_NAME = 50, 8
 _MOST_REPEATED = 0.02
 _FEW_VALUES = 20
+_WIDEST_RUN = 1.5  # Serial numbers span this many times their count once a third of the rows are held out.
+_MOST_STRAY = 0.1
 
 
 def infer_kinds(X: Any) -> dict[Any, str]:
@@ -68,6 +72,32 @@ def kinds_of(survey: Survey, sample: Frame, rows: float, has_copies: bool, given
     others = [name for name, kind in kinds.items() if kind not in ("ignore", "empty") and name not in identifiers]
     # A column that counts 1, 2, 3 is all that some tables have, and is then meant as a number.
     return kinds | {name: "ignore" for name in identifiers if others or kinds[name] != "number" or _named_so(name)}
+
+
+def warn_of_stray_words(kinds: dict[Any, str], sample: Frame) -> None:
+    """Point out each column that was taken for an identifier only because a few words lie among its numbers."""
+    for name, column in sample.columns.items():
+        if kinds[name] != "ignore" or _named_so(name) or not is_string(column.type):
+            continue
+        if not any(map(_is_numeral, _spellings(column[:_ROWS_TO_TELL])[0])):
+            continue
+        values, _ = _spellings(column)
+        most = max(1, int(_MOST_STRAY * len(values)))
+        words = list(islice(filterfalse(_is_numeral, values), most + 1))
+        if 0 < len(words) <= most < len(values) - most and _are_amounts(list(filter(_is_numeral, values))):
+            warnings.warn(
+                f"Column {quoted(name)} is left out: it is mostly numbers, but it also has {listed(words)}. Mend such "
+                f"values or make them missing. If it is an identifier, train with {kind_setting(name, 'ignore')}.",
+                stacklevel=2,
+            )
+
+
+def _is_numeral(text: str) -> bool:
+    try:
+        number(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _kind(forms: frozenset[Form], column: Column) -> str:
@@ -128,7 +158,7 @@ def _is_identifier(name: Any, kind: str, column: Column, rows: float) -> bool:
         values = values[np.isfinite(values)]
         if not len(values) or (values != np.floor(values)).any():
             return False
-        if not _named_so(name) and np.ptp(values) > 3 * rows:
+        if not _named_so(name) and np.ptp(values) > _WIDEST_RUN * rows:
             return False
         present, different = len(values), len(np.unique(values))
     else:

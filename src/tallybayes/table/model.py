@@ -1,6 +1,7 @@
 """The table model."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -18,9 +19,10 @@ from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
 from tallybayes.table.auto import auto_scorer
+from tallybayes.table.features import FIRST, Categories, Source
 from tallybayes.table.frames import Frame, read_frame
 from tallybayes.table.groups import Groups
-from tallybayes.table.kinds import given_kinds, kinds_of
+from tallybayes.table.kinds import given_kinds, kinds_of, warn_of_stray_words
 from tallybayes.table.naive import naive_scorer
 from tallybayes.table.planning import plan_auto
 from tallybayes.table.scorer import Scorer
@@ -69,6 +71,23 @@ class TableModel(TunedModel[TableTally]):
         {'age': 'number', 'plan': 'category'}
         """
         return dict(self._fitted().counts.tally.kinds)
+
+    def categories_of(self, column: Any) -> list[str]:
+        """The values that the model has learnt in a column of categories, each as it spells them.
+
+        >>> from tallybayes import TableNB
+        >>> TableNB().fit({"plan": ["plus", " basic", 2.0]}, ["left", "left", "stayed"]).categories_of("plan")
+        ['2', 'basic', 'plus']
+        """
+        with lock_for(self):
+            tally = self._fitted().counts.tally
+            if tally.kinds.get(column) not in ("category", "boolean"):
+                raise InputError(f"The model has no column of categories named {quoted(column)}.")
+            feature = tally.features.get(Source(column))
+            if not isinstance(feature, Categories):
+                return []
+            weights = feature.counts[:, FIRST : feature.cells].sum(axis=0)
+            return sorted(compress(feature.values(), weights))
 
     def blank(self) -> Self:
         """A model with no rows that has this one's columns, bins and tuning. Those that start from it can merge.
@@ -123,6 +142,7 @@ class TableModel(TunedModel[TableTally]):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         distinct_rows, has_copies = survey.classes.rows.sum() / sample.copies.mean(), np.median(sample.copies) > 1
         kinds = kinds_of(survey.tally, sample.rows, distinct_rows, bool(has_copies), given_kinds(self.columns))
+        warn_of_stray_words(kinds, sample.rows)
         if self.method == "auto":
             return plan_auto(kinds, sample, survey.classes)
         return TableTally.empty(self.method, kinds, {}, Groups.none(), 0)

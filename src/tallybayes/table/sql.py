@@ -12,7 +12,7 @@ from tallybayes.core import likelihoods
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.settings import check_choice
 from tallybayes.core.types import Floats
-from tallybayes.table.cells import GAPS
+from tallybayes.table.cells import GAPS, NO_CATEGORY, TRUTH_WORDS, kind_setting
 from tallybayes.table.dialects import DIALECTS, ROW, Dialect, Sql, Step, call, case, cast
 from tallybayes.table.features import FIRST, MISSING, TRUTHS, UNSEEN, Bins, Categories, Source
 from tallybayes.table.kinds import NUMERIC
@@ -137,7 +137,7 @@ class _Query:
             elif self._kinds[name] in NUMERIC:
                 value = case([(call("LOWER", call("TRIM", text)).isin(*sorted(GAPS)), None)], cast(column, "DOUBLE"))
             else:
-                value = case([(call("TRIM", text.copy()).eq(""), None)], text)
+                value = call("NULLIF", call("TRIM", text, " "), "")
             self._names[name] = f"tally_value_{len(self._names)}"
             self._values[self._names[name]] = value
         return exp.column(self._names[name])
@@ -170,7 +170,7 @@ def _check_exportable(scorer: Scorer, kinds: dict[Any, str]) -> None:
     if texts := [name for name, kind in kinds.items() if kind == "text"]:
         raise InputError(
             f"SQL cannot score free text, which this model has in column {listed(texts)}. "
-            f'Train with columns={{{quoted(texts[0])}: "ignore"}}, or with "category" for its whole values.'
+            f'Train with {kind_setting(texts[0], "ignore")}, or with "category" for its whole values.'
         )
     if kernels := [part.name for part in scorer.parts if isinstance(part, Densities)]:
         raise InputError(
@@ -181,9 +181,9 @@ def _check_exportable(scorer: Scorer, kinds: dict[Any, str]) -> None:
 def _spellings(categories: Categories) -> dict[str, int]:
     """Cells by their values, and by the other ways in which databases spell those as text."""
     cells = {text: at for at, text in enumerate(categories.values(), FIRST) if not _UNWRITABLE.search(text)}
-    others = {spelling: cells[truth] for spelling, truth in TRUTHS.items() if truth in cells}
+    others = {spelling: cells[truth] for spelling, truth in (TRUTHS | TRUTH_WORDS).items() if truth in cells}
     whole = {f"{text}.0": cell for text, cell in (cells | others).items() if _WHOLE_NUMBER.fullmatch(text)}
-    return ({"nan": MISSING, "NaN": MISSING} if whole else {}) | whole | others | cells
+    return whole | others | cells | {mark: categories.cell_of(mark) for mark in sorted(NO_CATEGORY)}
 
 
 def _matching(text: Sql, results: dict[str, Any], result: Callable[[Any], Any] = int) -> Sql:

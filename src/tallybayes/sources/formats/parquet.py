@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.sources.decoding import BLOCK_BYTES
+from tallybayes.sources.formats import periods
 from tallybayes.sources.layout import unique_names
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
@@ -16,14 +17,14 @@ _MOST_BATCH_ROWS = 1 << 17
 
 
 def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
-    first, batches = peeked(_batches(origin))
+    first, batches = peeked(_batches(origin, remarks))
     assert first is not None
     check_width(origin.name, first.num_columns)
     lists = {column.name for column in first.schema if pa.types.is_nested(column.type)}
     return Part(first.schema.names, batches, ["Parquet"], typed=True, lists=lists)
 
 
-def _batches(origin: Origin) -> Iterator[pa.RecordBatch]:
+def _batches(origin: Origin, remarks: Remarks) -> Iterator[pa.RecordBatch]:
     """An empty batch that shows the columns, and then the rows."""
     import pyarrow.parquet
 
@@ -32,6 +33,12 @@ def _batches(origin: Origin) -> Iterator[pa.RecordBatch]:
             parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
             names = unique_names(parquet.schema_arrow.names)
             schema = pa.schema(zip(names, map(_plain_type, parquet.schema_arrow.types), strict=True))
+            spelt = {}
+            for place, freq in enumerate(map(periods.frequency, parquet.schema_arrow)):
+                if freq in periods.SPELLERS:
+                    spelt[place], schema = freq, schema.set(place, pa.field(names[place], pa.string()))
+                elif freq:
+                    remarks.add(origin.name, 1, "column", "of periods read as counts from 1970", " Save it as text.")
             yield pa.RecordBatch.from_pylist([], schema)
             about, done = parquet.metadata, 0
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
@@ -39,8 +46,10 @@ def _batches(origin: Origin) -> Iterator[pa.RecordBatch]:
             for batch in parquet.iter_batches(rows):
                 done += len(batch)
                 origin.position = (origin.size or 0) * done // about.num_rows
+                for place, freq in spelt.items():
+                    batch = batch.set_column(place, names[place], periods.as_text(batch[place], freq))
                 yield batch.rename_columns(names).cast(schema)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise InputError(f"{origin.name} cannot be read as Parquet: {quoted(error, 200)}") from None
 
 

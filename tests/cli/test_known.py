@@ -1,0 +1,120 @@
+"""A model gives a file the answers that it gives the frame which the file was written from."""
+
+import datetime
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, TableNB, load
+
+SIDES = np.arange(60) % 2
+LABELS = np.where((SIDES == 1) ^ (np.arange(60) < 7), "yes", "no")
+PAIRS = {
+    "spaces": [" a", "b\t"],
+    "fractions": [1.0, 1.5],
+    "truths": [True, False],
+    "numerals": ["1", "2"],
+    "marks": ["NA", "?"],
+    "accents": ["e\u0301", "a\xa0b"],
+}
+
+
+def alternating(pair):
+    return [pair[side] for side in SIDES]
+
+
+def written(frame, suffix):
+    getattr(frame, f"to_{suffix}")(f"rows.{suffix}", index=False)
+    return f"rows.{suffix}"
+
+
+def check_answers(run, model, X, path):
+    model.save("m.tally")
+    answers = [float(row["probability"]) for row in run("predict", "m.tally", path).rows]
+    assert answers == pytest.approx(model.predict_proba(X).max(axis=1), abs=1e-4)
+    assert min(answers) > 0.6
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("pair", PAIRS.values(), ids=PAIRS)
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize("kind", [TableNB, CategoricalNB])
+def test_categories_from_python_are_found_in_a_file(run, kind, as_array, pair, suffix):
+    frame = pd.DataFrame({"code": pd.Categorical(alternating(pair)), "shop": "north"})
+    X = frame.to_numpy(object) if as_array else frame
+    check_answers(run, kind().fit(X, LABELS), X, written(frame, suffix))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [datetime.time(9, 30), datetime.time(17, 0, 1)],
+        [pd.Timedelta(hours=-1), pd.Timedelta(days=2, seconds=1.5)],
+        [pd.Timedelta(days=1), pd.Timedelta(days=3)],
+        *(pd.period_range("2024-03-05", periods=2, freq=freq) for freq in "YQMWD"),
+    ],
+)
+def test_times_durations_and_periods_are_found_in_a_file(run, pair, suffix):
+    frame = pd.DataFrame({"when": alternating(pair), "shop": "north"})
+    check_answers(run, TableNB().fit(frame, LABELS), frame, written(frame, suffix))
+
+
+@pytest.mark.parametrize("kind", [BernoulliNB, GaussianNB, CategoricalNB])
+def test_true_and_false_are_numbers_to_a_matrix_model(run, kind):
+    frame = pd.get_dummies(pd.Series(alternating(["red", "blue"])))
+    check_answers(run, kind().fit(frame, LABELS), frame, written(frame, "csv"))
+
+
+def test_a_column_may_be_named_by_a_number(run):
+    frame = pd.DataFrame({0: alternating("ab"), "shop": "north"})
+    check_answers(run, TableNB().fit(frame, LABELS), frame, written(frame, "csv"))
+
+
+def test_a_mark_that_pandas_took_for_missing_is_missing(run, write_csv):
+    write_csv("rows.csv", [("colour", "shop"), *((colour, "north") for colour in alternating(["red", "NA"]))])
+    frame = pd.read_csv("rows.csv")
+    check_answers(run, TableNB().fit(frame, LABELS), frame, "rows.csv")
+
+
+@pytest.mark.parametrize("pair", [[1.0, 2.0], [" a", " b"]])
+def test_categories_from_a_file_are_found_in_a_frame(run, pair):
+    frame = pd.DataFrame({"code": alternating(pair), "size": 1.5, "label": LABELS})
+    run("train", written(frame, "csv"), "--kind", "code=category", "-o", "m.tally")
+    assert load("m.tally").score(frame, LABELS) == pytest.approx(53 / 60)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("classes", "labels"),
+    [
+        ([" a", "b "], [" a", "b "]),
+        ([" a", "a"], [" a", "a"]),
+        (["True", "False"], [True, False]),
+        (["1.0", "0.0"], [1.0, 0.0]),
+        (["1", "1.0"], ["1", "1.0"]),
+        ([0, 1], [0.0, 1.0]),
+        ([True, False], ["TRUE", "FALSE"]),
+    ],
+)
+def test_labels_are_the_classes_that_they_spell(run, classes, labels, suffix):
+    frame = pd.DataFrame({"code": alternating("xy")})
+    TableNB().fit(frame, alternating(classes)).save("m.tally")
+    path = written(frame.assign(label=alternating(labels)), suffix)
+    assert run("evaluate", "m.tally", path, "--json").json["accuracy"] == 1
+    run("learn", "m.tally", path)
+    assert load("m.tally").class_count_.tolist() == [60, 60]
+
+
+def test_a_mark_that_a_file_left_missing_is_missing_in_python_and_in_sql(run):
+    frame = pd.DataFrame({"colour": alternating([" red", "?"]), "size": 1.5})
+    run("train", written(frame.assign(label=LABELS), "csv"), "-o", "m.tally")
+    model = load("m.tally")
+    check_answers(run, model, frame, "rows.csv")
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("orders", database, index=False)
+        scored = pd.read_sql(model.to_sql("orders", "sqlite"), database)
+    assert scored.probability.tolist() == pytest.approx(model.predict_proba(frame).max(axis=1))
