@@ -85,3 +85,23 @@ def test_bad_input_exits_2_and_writes_nothing(run, reviews, arguments, message):
 def test_several_labels_on_a_line_are_refused(run, shared_data):
     data = shared_data / "raw" / "cooking_fasttext_multilabel.valid"
     assert "line 1 has several labels" in run("train", data, "-o", "a.tally", status=2).err
+
+
+def test_pruning_says_what_it_removed_and_whose_accuracy_is_shown(run, reviews):
+    features = len(open_model(reviews).vocabulary_)
+    said = run("train", "reviews.csv", "--max-features", 3, "-o", "small.tally").err
+    assert f"removed {features - 3} of {features} features, and kept 3." in said
+    assert "accuracy before pruning" in said
+
+
+def test_a_model_pruned_to_nothing_is_not_saved(run, reviews):
+    assert "leave none" in run("train", "reviews.csv", "--min-count", 1000, "-o", "none.tally", status=2).err
+    assert not Path("none.tally").exists()
+
+
+@pytest.mark.parametrize("locked", ["reviews.tally", "."])
+def test_a_read_only_output_is_refused_before_any_reading(run, reviews, monkeypatch, locked):
+    # The superuser may write anywhere, so real permissions would not show it.
+    monkeypatch.setattr("os.access", lambda path, _: Path(path).resolve() != Path(locked).resolve())
+    for command in (["train", "reviews.csv", "-o", reviews], ["learn", reviews, "reviews.csv"]):
+        assert run(*command, status=2).err.startswith("Cannot write reviews.tally: ")

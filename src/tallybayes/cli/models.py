@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tallybayes.cli.output import check_output
+from tallybayes.cli.output import check_output, check_writable
 from tallybayes.cli.terminal import percent, say
 from tallybayes.core import jit
 from tallybayes.core.errors import InputError, quoted
@@ -51,6 +51,9 @@ def changing(path: Path) -> Iterator[Model[Any]]:
 
 def say_classes(model: Model[Any]) -> None:
     """Say how many rows each class has."""
+    if not model.class_count_.any():
+        say("No rows.")
+        return
     classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
     shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
@@ -71,10 +74,13 @@ def say_lookalikes(values: Iterable[Any], what: str) -> None:
             return
 
 
-def say_tuning(model: Model[Any]) -> None:
+def say_tuning(model: Model[Any], pruned: bool = False) -> None:
     if tuning := getattr(model, "tuning_", None):
         accuracy, baseline = percent(tuning.accuracy), percent(tuning.baseline)
-        say(f"Leave-one-out accuracy: {accuracy}. Always guessing the largest class: {baseline}.")
+        when = " before pruning" if pruned else ""
+        say(f"Leave-one-out accuracy{when}: {accuracy}. Always guessing the largest class: {baseline}.")
+        if pruned:
+            say("The pruned model may do worse. Measure it with evaluate, on rows that it has not learnt.")
 
 
 @contextmanager
@@ -82,6 +88,7 @@ def _lock(path: Path) -> Iterator[None]:
     if not path.is_file():
         yield
         return
+    check_writable(path)
     from filelock import FileLock, Timeout
 
     # The model file itself cannot hold the lock, as saving replaces it.

@@ -17,8 +17,17 @@ def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
         raise InputError(f"The output {path} is a folder. Name a file.")
     if not path.resolve().parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_writable(path)
     if path.is_file() and any(_holds(source, path) for source in inputs):
         raise InputError(f"The output {path} is also an input, and would replace it. Choose another name.")
+
+
+def check_writable(path: Path) -> None:
+    """A file is replaced by a draft beside it, which needs the folder's permission and would ignore the file's."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only.")
+    if (path.is_file() or not path.exists()) and not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: its folder is read-only.")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.model import Model
+from tallybayes.core.printable import counted
 from tallybayes.kinds import plain_class
 from tallybayes.sources.layout import find_column
 
@@ -38,20 +39,19 @@ def run(
     check_model_output(output, [*data.paths, *([like] if like else [])])
     if like and (method != "auto" or min_count or max_features):
         raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
-    model = _train_like(like, data) if like else _train(data, method, min_count, max_features, scheduler)
+    pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
+    model = _train_like(like, data) if like else _train(data, method, bool(pruning), scheduler)
     _say_columns(model)
     say_classes(model)
+    pruned = bool(pruning) and _prune(model, pruning)
     if not like:
-        say_tuning(model)
+        say_tuning(model, pruned)
     save(model, output)
 
 
-def _train(
-    data: Data, method: str, min_count: int | None, max_features: int | None, scheduler: str | None
-) -> Model[Any]:
+def _train(data: Data, method: str, will_prune: bool, scheduler: str | None) -> Model[Any]:
     model, rows = prepare(data, method)
-    pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
-    if pruning and model.kind != "text":
+    if will_prune and model.kind != "text":
         raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
     passes = count(1)
 
@@ -65,9 +65,17 @@ def _train(
         from tallybayes.cli.cluster import fit_on_cluster
 
         fit_on_cluster(model, rows, data, scheduler)
-    if pruning:
-        model.prune(**pruning)  # type: ignore[attr-defined]
     return model
+
+
+def _prune(model: Any, pruning: dict[str, int]) -> bool:
+    """Prune a text model and say what went. Whether anything did."""
+    before = model.vocabulary_size_
+    kept = model.prune(**pruning).vocabulary_size_
+    if not kept:
+        raise InputError(f"Pruning would leave none of {counted(before, 'feature')}. Lower --min-count.")
+    say(f"Pruning removed {before - kept:,} of {counted(before, 'feature')}, and kept {kept:,}.")
+    return bool(kept < before)
 
 
 def _train_like(path: Path, data: Data) -> Model[Any]:
