@@ -83,3 +83,11 @@ def test_a_folder_of_tables_is_several_files(saved, tmp_path):
     for number in (1, 2):
         saved(f"size,label\n{number},a\n", f"parts/{number}.csv")
     assert read(tmp_path / "parts").read_all()["size"].to_pylist() == [1, 2]
+
+
+def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "size", 1
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(InputError, match="limit of 100 million cells"):
+        read(tmp_path / "far.xlsx")

@@ -57,6 +57,11 @@ def _open_sheet(file: IO[bytes], name: str, wanted: str | None) -> tuple["Calami
             if sheet.height > (best.height if best else 0):
                 best = sheet
     except CalamineError as error:
+        if str(error).startswith("Cell limit exceeded"):
+            raise InputError(
+                f"{name} has a sheet that spans more than the limit of 100 million cells. Delete any stray cell far "
+                "from the table, or save the sheet as CSV."
+            ) from None
         raise InputError(
             f"{name} cannot be read as a workbook ({quoted(error)}). If it is an archive, unpack it first."
         ) from None
