@@ -1,0 +1,62 @@
+"""Models saved by every released format version must open, whole, for ever.
+
+Never remake the files of a released version. For a new one, run this file: python -m tests.formats.test_saved_models
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tallybayes
+from tallybayes.core.modelfile import VERSION
+
+HERE = Path(__file__).parent
+LABELS = ["low", "mid", "high"] * 20
+COUNTS = [[row % 3 * 2 + row % 2, row % 5, row * row % 7] for row in range(60)]
+TEXTS = [f"The extraordinary w{a} 很{'好坏慢快贵冷'[a]} w{b} ＦＲＥＥ v{c}!" for a, b, c in COUNTS]
+TABLE = [
+    {
+        "size": a + row / 60,
+        "code": f"c{b}",
+        "on": c > 1,
+        "day": f"2020-{a + 1:02}-{row % 28 + 1:02}",
+        "note": TEXTS[row],
+    }
+    for row, (a, b, c) in enumerate(COUNTS)
+]
+TABLE = [row | {"count": c, "gap": None if b == 0 else c / 2} for row, (_, b, c) in zip(TABLE, COUNTS, strict=True)]
+KINDS = {"note": "text", "count": "poisson", "gap": "kernel"}
+
+MODELS = {
+    "text-auto": (tallybayes.TextNB(), TEXTS),
+    "text-nbsvm": (tallybayes.TextNB("nbsvm"), TEXTS),
+    "text-multinomial": (tallybayes.TextNB("multinomial", ngrams=3, stop_words=["the"]), TEXTS),
+    "text-bernoulli": (tallybayes.TextNB("bernoulli", vocabulary=["w1", "很好", "unseen"]), TEXTS),
+    "text-complement": (tallybayes.TextNB("complement", class_prior=[0.2, 0.3, 0.5]), TEXTS),
+    "table-auto": (tallybayes.TableNB(columns={"note": "text"}), TABLE),
+    "table-naive": (tallybayes.TableNB("naive", columns=KINDS), TABLE),
+} | {
+    name.lower(): (getattr(tallybayes, f"{name}NB")(), COUNTS)
+    for name in ("Multinomial", "Bernoulli", "Complement", "Categorical", "Gaussian", "Poisson")
+}
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_gives_its_answers_and_still_holds_its_rows(version, name):
+    folder, X = HERE / f"version-{version}", MODELS[name][1]
+    model = tallybayes.load(folder / f"{name}.tally")
+    expected = json.loads((folder / "scores.json").read_text())[name]
+    np.testing.assert_allclose(model.predict_log_proba(X[:3]), expected, rtol=1e-7, atol=1e-9)
+    if name != "text-nbsvm":
+        assert model.forget(X[3:], LABELS[3:]).class_count_.tolist() == [1, 1, 1]
+
+
+if __name__ == "__main__":
+    (new := HERE / f"version-{VERSION}").mkdir()
+    for name, (model, X) in MODELS.items():
+        model.fit(X, LABELS).save(new / f"{name}.tally")
+    scores = {name: model.predict_log_proba(X[:3]).tolist() for name, (model, X) in MODELS.items()}
+    (new / "scores.json").write_text(json.dumps(scores, indent=1) + "\n")
