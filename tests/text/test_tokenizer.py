@@ -11,7 +11,8 @@ from tallybayes.text.keys import LONG
 from tallybayes.text.vocabulary import Vocabulary
 from tests.text import reference
 
-AWKWARD = "aZ9 _-.\n\0éeßİıǰͅΣﬁ…½ｶﾞＦ好，ไม่ำािक़ொ각ᅡᆨ👍🏽\u200d\ufe0f\u0301\u0323\u0338<\u0651\u064eأ\ud800\xad"
+AWKWARD = "aZ9 _-.\n\0éeßİıǰͅΣﬁ…½ｶﾞＦ好，ไม่ำािक़ொ\u09bc\u09be\u09c7각ᅡᆨ👍🏽"
+AWKWARD += "\u200d\ufe0f\u0301\u0323\u0338<\u0651\u064eأ\ud800\xad"
 CHARACTERS = st.sampled_from(AWKWARD) | st.characters(exclude_characters=FIELD_MARK)
 PIECES = st.text(CHARACTERS, max_size=6) | st.text("abXY01 .", max_size=70) | st.text("abc", min_size=7, max_size=80)
 PIECES |= st.text("电影好看，。", max_size=9)

@@ -1,5 +1,7 @@
 """Whatever users pass as `X`, as a matrix of numbers: arrays, lists, sparse matrices and frames."""
 
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.rows import Dense, Matrix
 from tallybayes.matrix.sparse import Sparse
 
+_FEW_LISTS = 20
 _SMALL_FRAME_CELLS = 1 << 20
 
 
@@ -25,7 +28,7 @@ def read_matrix(X: Any, owner: str = "the model") -> Matrix:
             return Sparse.of(X, owner)
         if (frame := as_frame(X)) is not None:
             return _read_frame(frame, owner)
-        X = X if isinstance(X, np.ma.MaskedArray) else as_array(X)
+        X = X if isinstance(X, np.ma.MaskedArray) else _read_lists(X)
     check_form(X.shape, X.dtype)
     columns = Columns(X.shape[1])
     if type(X) is not np.ndarray:
@@ -61,6 +64,14 @@ def as_array(X: Any, dtype: Any = None) -> Array:
         return np.asarray(X, dtype)
     except ValueError as error:
         raise InputError(f"X must have the same number of values in every row: {error}") from None
+
+
+def _read_lists(X: Any) -> Array:
+    """`as_array`, but faster for many lists of numbers, since NumPy need not first find their type."""
+    if type(X) is list and len(X) > _FEW_LISTS and set(map(type, X)) == {list} and len(set(map(len, X))) == 1:
+        with suppress(TypeError, ValueError, OverflowError):
+            return np.fromiter(chain.from_iterable(X), np.float64, len(X) * len(X[0])).reshape(len(X), -1)
+    return as_array(X)
 
 
 def check_form(shape: tuple[int, ...], dtype: Any = None) -> None:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -138,6 +140,15 @@ def _opened_rows(rows: list[Any]) -> tuple[list[Any], int, Callable[[int], Colum
         return cells if len(cells) <= _FEW_ROWS else as_arrow(cells)
 
     types = set(map(type, rows))
+    if (
+        types == {dict}
+        and len(rows) > _FEW_ROWS
+        and len(names := list(rows[0])) > 1
+        and max(map(len, rows)) == len(names)
+    ):
+        with suppress(KeyError):  # Rows with the same keys are each visited once, and not once for each column.
+            cells = np.fromiter(chain.from_iterable(map(itemgetter(*names), rows)), object, len(rows) * len(names))
+            return names, len(rows), lambda place: as_arrow(cells[place :: len(names)].tolist())
     if all(issubclass(kind, Mapping) for kind in types):
         names = list(dict.fromkeys(chain.from_iterable(rows)))
         return names, len(rows), lambda place: column([row.get(names[place]) for row in rows])

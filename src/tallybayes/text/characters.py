@@ -71,7 +71,7 @@ def needs_normalising(before: int, entry: int) -> bool:
     order_before, order = (before >> _COMBINING_SHIFT) & 0xFF, (entry >> _COMBINING_SHIFT) & 0xFF
     if entry & _CHANGES or before & _CHANGES or order_before > order > 0:
         return True
-    return entry & _COMPOSES_SECOND != 0 and (before & _COMPOSES_FIRST != 0 or order_before > 0)
+    return entry & _COMPOSES_SECOND != 0 and (before & _COMPOSES_FIRST != 0 or min(order_before, order) > 0)
 
 
 def _build_table() -> Ints:

@@ -189,12 +189,11 @@ def expect(slots: Ints, key: int) -> None:
 @inline
 def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source: Bytes, at: int, grow: bool) -> int:
     """The id of a key, or `UNKNOWN`, or `FULL` if it cannot be added. A long token is spelt at `source[at]`."""
-    feature: int
     mixed = scramble(key) & ~_LOW_HALF
     slot = _home_slot(slots, mixed)
     while slots[index(slot)] != 0:
         if slots[index(slot)] & ~_LOW_HALF == mixed:
-            feature = (slots[index(slot)] & _LOW_HALF) - 1
+            feature: int = (slots[index(slot)] & _LOW_HALF) - 1
             held = keys[index(feature)]
             if not is_long(key):
                 if held == key:
@@ -204,17 +203,17 @@ def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source
         slot = (slot + 1) & (len(slots) - 1)
     if not grow:
         return UNKNOWN
-    feature = used[0]
+    new: int = used[0]
     size = spelling_size(source, at) if is_long(key) else 0
-    if feature == len(keys) or used[1] + size > len(spellings):
+    if new == len(keys) or used[1] + size > len(spellings):
         return FULL
-    keys[index(feature)] = LONG << 56 | used[1] if size else key
+    keys[index(new)] = LONG << 56 | used[1] if size else key
     for word in range(0, size, 8):
         store_word(spellings, used[1] + word, load_word(source, at + word))
     used[0] += 1
     used[1] += size
-    slots[index(slot)] = mixed | feature + 1
-    return feature
+    slots[index(slot)] = mixed | new + 1
+    return new
 
 
 @inline
