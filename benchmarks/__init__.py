@@ -1,1 +1,1 @@
-"""Measurements beside the peers. Run one from the root of the checkout, on a quiet machine: python -m benchmarks.text"""
+"""Measurements beside the peers. Run one from the checkout, on a quiet machine: python -m benchmarks.text"""

@@ -2,7 +2,7 @@
 
     python -m benchmarks.cluster [speed] [bytes]
 
-`speed` needs `pip install dask-ml`. Its `fit` is lazy, so the time includes computing its means, variances and counts together.
+dask-ml's `fit` is lazy, so its time includes computing its means, variances and counts together.
 """
 
 import pickle
