@@ -6,6 +6,7 @@ draws docs/images/speed.png.
 """
 
 import copy
+import gc
 import os
 import pickle
 import subprocess
@@ -163,7 +164,7 @@ def draw(results, path):
     names = [
         name for name in results if name.endswith(("NB", "auto", "multinomial", "naive")) and "Poisson" not in name
     ]
-    figure = Figure(figsize=(8, 3.4), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8.4, 3.4), dpi=110, layout="constrained")
     for axes, feature in zip(figure.subplots(1, 2, sharey=True), ("fit", "predict_proba"), strict=True):
         ratios = [ratio(results[name][feature]) for name in names]
         axes.bar_label(axes.barh(names, ratios, color="#2f6f9f"), [f"{value:.0f}×" for value in ratios], padding=3)
@@ -176,6 +177,7 @@ def draw(results, path):
 
 def main():
     warnings.simplefilter("ignore")
+    gc.freeze()  # Each timing starts with a collection, which need not search the imported modules.
     with tempfile.TemporaryDirectory() as folder:
         results = models(Path(folder), sys.argv[1:])
         if not sys.argv[1:]:
