@@ -72,7 +72,7 @@ def test_assumptions_are_one_line(saved):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "no format"),
         (b"PK\x03\x04 not a workbook", "workbook"),
         (b"PAR1\x15 not a table", "Parquet"),
-        (gzip.compress(CSV.encode())[:-9], "cut short"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-9], "cut short"),
     ],
 )
 def test_what_cannot_be_read_is_refused(table, content, message):
