@@ -9,7 +9,7 @@ from tallybayes.core.memory import check_room
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.sample import Limits, Sample
 from tallybayes.core.tuning import Tuning, fit_tuning
-from tallybayes.core.types import Floats
+from tallybayes.core.types import Floats, Ints
 from tallybayes.text import auto, svm
 from tallybayes.text.counts import Gathered
 from tallybayes.text.encoder import encode_all
@@ -28,10 +28,10 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     """Train on every row. The tuning's weights are `auto`'s part, and its choices hold the machine's."""
     bayes = auto.tuning(tally, classes, every, True, alpha, n_jobs)
     block = encode_all(every.rows, tally.recipe, tally.vocabulary)
-    # Numbered as in the model file, the features come in the same order whatever the order of the rows.
-    ids = np.concatenate(tally.vocabulary.numbering(tally.used_ids())[1])
+    ids = _ids_in_saved_order(tally)
     is_common = np.bincount(block.ids, minlength=len(tally.vocabulary))[ids] >= _LEAST_DOCUMENTS
-    common = ids[is_common & tally.knows(ids)]
+    is_common &= tally.knows(ids)
+    common = ids[is_common]
     check_room(9 * len(common) * len(classes), "The machine's weights", 'Use method="auto", which is sparse.')
     columns = np.full(len(tally.vocabulary), -1, np.int32)
     columns[common] = np.arange(len(common))
@@ -57,7 +57,7 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     machine = svm.train(examples, np.arange(len(every)), len(common), len(classes), n_jobs)
     features, codes = np.nonzero(np.abs(machine.weights) >= _NEGLIGIBLE)
     sizes = np.zeros(len(ids), np.int32)
-    sizes[is_common & tally.knows(ids)] = np.bincount(features, minlength=len(common))
+    sizes[is_common] = np.bincount(features, minlength=len(common))
     kept = machine.weights[features, codes] * np.float32(blend.weights[1])
     biases = blend.bias_for(classes) + blend.weights[1] * machine.intercepts
     return replace(
@@ -69,7 +69,7 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
 
 
 def scorer(tally: TextTally, classes: Classes, tuned: Tuning, log_prior: Floats, alpha: float) -> Scorer:
-    ids = np.concatenate(tally.vocabulary.numbering(tally.used_ids())[1])
+    ids = _ids_in_saved_order(tally)
     sizes = stored(tuned.choices, "sizes", np.int32, len(ids), least=0)
     codes = stored(tuned.choices, "codes", np.int32, int(sizes.sum(dtype=np.int64)), least=0)
     weights = stored(tuned.choices, "weights", np.float32, len(codes))
@@ -82,3 +82,8 @@ def scorer(tally: TextTally, classes: Classes, tuned: Tuning, log_prior: Floats,
         return bayes.weigh(counts).plus(ends[counts.ids], lengths[counts.ids], codes, weights)
 
     return replace(bayes, weigh=weigh)
+
+
+def _ids_in_saved_order(tally: TextTally) -> Ints:
+    """The order of the machine's weights: that of the model file, which is the same for any order of the rows."""
+    return np.concatenate(tally.vocabulary.numbering(tally.used_ids())[1])
