@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from tallybayes.text.characters import IGNORED, MARK, SPACE, WORD, fold, role_of
+from tallybayes.text.fields import MOST_SECTIONS, SECTION_BREAK
 
 
 def tokens(text):
@@ -58,17 +59,26 @@ def textbook_joint(method, texts, labels, weights, query, alpha, ngrams):
     return scores
 
 
+def scaled_features(text):
+    """What `method="auto"` takes each feature of a document to be worth."""
+    sections = text.split(SECTION_BREAK, MOST_SECTIONS - 1)
+    values = {}
+    for place, section in enumerate(section.replace(SECTION_BREAK, " ") for section in sections):
+        worth = (max(len(set(tokens(section))), 1) * len(sections)) ** -0.5
+        values = dict.fromkeys(features(section, 2, start=place == 0), worth) | values
+    return values
+
+
 def auto_channels(texts, labels, query, alpha=0.03):
     """The twelve channels of `method="auto"` for a query, as channels × classes."""
     classes = sorted(set(labels))
     counts = {label: Counter() for label in classes}
     for text, label in zip(texts, labels, strict=True):
-        for feature in set(features(text, 2, start=True)):
-            counts[label][feature] += len(set(tokens(text))) ** -0.5
+        counts[label].update(scaled_features(text))
     totals = [[sum(n for f, n in counts[c].items() if (" " in f) == pair) for c in classes] for pair in (False, True)]
     most = len(texts) ** 2 / max(sum(totals[0]), 1e-300) + 1
     channels = [[0.0] * len(classes) for _ in range(12)]
-    for feature in set(features(query, 2, start=True)):
+    for feature, worth in scaled_features(query).items():
         kind, own = int(" " in feature), [counts[label][feature] for label in classes]
         if not any(own):
             continue
@@ -81,5 +91,5 @@ def auto_channels(texts, labels, query, alpha=0.03):
         for c, r in enumerate(rates):
             likelihoods = [math.log(1 + r / alpha), math.log((rate + 6 * alpha) / (rate - r + 6 * alpha))]
             for at, value in enumerate(likelihood * emphasis for likelihood in likelihoods for emphasis in emphases):
-                channels[6 * kind + at][c] += value / math.sqrt(len(set(tokens(query))))
+                channels[6 * kind + at][c] += value * worth
     return channels

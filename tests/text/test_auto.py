@@ -10,9 +10,12 @@ from tallybayes import InputError, TextNB, TuningWarning, load
 from tallybayes.core.labels import read_labels
 from tallybayes.text import auto, svm
 from tallybayes.text.documents import read_documents
+from tallybayes.text.fields import SECTION_BREAK
 from tests.text import reference
 
-DOCUMENTS = st.lists(st.sampled_from(["a", "b", "c", "d", "e", "好", "看", "!"]), max_size=6).map(" ".join)
+DOCUMENTS = st.lists(st.sampled_from(["a", "b", "c", "d", "e", "好", "看", "!", SECTION_BREAK]), max_size=6).map(
+    " ".join
+)
 EXAMPLES = st.lists(st.tuples(DOCUMENTS, st.integers(0, 2)), max_size=12)
 ANCHORS = [("x", 0), ("x y", 0), ("y", 1), ("y z", 1), ("z", 2), ("z x", 2)]  # No class is ever left empty.
 
@@ -179,3 +182,31 @@ def test_the_machine_reaches_the_optimum_of_a_plain_solver(monkeypatch):
             return w @ w / 2 + svm.COST * (np.maximum(1 - signs * (design @ w), 0) ** 2).sum()
 
         np.testing.assert_allclose(scores[c], design @ minimize(objective, np.zeros(10)).x, atol=1e-3)
+
+
+def test_a_long_section_does_not_drown_a_short_one():
+    body = " ".join(f"w{n}" for n in range(400))
+    model = TextNB().fit([f"kim{SECTION_BREAK}{body}", f"bob{SECTION_BREAK}{body}"], ["ham", "spam"])
+    short, long = model.predict_proba([f"kim{SECTION_BREAK}w1", f"kim{SECTION_BREAK}{body}"])
+    np.testing.assert_allclose(long, short)
+
+
+@pytest.mark.parametrize(("sections", "words"), [(3, 2), (40, 3), (16, 12_000)])
+def test_sections_are_counted_scored_explained_and_forgotten_alike(sections, words):
+    text = SECTION_BREAK.join(" ".join(f"s{s}w{n}" for n in range(words)) for s in range(sections))
+    texts, labels = zip(*ANCHORS, strict=True)
+    model = TextNB().fit(texts, labels)
+    before = model.vocabulary_, model.predict_proba(texts).tolist()
+    model.partial_fit([text], [0])
+    assert model.vocabulary_size_ == len(before[0]) + len(reference.scaled_features(text))
+    explanation = model.explain(text[:200])
+    scores = explanation.base + sum(term.scores for term in explanation.terms)
+    np.testing.assert_allclose(scores, model.predict_joint_log_proba([text[:200]])[0])
+    model.forget([text], [0])
+    assert (model.vocabulary_, model.predict_proba(texts).tolist()) == before
+
+
+def test_more_sections_than_a_block_holds():
+    texts = [f"a{SECTION_BREAK}b{SECTION_BREAK}c", f"d{SECTION_BREAK}e"] * 10_000
+    model = TextNB().fit(texts, [0, 1] * 10_000)
+    np.testing.assert_allclose(model.predict_proba(texts), np.tile(model.predict_proba(texts[:2]), (10_000, 1)))

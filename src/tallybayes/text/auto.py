@@ -22,7 +22,7 @@ from tallybayes.text.scorer import Scorer
 from tallybayes.text.tally import TextTally
 from tallybayes.text.weights import Weights
 
-FEATURES = Features(ngrams=2, once=True, scaled=True)
+FEATURES = Features(ngrams=2, once=True, scaled=True, sections=True)
 LIMITS = Limits(rows=10_000, cells=250_000, size=5e6, work=5e7)
 ALPHA = 0.03
 
@@ -78,8 +78,8 @@ def left_out_evidence(
 
     def work(first: int, last: int) -> None:
         channels.leave_out(
-            rows, block.ends, block.lengths, sample.codes, sample.weights, sample.copies, was_learnt,
-            counts.ends, counts.codes, counts.units, kinds, *summary, alpha, first, last,
+            rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies,
+            was_learnt, counts.ends, counts.codes, counts.units, kinds, *summary, alpha, first, last,
             np.empty((len(classes), 2)), np.empty((len(classes), 2)), np.empty(len(classes)),
             np.empty((len(classes), len(evidence))), evidence,
         )  # fmt: skip
@@ -121,14 +121,13 @@ def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float, fl
 
 def _seem_learnt(tally: TextTally, sample: Sample, block: Block, rows: Array, counts: Gathered) -> Bools:
     """Which documents the tally could give back. Pairs of words make that unlikely for one that it never saw."""
-    sizes = np.diff(block.ends, prepend=0)
-    document = np.repeat(np.arange(len(sample)), sizes)
+    document = np.repeat(np.arange(len(sample)), block.sizes())
     held = counts.units_at(rows, sample.codes[document])
-    one_copy = sample.weights / sample.copies * UNIT / np.sqrt(np.maximum(block.lengths, 1))
-    is_short = tally.knows(block.ids) & (held < 0.999 * one_copy[document])
+    one_copy = (sample.weights / sample.copies * UNIT)[document] / np.sqrt(block.lengths_by_id())
+    is_short = tally.knows(block.ids) & (held < 0.999 * one_copy)
     fits: Bools = np.bincount(document, is_short, len(sample)) == 0
     if fits.mean() > 0.99 or tally.features.vocabulary is not None:  # Some of their features may have been pruned.
         return fits
     every = encode_all(sample.rows, tally.recipe, tally.features.start[1].copy(), grow=True)
-    fits &= np.diff(every.ends, prepend=0) == np.bincount(document, held > 0, len(sample))
+    fits &= every.sizes() == np.bincount(document, held > 0, len(sample))
     return fits

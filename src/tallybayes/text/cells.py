@@ -47,7 +47,7 @@ def after(cells: Ints, cell: int) -> int:
 
 @inline
 def units_of(weight: float, length: int, scaled: bool) -> int:
-    """What a document adds to each of its features."""
+    """What a document, or a section of one, adds to each of its features."""
     return max(1, int(weight * UNIT / (max(length, 1) ** 0.5 if scaled else 1.0) + 0.5))
 
 
@@ -69,18 +69,19 @@ def prefetch_lists(heads: Codes, cells: Ints, ids: Codes, place: int) -> None:
 @kernel
 def add_documents(
     heads: Codes, cells: Ints, used: Ints, totals: Ints, keys: Ints, fixed: bool, scaled: bool, by_class: bool,
-    ids: Codes, ends: Ints, lengths: Codes, codes: Codes, weights: Floats,
+    ids: Codes, ends: Ints, lengths: Codes, section_ends: Ints, codes: Codes, weights: Floats,
 ) -> bool:  # fmt: skip
     """Count a block, given room for a cell an id. False if a total would overflow.
 
     `by_class` promises that no class has come before unless it was the last, so that only a list's head can match.
     """
-    start = 0
-    for document in range(len(ends)):
-        code, end = codes[document], ends[document]
+    start = document = 0
+    for section in range(len(ends)):
+        document += section == section_ends[document]
+        code, end = codes[document], ends[section]
         if totals[code, 0] + totals[code, 1] + weights[document] * UNIT * max(end - start, 1) > MOST_UNITS:
             return False
-        units = units_of(weights[document], lengths[document], scaled)
+        units = units_of(weights[document], lengths[section], scaled)
         counted = sequences = 0
         for place in range(start, end):
             prefetch_lists(heads, cells, ids, place)

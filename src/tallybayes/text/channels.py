@@ -88,16 +88,17 @@ def weigh(
 
 
 @inline
-def own_units(weight: float, copies: int, length: int) -> tuple[int, int]:
-    """What a document's copies added to each of its features, and by how much rounding may make that wrong."""
-    return units_of(weight / copies, length, True) * copies, copies if copies > 1 else 0
+def _own_units(weight: float, copies: int, length: int, learnt: bool) -> tuple[int, int]:
+    """What a document's copies added to each feature of a section, and by how much rounding may make that wrong."""
+    return units_of(weight / copies, length, True) * copies * learnt, copies * learnt if copies > 1 else 0
 
 
 @kernel
 def leave_out(
-    rows: Codes, row_ends: Ints, lengths: Codes, labels: Ints, weights: Floats, copies: Ints, learnt: Bools,
-    ends: Ints, codes: Codes, units: Ints, kinds: Array, totals: Floats, classes: int, documents: float, unit: float,
-    alpha: float, first: int, last: int, left: Floats, scales: Floats, rates: Floats, sums: Floats, evidence: Array,
+    rows: Codes, row_ends: Ints, lengths: Codes, section_ends: Ints, labels: Ints, weights: Floats, copies: Ints,
+    learnt: Bools, ends: Ints, codes: Codes, units: Ints, kinds: Array, totals: Floats, classes: int, documents: float,
+    unit: float, alpha: float, first: int, last: int, left: Floats, scales: Floats, rates: Floats, sums: Floats,
+    evidence: Array,
 ) -> None:  # fmt: skip
     """Write `evidence[:, :, first:last]`: each document's channels by class, without it and its copies if `learnt`.
 
@@ -105,45 +106,45 @@ def leave_out(
     A document's `rows` are places among the gathered counts. `left`, `scales`, `rates` and `sums` are scratch.
     """
     for document in range(first, last):
-        label, begin, end = labels[document], row_ends[document - 1] if document else 0, row_ends[document]
-        own, rounding = own_units(weights[document], copies[document], lengths[document])
-        own, rounding = own * learnt[document], rounding * learnt[document]
+        label, opening = labels[document], section_ends[document - 1] if document else 0
         for c in range(len(totals)):
             left[c, 0], left[c, 1] = totals[c, 0], totals[c, 1]
             for channel in range(2 * _A_KIND):
                 sums[c, channel] = 0
-        for place in range(begin, end):
-            kind = kinds[index(rows[place])]
-            left[label, kind] = max(left[label, kind] - own / unit, 0.0)
+        for section in range(opening, section_ends[document]):
+            own = _own_units(weights[document], copies[document], lengths[section], learnt[document])[0]
+            for place in range(row_ends[section - 1] if section else 0, row_ends[section]):
+                kind = kinds[index(rows[place])]
+                left[label, kind] = max(left[label, kind] - own / unit, 0.0)
         _rate_scales(left, classes, scales)
         most_count = _most_count(left, documents - weights[document] * UNIT / unit * learnt[document])
-
-        for place in range(begin, end):
-            prefetch(ends, rows[min(place + 16, end - 1)])
-            ahead = ends[index(rows[min(place + 8, end - 1)])] - 1
-            prefetch(codes, ahead)
-            prefetch(units, ahead)
-            row = rows[place]
-            kind, start, size = kinds[index(row)], ends[row - 1] if row else 0, ends[index(row)]
-            count = rate = squares = 0.0
-            for entry in range(start, size):
-                c, held = codes[index(entry)], units[index(entry)]
-                if c == label:
-                    held = held - own if held - own > rounding else 0
-                value = rates[index(c)] = held / unit * scales[index(c), kind]
-                count, rate, squares = count + held / unit, rate + value, squares + value * value
-            if rate == 0:  # Only this document has the feature, so without it the feature is unknown.
-                continue
-            rarity, purity = _emphases(count, rate, squares, classes, most_count)
-            for entry in range(start, size):
-                c = index(codes[index(entry)])
-                for at, value in enumerate(_likelihoods(rates[c], rate, alpha)):
-                    channel = _A_KIND * kind + 3 * at
-                    sums[c, index(channel)] += value
-                    sums[c, index(channel + 1)] += value * rarity
-                    sums[c, index(channel + 2)] += value * purity
-
-        scale = 1 / math.sqrt(max(lengths[document], 1))
+        for section in range(opening, section_ends[document]):
+            own, rounding = _own_units(weights[document], copies[document], lengths[section], learnt[document])
+            scale, end = 1 / math.sqrt(max(lengths[section], 1)), row_ends[section]
+            for place in range(row_ends[section - 1] if section else 0, end):
+                prefetch(ends, rows[min(place + 16, end - 1)])
+                ahead = ends[index(rows[min(place + 8, end - 1)])] - 1
+                prefetch(codes, ahead)
+                prefetch(units, ahead)
+                row = rows[place]
+                kind, start, size = kinds[index(row)], ends[row - 1] if row else 0, ends[index(row)]
+                count = rate = squares = 0.0
+                for entry in range(start, size):
+                    c, held = codes[index(entry)], units[index(entry)]
+                    if c == label:
+                        held = held - own if held - own > rounding else 0
+                    value = rates[index(c)] = held / unit * scales[index(c), kind]
+                    count, rate, squares = count + held / unit, rate + value, squares + value * value
+                if rate == 0:  # Only this document has the feature, so without it the feature is unknown.
+                    continue
+                rarity, purity = _emphases(count, rate, squares, classes, most_count)
+                for entry in range(start, size):
+                    c = index(codes[index(entry)])
+                    for at, value in enumerate(_likelihoods(rates[c], rate, alpha)):
+                        channel = _A_KIND * kind + 3 * at
+                        sums[c, index(channel)] += scale * value
+                        sums[c, index(channel + 1)] += scale * value * rarity
+                        sums[c, index(channel + 2)] += scale * value * purity
         for channel in range(2 * _A_KIND):
             for c in range(len(totals)):
-                evidence[channel, c, document] = scale * (sums[c, channel] - sums[0, channel])
+                evidence[channel, c, document] = sums[c, channel] - sums[0, channel]

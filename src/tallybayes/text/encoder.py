@@ -20,9 +20,9 @@ from tallybayes.text.tokenizer import NO_ROOM, NORMALISED, NOT_NORMAL, scan
 from tallybayes.text.vocabulary import FULL, UNKNOWN, Vocabulary, expect, find
 
 _DONE, _BLOCK_FULL, _VOCABULARY_FULL = 0, -3, -4
-_TOKENS, _BLOCK_IDS, _BLOCK_DOCUMENTS = 1 << 15, 1 << 18, 1 << 14
+_TOKENS, _BLOCK_IDS, _BLOCK_SECTIONS = 1 << 15, 1 << 18, 1 << 14
 _LENGTH_BITS = 16
-_NO_BLOCK = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32)
+_NO_BLOCK = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64)
 NO_STOP_WORDS = np.zeros(0, bool)
 
 
@@ -32,17 +32,31 @@ class Recipe(NamedTuple):
     ngrams: int = 1
     once: bool = False  # Each feature once, however often it occurs.
     start: bool = False  # A start mark before the first token, for sequences to begin with.
+    sections: int = 1  # The most that a document is cut into. No sequence spans two.
     stops: Bools = NO_STOP_WORDS  # By id, whether it is a stop word or phrase. Their ids are the lowest.
 
 
 @dataclass(slots=True)
 class Block:
-    """The known features of the documents from `first` on. Its arrays are overwritten by the next block."""
+    """The known features of the documents from `first` on. Its arrays are overwritten by the next block.
+
+    A section's length is its number of tokens, known or not, times its document's number of sections. Where features
+    count once, so do tokens, roughly.
+    """
 
     first: int
     ids: Codes
-    ends: Ints  # Of each document's ids.
-    lengths: Codes  # Each document's tokens, known or not; about its distinct ones if features count once.
+    ends: Ints  # Of each section's ids.
+    lengths: Codes  # Of the sections.
+    section_ends: Ints  # Of each document's sections. It has at least one.
+
+    def sizes(self) -> Ints:
+        """How many ids each document has."""
+        return np.diff(self.ends[self.section_ends - 1], prepend=0)
+
+    def lengths_by_id(self) -> Codes:
+        """For each id, the length of its section."""
+        return np.repeat(self.lengths, np.diff(self.ends, prepend=0))
 
 
 class _Workspace:
@@ -52,8 +66,14 @@ class _Workspace:
         self.sequence = np.empty(2 * (tokens + 1), np.int32)
         self.seen = np.zeros(1 << _LENGTH_BITS >> 3, np.uint8)  # Bits, all clear between documents.
         self.ids = np.empty(max(_BLOCK_IDS, 6 * (tokens + 1)), np.int32)
-        self.ends = np.zeros(_BLOCK_DOCUMENTS + 1, np.int64)
-        self.lengths = np.empty(_BLOCK_DOCUMENTS, np.int32)
+        self.ends = np.zeros(_BLOCK_SECTIONS + 1, np.int64)
+        self.lengths = np.empty(_BLOCK_SECTIONS, np.int32)
+        self.section_ends = np.zeros(_BLOCK_SECTIONS + 1, np.int64)
+
+    def block(self, first: int, documents: int) -> Block:
+        sections = self.section_ends.item(documents)
+        ids, ends = self.ids[: self.ends.item(sections)], self.ends[1 : sections + 1]
+        return Block(first, ids, ends, self.lengths[:sections], self.section_ends[1 : documents + 1])
 
 
 _idle: list[_Workspace] = []
@@ -69,13 +89,15 @@ def blocks(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: b
     normalised = None
     while first + held < len(documents):
         source, start = (documents, first + held) if normalised is None else (normalised, 0)
-        table = vocabulary.table
-        if 8 * len(space.seen) < len(table.keys):
-            space.seen = np.zeros(len(table.keys) >> 3, np.uint8)
+        slots, keys, spellings, used = vocabulary.table
+        if 8 * len(space.seen) < len(keys):
+            space.seen = np.zeros(len(keys) >> 3, np.uint8)
         before = held
         status, held = _encode(
-            source.data, source.starts, source.stops, source.form, start, character_table(), *table, grow, *recipe,
-            space.keys, space.spellings, space.sequence, space.seen, space.ids, space.ends, space.lengths, held,
+            source.data, source.starts, source.stops, source.form, start, character_table(),
+            slots, keys, spellings, used, grow, *recipe,
+            space.keys, space.spellings, space.sequence, space.seen, space.ids, space.ends, space.lengths,
+            space.section_ends, held,
         )  # fmt: skip
         if held > before:
             normalised = None
@@ -85,7 +107,7 @@ def blocks(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: b
             vocabulary.grow(len(space.spellings))
         elif status != _DONE or first + held == len(documents):
             if held:
-                yield Block(first, space.ids[: space.ends[held]], space.ends[1 : held + 1], space.lengths[:held])
+                yield space.block(first, held)
             first, held = first + held, 0
             if status == NO_ROOM:
                 space = _Workspace(max(2 * len(space.keys), int(documents.stops[first] - documents.starts[first]) // 3))
@@ -95,66 +117,87 @@ def blocks(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: b
 
 def encode_all(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: bool = False) -> Block:
     """All the documents as one block, with arrays of its own."""
-    parts, size = [], 0
+    parts, size, sections = [], 0, 0
     for block in blocks(documents, recipe, vocabulary, grow):
-        parts.append((block.ids.copy(), block.ends + size, block.lengths.copy()))
-        size += len(block.ids)
+        parts.append((block.ids.copy(), block.ends + size, block.lengths.copy(), block.section_ends + sections))
+        size, sections = size + len(block.ids), sections + len(block.ends)
     if len(parts) == 1:
         return Block(0, *parts[0])
-    ids, ends, lengths = map(np.concatenate, zip(_NO_BLOCK, *parts, strict=True))
-    return Block(0, ids, ends, lengths)
+    ids, ends, lengths, section_ends = map(np.concatenate, zip(_NO_BLOCK, *parts, strict=True))
+    return Block(0, ids, ends, lengths, section_ends)
 
 
 @kernel
 def _encode(
     data: Bytes, starts: Ints, stops: Ints, form: int, first: int, characters: Ints,
     slots: Ints, keys: Ints, spellings: Bytes, used: Ints, grow: bool,
-    ngrams: int, once: bool, start: bool, stop_words: Bools,
-    found: Ints, spelt: Bytes, sequence: Codes, seen: Bytes, ids: Codes, ends: Ints, lengths: Codes, held: int,
+    ngrams: int, once: bool, start: bool, most_sections: int, stop_words: Bools,
+    found: Ints, spelt: Bytes, sequence: Codes, seen: Bytes, ids: Codes, ends: Ints, lengths: Codes,
+    section_ends: Ints, held: int,
 ) -> tuple[int, int]:  # fmt: skip
     """Append documents to a block that has `held`, until something stops it. Returns why, and how many it holds."""
-    chain = len(found) + 1  # `sequence` holds the tokens' ids, and from here those of the sequences that end at each.
     for document in range(first, len(starts)):
         prefetch(data, starts[min(document + 2, len(starts) - 1)])
-        count = scan(data, starts[document], stops[document], form, characters, found, spelt)
-        if count < 0:
-            return count, held
-        end = ends[held]
-        if held == len(lengths) or end + count * ngrams >= len(ids):
-            return _BLOCK_FULL, held
-        lengths[held] = _roughly_distinct(found, count, seen) if once else count
-
-        tokens = count
-        for order in range(1, ngrams + 1):
-            if order > 1:
-                # The sequence that ends at each token, where both of its parts are known. 0 is no key.
-                for place in range(tokens):
-                    before, last = sequence[index(chain + place)], sequence[index(place + 1)]
-                    found[index(place)] = sequence_key(NGRAM + order, before, last) if before | last >= 0 else 0
-            for place in range(min(tokens, 16)):
-                expect(slots, found[index(place)])
-            at = 0
-            for place in range(tokens):
-                expect(slots, found[index(min(place + 16, tokens - 1))])
-                key = found[index(place)]
-                feature = find(slots, keys, spellings, used, key, spelt, at, grow) if key else UNKNOWN
-                if feature == FULL:
-                    return _VOCABULARY_FULL, held
-                if is_long(key):
-                    at += spelling_size(spelt, at)
-                sequence[index(chain + place + 1)] = feature
-            if order == 1 and len(stop_words):
-                tokens = _drop_stop_words(sequence, chain + 1, tokens, stop_words, slots, keys, spellings, used)
-            for place in range(tokens):
-                feature = ids[index(end)] = sequence[index(chain + place + 1)]
-                end += feature >= 0
-                if order == 1:
-                    sequence[index(place + 1)] = feature
-            sequence[chain] = 0 if start and order == 1 else UNKNOWN
-
-        ends[held + 1] = _drop_repeats(ids, ends[held], end, seen) if once else end
+        at, opening = starts[document], section_ends[held]
+        for section in range(opening, opening + most_sections):
+            to_break = section + 1 < opening + most_sections
+            count, at = scan(data, at, stops[document], form, to_break, characters, found, spelt)
+            if count < 0:
+                return count, held
+            if section == len(lengths) or ends[section] + count * ngrams >= len(ids):
+                return _BLOCK_FULL if held else NO_ROOM, held
+            lengths[section] = _roughly_distinct(found, count, seen) if once else count
+            ends[section + 1] = _look_up(
+                slots, keys, spellings, used, grow, ngrams, start and section == opening, stop_words,
+                found, count, spelt, sequence, ids, ends[section],
+            )  # fmt: skip
+            if ends[section + 1] == FULL:
+                return _VOCABULARY_FULL, held
+            if at >= stops[document]:
+                break
         held += 1
+        section_ends[held] = section + 1
+        for part in range(opening, section + 1):  # In all, a document then weighs the same however it is cut.
+            lengths[part] *= section + 1 - opening
+        if once:
+            _drop_repeats(ids, ends, opening, section + 1, seen)
     return _DONE, held
+
+
+@inline
+def _look_up(
+    slots: Ints, keys: Ints, spellings: Bytes, used: Ints, grow: bool, ngrams: int, start: bool, stop_words: Bools,
+    found: Ints, tokens: int, spelt: Bytes, sequence: Codes, ids: Codes, end: int,
+) -> int:  # fmt: skip
+    """Append the ids of the tokens that were `found`, and then of their sequences. Returns the new `end`, or `FULL`."""
+    chain = len(found) + 1  # `sequence` holds the tokens' ids, and from here those of the sequences that end at each.
+    for order in range(1, ngrams + 1):
+        if order > 1:
+            # The sequence that ends at each token, where both of its parts are known. 0 is no key.
+            for place in range(tokens):
+                before, last = sequence[index(chain + place)], sequence[index(place + 1)]
+                found[index(place)] = sequence_key(NGRAM + order, before, last) if before | last >= 0 else 0
+        for place in range(min(tokens, 16)):
+            expect(slots, found[index(place)])
+        at = 0
+        for place in range(tokens):
+            expect(slots, found[index(min(place + 16, tokens - 1))])
+            key = found[index(place)]
+            feature = find(slots, keys, spellings, used, key, spelt, at, grow) if key else UNKNOWN
+            if feature == FULL:
+                return FULL
+            if is_long(key):
+                at += spelling_size(spelt, at)
+            sequence[index(chain + place + 1)] = feature
+        if order == 1 and len(stop_words):
+            tokens = _drop_stop_words(sequence, chain + 1, tokens, stop_words, slots, keys, spellings, used)
+        for place in range(tokens):
+            feature = ids[index(end)] = sequence[index(chain + place + 1)]
+            end += feature >= 0
+            if order == 1:
+                sequence[index(place + 1)] = feature
+        sequence[chain] = 0 if start and order == 1 else UNKNOWN
+    return end
 
 
 @inline
@@ -169,14 +212,16 @@ def _roughly_distinct(found: Ints, count: int, seen: Bytes) -> int:
 
 
 @inline
-def _drop_repeats(ids: Codes, first: int, last: int, seen: Bytes) -> int:
-    end = first
-    for place in range(first, last):
-        feature = ids[index(end)] = ids[index(place)]
-        end += _first_sight(seen, feature)
-    for place in range(first, end):
+def _drop_repeats(ids: Codes, ends: Ints, first: int, last: int, seen: Bytes) -> None:
+    """Leave each feature of these sections only where it first comes."""
+    start = end = ends[first]
+    for section in range(first + 1, last + 1):
+        for place in range(start, ends[section]):
+            feature = ids[index(end)] = ids[index(place)]
+            end += _first_sight(seen, feature)
+        start, ends[section] = ends[section], end
+    for place in range(ends[first], end):
         seen[index(ids[index(place)] >> 3)] = 0
-    return end
 
 
 @inline

@@ -12,10 +12,11 @@ from tallybayes.core.modelfile import require
 from tallybayes.core.types import Ints, Record
 from tallybayes.text.documents import Documents, read_documents
 from tallybayes.text.encoder import NO_STOP_WORDS, Recipe, encode_all
+from tallybayes.text.fields import MOST_SECTIONS
 from tallybayes.text.keys import LONGEST_NGRAM, NGRAM, STOP_PHRASE, sequence_key
 from tallybayes.text.vocabulary import Vocabulary
 
-_SETTING_BEHIND = {"once": "method", "scaled": "method", "own_tokenizer": "tokenizer"}
+_SETTING_BEHIND = {"once": "method", "scaled": "method", "sections": "method", "own_tokenizer": "tokenizer"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Features:
     ngrams: int = 1
     once: bool = False  # A document has a feature or lacks it.
     scaled: bool = False  # A document adds less to each feature the more it has, and starts with a start mark.
+    sections: bool = False  # Each section of a document is scaled by its own length.
     own_tokenizer: bool = False
     stop_words: tuple[str, ...] = ()
     vocabulary: tuple[str, ...] | None = None
@@ -37,7 +39,8 @@ class Features:
     def from_record(cls, record: Record) -> "Features":
         features = cls(**record)
         require(type(features.ngrams) is int and 1 <= features.ngrams <= LONGEST_NGRAM, "ngrams")
-        require({type(features.once), type(features.scaled), type(features.own_tokenizer)} == {bool}, "a setting")
+        flags = features.once, features.scaled, features.sections, features.own_tokenizer
+        require(set(map(type, flags)) == {bool}, "a setting")
         word_list("stop_words", features.stop_words + (features.vocabulary or ()))
         return features
 
@@ -56,7 +59,8 @@ class Features:
             stops = np.zeros(len(vocabulary), bool)
             stops[ends] = True
         listed, longest = self._enter(self.vocabulary or (), vocabulary, None)
-        return Recipe(max(self.ngrams, longest), self.once, self.scaled, stops), vocabulary, np.unique(listed)
+        recipe = Recipe(max(self.ngrams, longest), self.once, self.scaled, MOST_SECTIONS if self.sections else 1, stops)
+        return recipe, vocabulary, np.unique(listed)
 
     def _enter(self, phrases: tuple[str, ...], vocabulary: Vocabulary, tag: int | None) -> tuple[Ints, int]:
         """Add phrases as chains of tokens. Returns the id of each that has any, and the most tokens in one."""
@@ -67,7 +71,7 @@ class Features:
         else:
             documents = read_documents(list(phrases))
         block = encode_all(documents, Recipe(), vocabulary, grow=True)
-        sizes = np.diff(block.ends, prepend=0)
+        sizes = block.sizes()
         if tag is None and sizes.max() > LONGEST_NGRAM:
             raise InputError(
                 f"The vocabulary entry {quoted(phrases[sizes.argmax()])} is {sizes.max()} tokens long, and the limit "

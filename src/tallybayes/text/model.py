@@ -114,9 +114,6 @@ class TextModel(TunedModel[TextTally]):
 
     def _check_tally(self, tally: TextTally) -> None:
         tally.features.check_same(self._features(), "The settings are not those that the model was fitted with")
-        tuning = self._fitted().tuning
-        if (self.method == "nbsvm") != bool(tuning and tuning.choices):
-            raise InputError("The method is not the one that the model was fitted with. Fit it again.")
 
     def _features(self) -> Features:
         tuned = self.method in _TUNED
@@ -124,6 +121,7 @@ class TextModel(TunedModel[TextTally]):
             int(self.ngrams or (2 if tuned else 1)),
             tuned or self.method == "bernoulli",
             tuned,
+            self.method == "auto",
             self.tokenizer is not None,
             () if self.stop_words is None else word_list("stop_words", self.stop_words),
             None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
@@ -176,7 +174,7 @@ class TextModel(TunedModel[TextTally]):
         alpha = self._alpha()
         if self.method == "auto":
             return auto.scorer(tally, classes, learnt.tuning, log_prior, log_prior, alpha)
-        if self.method == "nbsvm" and learnt.tuning is not None:
+        if self.method == "nbsvm":
             return nbsvm.scorer(tally, classes, learnt.tuning, log_prior, alpha)
         if self.method == "bernoulli":
             return textbook.bernoulli(tally, alpha, log_prior, log_prior, classes.weight)

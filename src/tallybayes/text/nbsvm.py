@@ -68,7 +68,9 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     )
 
 
-def scorer(tally: TextTally, classes: Classes, tuned: Tuning, log_prior: Floats, alpha: float) -> Scorer:
+def scorer(tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, alpha: float) -> Scorer:
+    if tuned is None:
+        raise ValueError("a machine without weights is impossible")
     ids = _ids_in_saved_order(tally)
     sizes = stored(tuned.choices, "sizes", np.int32, len(ids), least=0)
     codes = stored(tuned.choices, "codes", np.int32, int(sizes.sum(dtype=np.int64)), least=0)

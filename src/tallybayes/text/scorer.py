@@ -64,7 +64,7 @@ class Scorer:
     def _fill(self, documents: Documents, size: int) -> Callable[[int, int, Floats], None]:
         tally = self.tally
         if self._table is None:
-            self._spent += _CELLS_A_CALL + size * tally.recipe.ngrams * len(self.start) // 4
+            self._spent += _CELLS_A_CALL + (size * tally.recipe.ngrams // 4 + len(documents)) * len(self.start)
             if self._spent < tally.cell_count + 4 * _CELLS_A_CALL:
                 return self._fill_from_counts(documents)
             counts = tally.gather()
@@ -83,18 +83,13 @@ class Scorer:
         places = np.arange(len(block.ids), dtype=np.int32)
         known = slice(None) if self.tally.knows_all() else self.tally.knows(block.ids)
         weights = self.weigh(self.tally.gather(block.ids[known], distinct=False))
-        table = WeightTable.of(weights, places[known], len(places) + 1)
-
-        def fill(start: int, stop: int, out: Floats) -> None:
-            if stop - start == len(block.ends):
-                self._add_up(table, Block(0, places, block.ends, block.lengths), out)
-                return
-            first = block.ends[start - 1] if start else 0
-            self._add_up(
-                table, Block(0, places[first:], block.ends[start:stop] - first, block.lengths[start:stop]), out
-            )
-
-        return fill
+        table, scores = (
+            WeightTable.of(weights, places[known], len(places) + 1),
+            np.empty((len(documents), len(self.start))),
+        )
+        block.ids = places
+        self._add_up(table, block, scores)
+        return lambda start, stop, out: np.copyto(out, scores[start:stop])
 
     def _add_up(self, table: WeightTable, block: Block, out: Floats) -> None:
         table.add_up(block, self.start, self.bias, self.power, out)

@@ -153,7 +153,7 @@ class TextTally:
         if not cells.add_documents(
             self.heads, self.cells, self.used, self.totals, self.vocabulary.table.keys,
             self.features.vocabulary is not None, self.features.scaled, by_class,
-            block.ids, block.ends, block.lengths, codes, weights,
+            block.ids, block.ends, block.lengths, block.section_ends, codes, weights,
         ):  # fmt: skip
             raise InputError(_OVERFLOW)
 

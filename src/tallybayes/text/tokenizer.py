@@ -38,10 +38,13 @@ _PLAIN_SINGLE = 7 << ROLE_SHIFT | MAY_JOIN
 
 
 @inline
-def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, spellings: Bytes) -> int:
+def scan(
+    data: Bytes, at: int, stop: int, form: int, to_break: bool, table: Ints, keys: Ints, spellings: Bytes
+) -> tuple[int, int]:
     """Write the keys of the tokens in `data[at:stop]`, and in order the spellings of the long ones.
 
-    Returns how many there are, or `NO_ROOM`, or `NOT_NORMAL` if a raw document must be normalised first.
+    If `to_break`, stop after the first section break. Returns how many tokens there are, and where it stopped. In
+    place of the number comes `NO_ROOM`, or `NOT_NORMAL` if a raw document must be normalised first.
     """
     count = spelt = 0
     key = length = 0  # Of the open token.
@@ -50,7 +53,7 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
     field = field_length = 0
     while True:
         if count + _WINDOW >= len(keys) or spelt + length + _SLACK > len(spellings):
-            return NO_ROOM
+            return NO_ROOM, at
         byte = byte_at(data, at) if at < stop else 32
         if run == 0 and field_length == 0 and form != SPLIT and at < stop:
             # Two short cuts, for the bulk of most text. They give what the general steps below would.
@@ -85,14 +88,14 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
             at += size
             entry = table[index(point)]
             if entry & MAY_JOIN and form == RAW and needs_normalising(before, entry):
-                return NOT_NORMAL
+                return NOT_NORMAL, at
             before = entry
             piece, size, role = _unpacked(entry)
             if role == SEVERAL:
                 run, role = piece, IGNORED
             elif role == FIELD:
                 field, field_length, role = at, _name_length(data, at, stop), SPACE
-                at += field_length
+                at, ended = at + field_length, to_break and field_length == 0
             elif point == 10:
                 field_length = 0
         if role == IGNORED:
@@ -106,7 +109,7 @@ def scan(data: Bytes, at: int, stop: int, form: int, table: Ints, keys: Ints, sp
             key = length = 0
             open_role = SPACE
         if ended:
-            return count
+            return count, at
         if role != SPACE:
             if open_role == SPACE:
                 open_role = SINGLE if role == SINGLE else WORD

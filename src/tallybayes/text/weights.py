@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.core.jit import kernel
+from tallybayes.core.jit import inline, kernel
 from tallybayes.core.machine import OVERRUN, add_rows, index, prefetch
 from tallybayes.core.types import Array, Codes, Floats, Ints
 from tallybayes.text.encoder import Block
@@ -65,10 +65,10 @@ class WeightTable(NamedTuple):
     def add_up(self, block: Block, start: Floats, bias: Floats, power: float, out: Floats) -> None:
         """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
 
-        A document with no known feature gets `start` alone.
+        Each section has its own sum and length. A document with no known feature gets `start` alone.
         """
         scratch = np.empty(len(start) + OVERRUN + len(self.factors)), np.empty(2 * _STRIP, np.int64)
-        _add_up(*self, block.ids, block.ends, block.lengths, start, bias, power, *scratch, out)
+        _add_up(*self, block.ids, block.ends, block.lengths, block.section_ends, start, bias, power, *scratch, out)
 
 
 @kernel
@@ -127,35 +127,48 @@ def _pack(
 
 @kernel
 def _add_up(
-    rows: Ints, pool: Floats, factors: Floats, ids: Codes, ends: Ints, lengths: Codes,
+    rows: Ints, pool: Floats, factors: Floats, ids: Codes, ends: Ints, lengths: Codes, section_ends: Ints,
     start: Floats, bias: Floats, power: float, sums: Floats, found: Ints, out: Floats,
 ) -> None:  # fmt: skip
+    first = opening = 0
+    for document in range(len(section_ends)):
+        is_known = False
+        for section in range(opening, section_ends[document]):
+            is_known |= _sum_weights(rows, pool, factors, ids, first, ends[section], sums, found)
+            first, scale = ends[section], max(lengths[section], 1) ** -power if power else 1.0
+            for c in range(len(start)):
+                out[document, c] = scale * sums[c] + (bias[c] if section == opening else out[document, c])
+        opening = section_ends[document]
+        for c in range(len(start)):
+            out[document, c] = start[c] + (out[document, c] if is_known else 0.0)
+
+
+@inline
+def _sum_weights(
+    rows: Ints, pool: Floats, factors: Floats, ids: Codes, first: int, last: int, sums: Floats, found: Ints
+) -> bool:
+    """Write each class's sum of the weights of `ids[first:last]`. Returns whether the table has any of them."""
     width, classes = factors.shape
-    term_sums, first, last_row = classes + OVERRUN, 0, len(rows) - 1
-    for document in range(len(ends)):
-        for place in range(len(sums)):
-            sums[place] = 0
-        known = 0
-        for strip in range(first, ends[document], _STRIP):
-            # Sort the rows into dense and sparse without a branch, and then take each kind in a loop of its own.
-            dense, sparse = 0, _STRIP
-            for place in range(strip, min(strip + _STRIP, ends[document])):
-                prefetch(rows, ids[index(min(place + 32, len(ids) - 1))])
-                prefetch(pool, rows[index(min(ids[index(min(place + 16, len(ids) - 1))], last_row))] >> 1)
-                # The last row is empty, and stands for any feature that came after the table was made.
-                row = rows[index(min(ids[index(place)], last_row))]
-                found[index(dense)] = found[index(sparse)] = row >> 1
-                dense, sparse, known = dense + (row & 1), sparse + 1 - (row & 1), known | row
-            add_rows(sums, classes, pool, 1, found, 0, dense)
-            for at in found[_STRIP:sparse]:
-                for term in range(width):
-                    sums[index(term_sums + term)] += pool[index(at + 1 + term)]
-                for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
-                    sums[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
-        first = ends[document]
-        for term in range(width):
-            for c in range(classes):
-                sums[c] += sums[term_sums + term] * factors[term, c]
-        scale = max(lengths[document], 1) ** -power if power else 1.0
+    term_sums, last_row, known = classes + OVERRUN, len(rows) - 1, 0
+    for place in range(len(sums)):
+        sums[place] = 0
+    for strip in range(first, last, _STRIP):
+        # Sort the rows into dense and sparse without a branch, and then take each kind in a loop of its own.
+        dense, sparse = 0, _STRIP
+        for place in range(strip, min(strip + _STRIP, last)):
+            prefetch(rows, ids[index(min(place + 32, len(ids) - 1))])
+            prefetch(pool, rows[index(min(ids[index(min(place + 16, len(ids) - 1))], last_row))] >> 1)
+            # The last row is empty, and stands for any feature that came after the table was made.
+            row = rows[index(min(ids[index(place)], last_row))]
+            found[index(dense)] = found[index(sparse)] = row >> 1
+            dense, sparse, known = dense + (row & 1), sparse + 1 - (row & 1), known | row
+        add_rows(sums, classes, pool, 1, found, 0, dense)
+        for at in found[_STRIP:sparse]:
+            for term in range(width):
+                sums[index(term_sums + term)] += pool[index(at + 1 + term)]
+            for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
+                sums[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
+    for term in range(width):
         for c in range(classes):
-            out[document, c] = start[c] + (bias[c] + scale * sums[c] if known else 0.0)
+            sums[c] += sums[term_sums + term] * factors[term, c]
+    return known != 0

@@ -63,18 +63,19 @@ class Words:
     ids: Codes
     times: Array
     spellings: list[tuple[str, ...]]
-    divisor: float  # Of their weights.
+    divisors: Array  # Of their weights.
     tokens: Tokens
 
     @classmethod
     def of(cls, document: Documents, scorer: Scorer) -> "Words":
         tally = scorer.tally
         block = encode_all(document, tally.recipe, tally.vocabulary)
-        ids, first, times = np.unique(block.ids[tally.knows(block.ids)], return_index=True, return_counts=True)
+        known = tally.knows(block.ids)
+        ids, first, times = np.unique(block.ids[known], return_index=True, return_counts=True)
         order = np.argsort(first)
-        divisor = max(int(block.lengths[0]), 1) ** scorer.power
+        divisors = block.lengths_by_id()[known][first[order]] ** scorer.power
         spellings = tally.vocabulary.tokens_of(ids[order])
-        return cls(ids[order], times[order], spellings, divisor, Tokens.of(document, tally.features))
+        return cls(ids[order], times[order], spellings, divisors, Tokens.of(document, tally.features))
 
     @cached_property
     def names(self) -> list[str]:
@@ -82,7 +83,7 @@ class Words:
 
     def terms(self, weights: Floats) -> list[Term]:
         """Given what one of each feature weighs, as features × classes."""
-        scores = weights * (self.times / self.divisor)[:, None]
+        scores = weights * (self.times / self.divisors)[:, None]
         return list(map(Term, self.names, scores, repeat(None), self.times.tolist()))
 
     def left_out(self) -> dict[str, list[str]]:

@@ -76,8 +76,8 @@ class TextWorking(Working):
         counts, alpha = self._counts(found.ids), self.model._alpha()
         if self.tally.features.scaled:
             channel_weights = np.array([*self._channel_weights().values()])
-            pairs = zip(self._by_channel(found.ids, weights), counts, strict=True)
-            return [Weighed(channel_weights, evidence, count, found.divisor) for evidence, count in pairs]
+            features = zip(self._by_channel(found.ids, weights), counts, found.divisors.tolist(), strict=True)
+            return [Weighed(channel_weights, *feature) for feature in features]
         if self.model.method == "bernoulli":
             return [Share(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in counts]
         tokens, total_alpha = self.tally.tokens(), alpha * len(self.tally)
@@ -132,5 +132,6 @@ def _tuned_rule(alpha: float) -> str:
     return (
         "A document adds 1/√length to the count of each of its features. Each channel turns a feature's counts, "
         f"smoothed by alpha = {alpha:g}, into evidence, which is zero for a class that lacks the feature. A term is "
-        "the sum of weight · evidence over the channels, divided by the root of this document's length."
+        "the sum of weight · evidence over the channels, divided by the root of this document's length. Each "
+        "section of a mail has its own length."
     )
