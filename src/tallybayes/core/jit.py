@@ -35,13 +35,18 @@ def vector_kernel(function: F) -> F:
     return _dispatcher(function, fastmath=_REORDER)
 
 
+def gil_kernel(function: F) -> F:
+    """A `kernel` that keeps the GIL, and so may call the interpreter's own functions."""
+    return _dispatcher(function, fastmath=False, nogil=False)
+
+
 def inline(function: F) -> F:
     """Let kernels call a function, and compile it into them. Called from Python, it stays plain Python."""
     return cast(F, register_jitable(**_OPTIONS, forceinline=True, fastmath=False)(_named_apart(function)))
 
 
-def _dispatcher(function: F, fastmath: object) -> F:
-    dispatcher = numba.jit(**_OPTIONS, nogil=True, fastmath=fastmath)(_named_apart(function))
+def _dispatcher(function: F, fastmath: object, nogil: bool = True) -> F:
+    dispatcher = numba.jit(**_OPTIONS, nogil=nogil, fastmath=fastmath)(_named_apart(function))
     dispatcher._cache = KernelCache(function, _announce)
     dispatcher.compile = _without_collecting(dispatcher.compile)
     return cast(F, dispatcher)

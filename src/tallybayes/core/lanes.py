@@ -7,7 +7,6 @@ count an array's elements in memory order. A processor with narrower registers u
 import operator
 from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -15,13 +14,13 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from tallybayes.core.machine import intrinsic
+from tallybayes.core.building import WORD, address, call, everywhere, intrinsic
 from tallybayes.core.types import Floats
 
 LANES, HALF = 8, 4
 Lanes: TypeAlias = Any
 
-_DOUBLE, _WORD = ir.DoubleType(), ir.IntType(64)
+_DOUBLE = ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 _ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 _LanesType = type("_LanesType", (types.Type,), {"__module__": __name__})
@@ -44,19 +43,13 @@ def aligned_zeros(count: int) -> Floats:
     return room[start : start + count + LANES]
 
 
-def _everywhere(builder: Any, value: Any, width: int = LANES) -> Any:
-    empty = ir.VectorType(value.type, width)(ir.Undefined)
-    first = builder.insert_element(empty, value, _WORD(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, width)(None))
-
-
 def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """The arguments as floats, or all as lanes if the result is."""
     values, vector = [], _VECTORS.get(signature.return_type)
     for value, kind in zip(args, signature.args, strict=True):
         if kind not in _VECTORS:
             value = context.cast(builder, value, kind, types.float64)
-            value = _everywhere(builder, value, vector.count) if vector else value
+            value = everywhere(builder, value, vector.count) if vector else value
         values.append(value)
     return values
 
@@ -82,29 +75,21 @@ for _operation, _instruction in _ARITHMETIC.items():
     _define(_operation, _instruction)
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    shape = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
-
-
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: Any, step: Any = None) -> Any:
     """The address of `args[0]` at position `args[1]`, from where `count` elements are about to be used."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    if numba.config.BOUNDSCHECK:
-        last = builder.sub(builder.select(builder.icmp_signed("<", count, _WORD(LANES)), count, _WORD(LANES)), _WORD(1))
-        for position in (args[1], builder.add(args[1], builder.mul(last, step or _WORD(1)))):
-            cgutils.do_boundscheck(context, builder, position, array.nitems)
-    return builder.gep(array.data, [args[1]])
+    last = builder.sub(builder.select(builder.icmp_signed("<", count, WORD(LANES)), count, WORD(LANES)), WORD(1))
+    span = builder.add(builder.mul(last, step or WORD(1)), WORD(1))
+    return address(context, builder, signature.args[0], args[0], args[1], span)
 
 
 def _first(builder: Any, count: Any) -> Any:
     """A mask of the first `count` lanes."""
-    return builder.icmp_signed("<", ir.VectorType(_WORD, LANES)(list(range(LANES))), _everywhere(builder, count))
+    return builder.icmp_signed("<", ir.VectorType(WORD, LANES)(list(range(LANES))), everywhere(builder, count, LANES))
 
 
 def _offset(builder: Any, place: Any, count: Any, step: Any) -> Any:
     """Where the thing in this place lies, or the first if there are not so many."""
-    return builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), _WORD(0))
+    return builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), WORD(0))
 
 
 def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
@@ -118,19 +103,19 @@ def _load_some(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     vector = ir.VectorType(context.get_data_type(dtype), LANES)
     name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
     loaded = cgutils.alloca_once(builder, vector)
-    with builder.if_else(builder.icmp_signed(">=", args[2], _WORD(LANES))) as (whole, part):
+    with builder.if_else(builder.icmp_signed(">=", args[2], WORD(LANES))) as (whole, part):
         with whole:
             builder.store(builder.load(pointer, align=1, typ=vector), loaded)
         with part:
             mask = _first(builder, args[2])
-            builder.store(_call(builder, name, vector, pointer, cgutils.int32_t(1), mask, vector(None)), loaded)
+            builder.store(call(builder, name, vector, pointer, cgutils.int32_t(1), mask, vector(None)), loaded)
     return _as_floats(builder, builder.load(loaded), dtype)
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """A number in every lane."""
-    return _lanes(value), lambda *call: _operands(*call)[0]
+    return _lanes(value), lambda *build: _operands(*build)[0]
 
 
 @intrinsic
@@ -138,7 +123,7 @@ def load(_: Any, array: Any, position: Any) -> Any:
     """Eight float64s from a position."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _WORD(LANES)), align=8, typ=_VECTOR)
+        return builder.load(_pointer(context, builder, signature, args, WORD(LANES)), align=8, typ=_VECTOR)
 
     return _lanes(array, types.int64), build
 
@@ -148,7 +133,7 @@ def load_half(_: Any, array: Any, position: Any) -> Any:
     """Four float64s from a position. Half lanes compute only with each other and with numbers."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _WORD(HALF)), align=8, typ=_VECTORS[_half])
+        return builder.load(_pointer(context, builder, signature, args, WORD(HALF)), align=8, typ=_VECTORS[_half])
 
     return _half(array, types.int64), build
 
@@ -156,7 +141,7 @@ def load_half(_: Any, array: Any, position: Any) -> Any:
 @intrinsic
 def splat_half(_: Any, value: Any) -> Any:
     """A number in each of half the lanes."""
-    return _half(value), lambda *call: _operands(*call)[0]
+    return _half(value), lambda *build: _operands(*build)[0]
 
 
 @intrinsic
@@ -171,7 +156,7 @@ def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     """Write eight float64s from a position."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, signature, args, _WORD(LANES))
+        pointer = _pointer(context, builder, signature, args, WORD(LANES))
         builder.store(args[2], builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
 
     return types.void(array, types.int64, _lanes), build
@@ -192,7 +177,7 @@ def load_transposed(_: Any, array: Any, position: Any, count: Any, step: Any, li
     kind = types.UniTuple(_lanes, LANES)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        starts = (builder.add(args[1], _offset(builder, _WORD(line), args[4], args[3])) for line in range(LANES))
+        starts = (builder.add(args[1], _offset(builder, WORD(line), args[4], args[3])) for line in range(LANES))
         square = [_load_some(context, builder, signature, (args[0], start, args[2])) for start in starts]
         for bit in (1, 2, 4):  # Each round swaps one bit of the line's number with that bit of the lane's.
             low = [LANES + place - bit if place & bit else place for place in range(LANES)]
@@ -212,7 +197,7 @@ def store_some(_: Any, array: Any, position: Any, count: Any, value: Any) -> Any
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer, mask = _pointer(context, builder, signature, args, args[2]), _first(builder, args[2])
-        _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), args[3], pointer, cgutils.int32_t(8), mask)
+        call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), args[3], pointer, cgutils.int32_t(8), mask)
 
     return types.void(array, types.int64, types.int64, _lanes), build
 
@@ -224,7 +209,7 @@ def gather(_: Any, array: Any, position: Any, count: Any, step: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, signature, args, args[2], args[3])
         vector = ir.VectorType(context.get_data_type(array.dtype), LANES)(None)
-        for place in map(_WORD, range(LANES)):
+        for place in map(WORD, range(LANES)):
             element = builder.gep(pointer, [_offset(builder, place, args[2], args[3])])
             vector = builder.insert_element(vector, builder.load(element), place)
         return builder.select(_first(builder, args[2]), _as_floats(builder, vector, array.dtype), _VECTOR(None))
@@ -238,7 +223,7 @@ def scatter(_: Any, array: Any, position: Any, count: Any, step: Any, value: Any
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _pointer(context, builder, signature, args, args[2], args[3])
-        for place in map(_WORD, reversed(range(LANES))):  # Spare lanes land on the first, which is written last.
+        for place in map(WORD, reversed(range(LANES))):  # Spare lanes land on the first, which is written last.
             element = builder.gep(pointer, [_offset(builder, place, args[2], args[3])])
             builder.store(builder.extract_element(args[4], place), element)
 
@@ -258,7 +243,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = _operands(context, builder, signature, args)
         suffix = f"v{values[0].type.count}f64" if signature.return_type in _VECTORS else "f64"
-        return _call(builder, f"llvm.fma.{suffix}", values[0].type, *values)
+        return call(builder, f"llvm.fma.{suffix}", values[0].type, *values)
 
     return _widest(a, b, c), build
 
@@ -288,8 +273,8 @@ def shift_bits(_: Any, value: Any, bits: Any) -> Any:
     """The floats whose bits are those of `value` shifted left."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = builder.bitcast(args[0], ir.VectorType(_WORD, LANES))
-        return builder.bitcast(builder.shl(words, _everywhere(builder, args[1])), _VECTOR)
+        words = builder.bitcast(args[0], ir.VectorType(WORD, LANES))
+        return builder.bitcast(builder.shl(words, everywhere(builder, args[1], LANES)), _VECTOR)
 
     return _lanes(_lanes, types.int64), build
 
@@ -305,7 +290,7 @@ def scratch(_: Any, count: Any) -> Any:
         room = cgutils.alloca_once(builder, _DOUBLE, size=count.literal_value)
         room.align = 8 * LANES
         array = context.make_array(kind)(context, builder)
-        populate_array(array, room, [_WORD(count.literal_value)], [_WORD(8)], _WORD(8), None)
+        populate_array(array, room, [WORD(count.literal_value)], [WORD(8)], WORD(8), None)
         return array._getvalue()
 
     return kind(count), build

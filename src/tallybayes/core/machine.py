@@ -3,28 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
 
+from tallybayes.core.building import WORD, address, call, everywhere, intrinsic
 from tallybayes.core.jit import inline
 from tallybayes.core.types import Array
-
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
-
-_WORD = ir.IntType(64)
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any, checked_span: int = 0) -> Any:
-    """The address of `args[0][args[1]]`, counting elements in memory order."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    index = context.cast(builder, args[1], signature.args[1], types.int64)
-    if checked_span and numba.config.BOUNDSCHECK:
-        for offset in (0, checked_span - 1):
-            cgutils.do_boundscheck(context, builder, builder.add(index, _WORD(offset)), array.nitems)
-    return builder.gep(array.data, [index])
 
 
 @intrinsic
@@ -32,12 +17,10 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching `array.flat[index]` into the cache. Any index is safe."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, cgutils.int32_t(0), cgutils.int32_t(3), cgutils.int32_t(1)])
+        wanted = builder.bitcast(address(context, builder, array, *args), cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), wanted, *map(cgutils.int32_t, (0, 3, 1)))
 
-    return types.void(array, index), build
+    return types.void(array, types.int64), build
 
 
 @intrinsic
@@ -45,11 +28,9 @@ def load_word(_: Any, data: Any, position: Any) -> Any:
     """The eight bytes from `data[position]` as one little-endian int64."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(
-            builder.bitcast(_address(context, builder, signature, args, 8), _WORD.as_pointer()), align=1
-        )
+        return builder.load(address(context, builder, data, args[0], args[1], 8), align=1, typ=WORD)
 
-    return types.int64(data, position), build
+    return types.int64(data, types.int64), build
 
 
 @intrinsic
@@ -57,9 +38,10 @@ def store_word(_: Any, data: Any, position: Any, word: Any) -> Any:
     """Write an int64 to the eight bytes from `data[position]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], builder.bitcast(_address(context, builder, signature, args, 8), _WORD.as_pointer()), 1)
+        target = address(context, builder, data, args[0], args[1], 8)
+        builder.store(args[2], builder.bitcast(target, WORD.as_pointer()), 1)
 
-    return types.void(data, position, types.int64), build
+    return types.void(data, types.int64, types.int64), build
 
 
 @intrinsic
@@ -81,7 +63,7 @@ def scramble(_: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = ir.IntType(128)
         product = builder.mul(builder.zext(args[0], wide), wide(0x9E3779B97F4A7C15))
-        return builder.xor(builder.trunc(product, _WORD), builder.trunc(builder.lshr(product, wide(64)), _WORD))
+        return builder.xor(builder.trunc(product, WORD), builder.trunc(builder.lshr(product, wide(64)), WORD))
 
     return types.int64(types.int64), build
 
@@ -97,9 +79,9 @@ def byte_at(_: Any, data: Any, position: Any) -> Any:
     """`data[position]` as an int64. Numba would make it unsigned, and its sums with signed numbers floats."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.load(_address(context, builder, signature, args, 1)), _WORD)
+        return builder.zext(builder.load(address(context, builder, data, args[0], args[1], 1)), WORD)
 
-    return types.int64(data, position), build
+    return types.int64(data, types.int64), build
 
 
 @intrinsic
@@ -108,17 +90,11 @@ def bytes_between(_: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         byte = ir.IntType(8)
-        vector = ir.VectorType(byte, 64)
+        low, span = (everywhere(builder, builder.trunc(n, byte), 64) for n in (args[2], builder.sub(args[3], args[2])))
+        window = builder.load(address(context, builder, data, args[0], args[1], 64), align=1, typ=low.type)
+        return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(window, low), span), WORD)
 
-        def repeated(value: Any) -> Any:
-            first = builder.insert_element(vector(ir.Undefined), builder.trunc(value, byte), cgutils.int32_t(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 64)([0] * 64))
-
-        address = builder.bitcast(_address(context, builder, signature, args, 64), vector.as_pointer())
-        above = builder.sub(builder.load(address, align=1), repeated(args[2]))
-        return builder.bitcast(builder.icmp_unsigned("<=", above, repeated(builder.sub(args[3], args[2]))), _WORD)
-
-    return types.int64(data, position, types.int64, types.int64), build
+    return types.int64(data, *[types.int64] * 3), build
 
 
 def _strip_adder(size: int) -> Callable[..., Any]:
@@ -130,8 +106,7 @@ def _strip_adder(size: int) -> Callable[..., Any]:
             vector = ir.VectorType(context.get_value_type(table.dtype), lanes)
 
             def strip(array: int, position: Any, span: int = lanes) -> Any:
-                indexing = types.void(signature.args[array], types.int64)
-                return _address(context, builder, indexing, (args[array], position), span)
+                return address(context, builder, signature.args[array], args[array], position, span)
 
             target = builder.bitcast(strip(0, args[1]), vector.as_pointer())
             total = cgutils.alloca_once_value(builder, builder.load(target, align=1))

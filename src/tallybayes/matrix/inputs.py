@@ -1,13 +1,12 @@
 """Whatever users pass as `X`, as a matrix of numbers: arrays, lists, sparse matrices and frames."""
 
-from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.types import Array
+from tallybayes.core.unboxing import unbox_numbers
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.rows import Dense, Matrix
 from tallybayes.matrix.sparse import Sparse
@@ -28,7 +27,8 @@ def read_matrix(X: Any, owner: str = "the model") -> Matrix:
             return Sparse.of(X, owner)
         if (frame := as_frame(X)) is not None:
             return _read_frame(frame, owner)
-        X = X if isinstance(X, np.ma.MaskedArray) else _read_lists(X)
+        if not isinstance(X, np.ma.MaskedArray):
+            X = as_array(X) if (numbers := as_numbers(X)) is None else numbers
     check_form(X.shape, X.dtype)
     columns = Columns(X.shape[1])
     if type(X) is not np.ndarray:
@@ -66,12 +66,9 @@ def as_array(X: Any, dtype: Any = None) -> Array:
         raise InputError(f"X must have the same number of values in every row: {error}") from None
 
 
-def _read_lists(X: Any) -> Array:
-    """`as_array`, but faster for many lists of numbers, since NumPy need not first find their type."""
-    if type(X) is list and len(X) > _FEW_LISTS and set(map(type, X)) == {list} and len(set(map(len, X))) == 1:
-        with suppress(TypeError, ValueError, OverflowError):
-            return np.fromiter(chain.from_iterable(X), np.float64, len(X) * len(X[0])).reshape(len(X), -1)
-    return as_array(X)
+def as_numbers(X: Any) -> Array | None:
+    """Many Python lists of numbers as an array, several times faster than NumPy makes it. None for anything else."""
+    return unbox_numbers(X) if type(X) is list and len(X) > _FEW_LISTS else None
 
 
 def check_form(shape: tuple[int, ...], dtype: Any = None) -> None:

@@ -11,7 +11,7 @@ from tallybayes.core.labels import as_column
 from tallybayes.core.types import Codes
 from tallybayes.matrix.cells import COUNTS, LARGEST
 from tallybayes.matrix.columns import Columns
-from tallybayes.matrix.inputs import InputTypeError, as_array, as_frame, check_form, is_sparse, read_matrix
+from tallybayes.matrix.inputs import InputTypeError, as_array, as_frame, as_numbers, check_form, is_sparse, read_matrix
 from tallybayes.matrix.rows import Matrix
 
 CODES = 1000
@@ -109,6 +109,8 @@ def code_of(value: Any) -> int:
 
 def _typed(X: Any) -> Any:
     """An array of `X` in which, unlike in NumPy's, a number stays what it is beside a string or a fraction."""
+    if (numbers := as_numbers(X)) is not None:
+        return numbers
     try:
         array = as_array(X)
     except InputError:  # A cell may be a tuple, which NumPy takes for another dimension.

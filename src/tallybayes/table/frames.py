@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ import pyarrow as pa
 
 from tallybayes.core.errors import InputError, did_you_mean, listed
 from tallybayes.core.types import Ints
+from tallybayes.core.unboxing import NUMBER, TEXT, TRUTH, Unboxed, unbox
 from tallybayes.table.cells import Column, as_arrow, plain, spelling, texts
 
 BLOCK_ROWS = 1 << 15
@@ -136,28 +135,37 @@ def _opened_array(array: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
 
 
 def _opened_rows(rows: list[Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
-    def column(cells: list[Any]) -> Column:
-        return cells if len(cells) <= _FEW_ROWS else as_arrow(cells)
-
-    types = set(map(type, rows))
-    if (
-        types == {dict}
-        and len(rows) > _FEW_ROWS
-        and len(names := list(rows[0])) > 1
-        and max(map(len, rows)) == len(names)
-    ):
-        with suppress(KeyError):  # Rows with the same keys are each visited once, and not once for each column.
-            cells = np.fromiter(chain.from_iterable(map(itemgetter(*names), rows)), object, len(rows) * len(names))
-            return names, len(rows), lambda place: as_arrow(cells[place :: len(names)].tolist())
-    if all(issubclass(kind, Mapping) for kind in types):
-        names = list(dict.fromkeys(chain.from_iterable(rows)))
-        return names, len(rows), lambda place: column([row.get(names[place]) for row in rows])
-    if not all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
+    is_few = len(rows) <= _FEW_ROWS
+    cells = unbox(rows) if not is_few and type(rows[0]) in (dict, list, tuple) else None
+    types = set(map(type, rows if cells is None else rows[:1]))
+    if are_named := all(issubclass(kind, Mapping) for kind in types):
+        names = list(dict.fromkeys(chain.from_iterable(rows if cells is None else rows[:1])))
+    elif not all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
         raise InputError(f"Each row must be a dict or a list of cells. Reshape your data: {_WHAT_TO_PASS}")
-    if len(widths := set(map(len, rows))) > 1:
+    elif cells is None and len(widths := set(map(len, rows))) > 1:
         raise InputError(f"The rows have different numbers of cells: {listed(sorted(widths))}.")
-    names = list(getattr(rows[0], "_fields", range(widths.pop())))
-    return names, len(rows), lambda place: column([row[place] for row in rows])
+    else:
+        names = list(getattr(rows[0], "_fields", range(len(rows[0]))))
+
+    def fetch(place: int) -> Column:
+        if cells is not None and cells.found[place] in (NUMBER, TRUTH, TEXT):
+            return as_arrow(_unboxed_column(cells, place))
+        column = [row.get(names[place]) for row in rows] if are_named else [row[place] for row in rows]
+        return column if is_few else as_arrow(column)
+
+    return names, len(rows), fetch
+
+
+def _unboxed_column(cells: Unboxed, place: int) -> Any:
+    numbers = cells.numbers[:, place]
+    if cells.found[place] == NUMBER:
+        return pa.array(numbers)
+    if cells.found[place] == TRUTH:
+        return pa.array(numbers > 0, mask=np.isnan(numbers))
+    every = pa.Array.from_buffers(
+        pa.large_string(), cells.numbers.size, [None, *map(pa.py_buffer, (cells.offsets, cells.text))]
+    )
+    return every.take(pa.array(np.arange(place, len(every), len(cells.found)), mask=np.isnan(numbers)))
 
 
 def _pandas_values(series: Any) -> Any:
