@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, ModelFileError, MultinomialNB, load
 from tallybayes.core.modelfile import write_record
-from tallybayes.matrix import inputs
+from tallybayes.matrix import frames
 
 X = np.random.default_rng(0).integers(4, size=(40, 3)).astype(float)
 Y = np.arange(40) % 3
@@ -31,6 +31,9 @@ def test_any_type_of_number(dtype):
 
 def test_booleans():
     assert_allclose(BernoulliNB().fit(X > 0, Y).feature_count_, BernoulliNB().fit(X, Y).feature_count_)
+    assert_allclose(
+        BernoulliNB().fit(pa.table(by_name(X > 0)), Y).feature_count_, BernoulliNB().fit(X, Y).feature_count_
+    )
 
 
 DENSE = {
@@ -42,6 +45,11 @@ DENSE = {
     "nullable": lambda a: pd.DataFrame(by_name(a)).astype({"a": "Int64", "b": "Float32"}),
     "polars": lambda a: pl.DataFrame(by_name(a)).fill_nan(None),
     "arrow": lambda a: pa.table(by_name(a)),
+    "polars in one array": lambda a: pl.DataFrame(np.asfortranarray(a), schema=list("abc"), orient="row"),
+    "arrow in chunks": lambda a: pa.concat_tables(pa.table(by_name(part)) for part in (a[:7], a[:0], a[7:])),
+    "arrow of other types": lambda a: pa.table(
+        {name: pa.array(cells, from_pandas=True) for name, cells in by_name(a).items()}
+    ).cast(pa.schema({"a": pa.int8(), "b": pa.float16(), "c": pa.uint64()})),
     "record batch": lambda a: pa.record_batch(by_name(a)),
 }
 
@@ -50,7 +58,7 @@ DENSE = {
 @pytest.mark.parametrize("form", DENSE)
 @pytest.mark.parametrize("small_frame", [0, 1000])
 def test_any_dense_form(new, form, small_frame, monkeypatch):
-    monkeypatch.setattr(inputs, "_SMALL_FRAME_CELLS", small_frame)
+    monkeypatch.setattr(frames, "_SMALL_CELLS", small_frame)
     model, expected = new().fit(DENSE[form](GAPS), Y), new().fit(GAPS, Y).predict_proba(GAPS)
     assert_allclose(model.predict_proba(DENSE[form](GAPS[:1])), expected[:1])
     assert_allclose(model.predict_proba(DENSE[form](GAPS)), expected)
@@ -92,6 +100,8 @@ def test_no_rows_give_no_predictions_and_change_nothing(new):
         ([[1, 2, 1e200]], "row 0, column 2 is 1e\\+200"),
         (sparse.csr_array([[0, 0, 0], [0, -1.0, 0]]), "row 1, column 1 is -1"),
         (np.array([["2020-01-01"] * 3], "M8[D]"), "dates"),
+        (pd.DataFrame([[1, 2, 3]], columns=list("aba")), 'several are named "a"'),
+        (pa.table({"a": [1], "b": ["many"], "c": [3]}), 'Column "b" holds "many"'),
         (pl.LazyFrame({"a": [1]}), "lazy"),
     ],
 )

@@ -1,7 +1,7 @@
 """Rows of numbers that kernels can scan, and the dense kind of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -15,6 +15,7 @@ KERNEL_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "u1")))
 """What kernels read in place. Other types are converted a block at a time, since each costs a compilation."""
 
 _CONVERTED_CELLS = 1 << 19
+_ROWS_WORTH_A_COLUMN = 1024  # A frame pays for each of its columns in each block.
 
 
 class Kernels(NamedTuple):
@@ -45,9 +46,7 @@ class Matrix(ABC):
 
     def row_sums(self, function: Callable[[Floats], Floats], start: int, stop: int) -> Floats:
         """The sum over each of these rows of a function that is 0 at 0, leaving out missing cells."""
-        height = max(1, _CONVERTED_CELLS // self.columns.count)
-        parts = (self.floats(top, min(top + height, stop)) for top in range(start, stop, height))
-        return np.concatenate([np.nansum(function(part), axis=1) for part in parts])
+        return np.concatenate([np.nansum(function(part), axis=1) for _, part in self._converted(start, stop)])
 
     def narrowed(self, reading: Reading) -> "tuple[Ints | None, Matrix]":
         """The few columns that hold all the entries, and the matrix of those; or None and this very matrix."""
@@ -63,6 +62,12 @@ class Matrix(ABC):
         if value < reading.least:
             raise InputError(f"Negative values in data passed to {self.owner} (input X): {cell}.")
         raise InputError(f"With binarize=None, values must be from 0 to 1, but {cell}. Set binarize to a threshold.")
+
+    def _converted(self, start: int, stop: int) -> Iterator[tuple[int, Floats]]:
+        """These rows as `floats`, a block at a time, each after the place of its first."""
+        height = _CONVERTED_CELLS // self.columns.count
+        height = max(height, min(_ROWS_WORTH_A_COLUMN, 16 * height), 8)
+        return ((top, self.floats(top, min(top + height, stop))) for top in range(start, stop, height))
 
 
 class Dense(Matrix):
@@ -84,9 +89,8 @@ class Dense(Matrix):
             block = Block(self._cells, start * self._steps[0], *self._steps, stop - start, width, 0)
             found = kernels.dense(block, reading, *arguments)
         else:
-            found, height = 0, max(8, _CONVERTED_CELLS // width)
-            for top in range(start, stop, height):
-                part = self.floats(top, min(top + height, stop))
+            found = 0
+            for top, part in self._converted(start, stop):
                 cells, steps = _flat(part)
                 assert cells is not None
                 found |= kernels.dense(Block(cells, 0, *steps, len(part), width, top - start), reading, *arguments)
@@ -101,9 +105,7 @@ class Dense(Matrix):
         return part.astype(np.float64, copy=not in_place)
 
     def _find_refused(self, reading: Reading, start: int, stop: int) -> None:
-        height = max(1, _CONVERTED_CELLS // self.columns.count)
-        for top in range(start, stop, height):
-            part = self.floats(top, min(top + height, stop))
+        for top, part in self._converted(start, stop):
             for row, column in np.argwhere((part < reading.least) | (part > reading.most))[:1]:
                 self.refuse(part[row, column], top + row, column, reading)
 

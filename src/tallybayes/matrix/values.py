@@ -9,9 +9,11 @@ from tallybayes.core.distinct import as_list, distinct, is_missing
 from tallybayes.core.errors import InputError
 from tallybayes.core.labels import as_column
 from tallybayes.core.types import Codes
+from tallybayes.matrix.arrays import InputTypeError, as_array, as_numbers, check_form
 from tallybayes.matrix.cells import COUNTS, LARGEST
 from tallybayes.matrix.columns import Columns
-from tallybayes.matrix.inputs import InputTypeError, as_array, as_frame, as_numbers, check_form, is_sparse, read_matrix
+from tallybayes.matrix.frames import as_frame
+from tallybayes.matrix.inputs import is_sparse, read_matrix
 from tallybayes.matrix.rows import Matrix
 
 CODES = 1000
@@ -31,11 +33,12 @@ class Values:
             if is_sparse(X):
                 raise InputTypeError(f"Sparse data was passed, but {owner} needs dense data. Use X.toarray().")
             if (frame := as_frame(X)) is not None:
-                self._read_frame(frame)
+                self.rows, self.columns, self._column, self._rows = len(frame), frame.columns, frame.column, frame.rows
+                self.numbers: Matrix | None = frame.matrix(owner) if frame.is_numeric else None
                 return
             X = X if isinstance(X, np.ma.MaskedArray) else _typed(X)
         check_form(X.shape, X.dtype)
-        self.numbers: Matrix | None = read_matrix(X, owner) if X.dtype.kind in "biuf" else None
+        self.numbers = read_matrix(X, owner) if X.dtype.kind in "biuf" else None
         self.rows, self.columns = len(X), Columns(X.shape[1])
         self._column = lambda column: X[:, column]
         self._rows = lambda: X if X.dtype.kind in "mM" else X.tolist()
@@ -64,18 +67,6 @@ class Values:
         part = self.numbers.floats(start, stop)
         for row, column in np.argwhere((abs(part) > LARGEST) | ((part < 0) & (part == np.floor(part))))[:1]:
             self.numbers.refuse(part[row, column], start + row, column, COUNTS)
-
-    def _read_frame(self, frame: Any) -> None:
-        check_form(frame.shape)
-        self.rows, self.columns = len(frame), Columns.named(frame.columns)
-        native, is_pandas = frame.to_native(), frame.implementation.is_pandas_like()
-        if is_pandas:
-            is_numeric = all(dtype.kind in "biuf" for dtype in native.dtypes)
-        else:
-            is_numeric = all(dtype.is_integer() or dtype.is_float() for dtype in frame.schema.values())
-        self.numbers = read_matrix(native, self.owner) if is_numeric else None
-        self._column = lambda column: native.iloc[:, column] if is_pandas else frame[:, column].to_native()
-        self._rows = lambda: native.to_numpy(object).tolist() if is_pandas else frame.rows()
 
     def _checked(self, value: Any, column: int, codes: Codes | None, place: int) -> Any:
         """A value in its one spelling: 2.0 is 2, and True is 1. `place` is its code among `codes`, or its row."""

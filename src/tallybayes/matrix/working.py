@@ -17,8 +17,10 @@ from tallybayes.core.working.evidence import Absent, Evidence, Term
 from tallybayes.core.working.factors import Factor, Normal, Poisson, Share
 from tallybayes.core.working.ranking import FeatureCounts
 from tallybayes.core.working.source import Working
+from tallybayes.matrix.arrays import as_array
 from tallybayes.matrix.cells import PRESENCE
-from tallybayes.matrix.inputs import as_array, as_frame, is_sparse
+from tallybayes.matrix.frames import as_frame
+from tallybayes.matrix.inputs import is_sparse
 from tallybayes.matrix.moments import Moments
 from tallybayes.matrix.rows import Matrix
 from tallybayes.matrix.values import Values
