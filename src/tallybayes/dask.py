@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tallybayes.core.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
-from tallybayes.core.learning import total
 from tallybayes.core.model import Model
-from tallybayes.core.tally import Counts
+from tallybayes.core.tally import Counts, total
 
 try:
     import dask.array as da

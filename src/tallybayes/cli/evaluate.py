@@ -7,10 +7,11 @@ from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.rows import rows_for
 from tallybayes.cli.scoring import slices
-from tallybayes.cli.terminal import percent, print_json, print_table, say
+from tallybayes.cli.terminal import print_json, print_table, say
 from tallybayes.core.errors import listed
 from tallybayes.core.evaluation import Evaluation
 from tallybayes.core.model import Model
+from tallybayes.core.printable import percent
 
 _MOST_IN_MATRIX = 12
 _CONFUSIONS_SHOWN = 15

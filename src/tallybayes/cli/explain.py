@@ -9,8 +9,8 @@ from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.pages import print_page
 from tallybayes.cli.terminal import print_json
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError
-from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
 from tallybayes.core.printable import counted
 from tallybayes.core.working.explanation import Explanation

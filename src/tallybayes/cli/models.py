@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from tallybayes.cli.output import check_output, check_writable
-from tallybayes.cli.terminal import percent, say
+from tallybayes.cli.terminal import say
 from tallybayes.core import jit
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError, quoted
-from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted
+from tallybayes.core.printable import counted, percent
 from tallybayes.kinds import open_model
 
 __all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_lookalikes", "say_tuning"]

@@ -2,16 +2,12 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.source import Batch
 
 _PATIENCE_SECONDS = 0.7
-
-T = TypeVar("T", bound=Sized)
 
 
 def with_progress(batches: Iterator[Batch], origins: Sequence[Origin], doing: str) -> Iterator[Batch]:
@@ -35,15 +31,3 @@ def with_progress(batches: Iterator[Batch], origins: Sequence[Origin], doing: st
             yield batch
     finally:
         bar.stop()
-
-
-def read_ahead(batches: Iterator[T]) -> Iterator[T]:
-    """The same batches, each read on another thread while the one before it is in use."""
-    reader = ThreadPoolExecutor(1)
-    try:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
-    finally:
-        reader.shutdown(wait=False)

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from tallybayes.cli.columns import Wanted, needed_names, open_source, place_columns, wanted_columns
 from tallybayes.cli.known import Known
 from tallybayes.cli.options import Data
-from tallybayes.cli.progress import read_ahead, with_progress
+from tallybayes.cli.progress import with_progress
 from tallybayes.cli.terminal import say
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError, listed, quoted
-from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
 from tallybayes.core.printable import counted
+from tallybayes.core.threads import read_ahead
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.source import Batch, Source
 from tallybayes.table.cells import category

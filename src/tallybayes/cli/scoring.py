@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError
-from tallybayes.core.labels import as_list
 from tallybayes.core.model import Model
 from tallybayes.core.types import Array, Floats
 

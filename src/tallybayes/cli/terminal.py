@@ -52,7 +52,3 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], titl
     if title:
         print(f"\n{plain(title)}")
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"

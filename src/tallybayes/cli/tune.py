@@ -7,7 +7,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.rows import rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.errors import InputError
-from tallybayes.core.model import TunedModel
+from tallybayes.core.tuned import TunedModel
 
 
 def run(model: Path, data: Data) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.distinct import count_codes
+from tallybayes.core.distinct import as_list, count_codes, label_array
 from tallybayes.core.errors import ForgetError, InputError, listed, quoted
-from tallybayes.core.labels import Labels, as_list, label_array, sort_order
-from tallybayes.core.types import Array, Codes, Floats, Ints
+from tallybayes.core.labels import Labels, sort_order
+from tallybayes.core.modelfile import require, stored
+from tallybayes.core.types import Array, Floats, Ints, Record
 
 _ROUNDING = 1e-9
 
@@ -30,17 +31,26 @@ class Classes:
 
     @classmethod
     def of(cls, labels: Labels) -> "Classes":
-        size = len(labels.values)
-        if labels.weights is None:
-            rows = count_codes(labels.codes, size)
-            return cls(labels.values, rows.astype(np.float64), rows)
-        weight = np.bincount(labels.codes, labels.weights, size).astype(np.float64)
-        return cls(labels.values, weight, count_codes(labels.codes[labels.weights > 0], size))
+        weight, rows = _weight_and_rows(labels)
+        return cls(labels.values, weight.astype(np.float64), rows)
 
     @classmethod
     def of_weights(cls, values: Array, weight: Floats) -> "Classes":
         """Classes whose rows are not known, and are taken to have had weights of one."""
         return cls(values, weight, np.ceil(np.minimum(weight, 2.0**53)).astype(np.int64))
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Classes":
+        values = record["values"]
+        require(isinstance(values, np.ndarray) and values.ndim == 1, "the list of classes")
+        weight = stored(record, "weight", np.float64, len(values), least=0)
+        classes = cls(values, weight, stored(record, "rows", np.int64, len(values), least=0))
+        require(len(classes.places) == len(values), "a repeated class")
+        require(((weight > 0) == (classes.rows > 0)).all(), "the weight of a class")
+        return classes
+
+    def to_record(self) -> Record:
+        return {"values": self.values, "weight": self.weight, "rows": self.rows}
 
     def __len__(self) -> int:
         return len(self.values)
@@ -53,9 +63,14 @@ class Classes:
         """The place of each of these labels, or -1 where it is no class."""
         return np.array([self.places.get(label, -1) for label in as_list(values)], dtype=np.int64)
 
+    def coding(self, labels: Labels) -> Labels:
+        """Labels that are all classes, coded by their places among these."""
+        where = np.array([self.places[label] for label in as_list(labels.values)], np.int32)
+        return Labels(self.values, where if len(labels.codes) == 1 else where[labels.codes], labels.weights)
+
     def including(self, values: Array) -> "Classes":
         """These classes, and an empty one for each label that is new."""
-        if all(label in self.places for label in as_list(values)):
+        if all(map(self.places.__contains__, as_list(values))):
             return self
         new = values[self.locate(values) < 0]
         self._refuse_respelt(new)
@@ -80,10 +95,10 @@ class Classes:
         rows[where] += other.rows
         return Classes(self.values, weight, rows, self.places)
 
-    def plus_rows(self, codes: Codes) -> "Classes":
-        """With one more row, of weight one, for each of these places."""
-        rows = np.bincount(codes, minlength=len(self.values))
-        return Classes(self.values, self.weight + rows, self.rows + rows, self.places)
+    def plus_rows(self, labels: Labels) -> "Classes":
+        """With more rows, whose labels come from `coding`."""
+        weight, rows = _weight_and_rows(labels)
+        return Classes(self.values, self.weight + weight, self.rows + rows, self.places)
 
     def minus(self, other: "Classes", where: Ints) -> "Classes":
         """The difference. Raises `ForgetError` unless the other's rows could be among these."""
@@ -113,3 +128,11 @@ class Classes:
                     f"The label {quoted(label)} ({type(label).__name__}) looks like the class {quoted(known)} "
                     f"({type(known).__name__}) but has another type. Give labels the type that the model learnt."
                 )
+
+
+def _weight_and_rows(labels: Labels) -> tuple[Array, Ints]:
+    size = len(labels.values)
+    if labels.weights is None:
+        rows = count_codes(labels.codes, size)
+        return rows, rows
+    return np.bincount(labels.codes, labels.weights, size), count_codes(labels.codes[labels.weights > 0], size)

@@ -1,5 +1,6 @@
 """A column's distinct values and each row's place among them, for any type of value and column."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,9 @@ def count_codes(codes: Codes, size: int) -> Ints:
 
 
 def is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA
-        return True
+    if isinstance(value, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
 
 
 def label_array(labels: list[Any]) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError
-from tallybayes.core.labels import as_list, read_labels
+from tallybayes.core.labels import read_labels
 from tallybayes.core.types import Floats
 
 CALIBRATION_BINS = 10

@@ -10,8 +10,6 @@ from tallybayes.core.distinct import as_list, distinct, is_missing, label_array
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.types import Array, Codes, Floats
 
-__all__ = ["Labels", "as_column", "as_list", "label_array", "read_labels", "read_weights", "sort_order"]
-
 _HEAVIEST = 1e90  # With the limit on values, this keeps every weighted sum of squares finite.
 
 

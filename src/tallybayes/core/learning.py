@@ -4,44 +4,29 @@ import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeAlias
 
 import numpy as np
 
 from tallybayes.core.classes import Classes
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError, NotFittedError, TuningWarning, listed
 from tallybayes.core.interrupts import breakable, unbroken
-from tallybayes.core.labels import Labels, as_list, read_labels
+from tallybayes.core.labels import Labels, read_labels
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.priors import bind_prior, given_prior
 from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_n_jobs, check_number
-from tallybayes.core.tally import Counts, T
+from tallybayes.core.tally import Counts, T, total, total_meanwhile
 from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Array, Floats
 
 Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
 """A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
-
-
-@dataclass(slots=True)
-class Learnt(Generic[T]):
-    """Everything that a fitted model holds beyond its settings."""
-
-    counts: Counts[T]
-    tuning: Tuning | None = None
-    prior: dict[Any, float] | None = None  # The prior that was given, bound to labels.
-    declared: frozenset[Any] | None = None  # The `classes` of `partial_fit`: they stay, and no others come.
-    scorer: Any = None  # Derived from the rest and from the settings, on first use.
-    checked: bool = False  # The settings have been checked since they last changed.
-    attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Learnt, (self.counts, self.tuning, self.prior, self.declared)
 
 
 class Learner(ABC, Generic[T]):
@@ -115,7 +100,8 @@ class Learner(ABC, Generic[T]):
         ['down', 'up']
         """
         if not isinstance(other, Learner) or other.kind != self.kind:
-            raise InputError(f"Cannot merge a {type(self).__name__} with a {type(other).__name__}: kinds must match.")
+            what = f"{other.kind} model" if isinstance(other, Learner) else type(other).__name__
+            raise InputError(f"Cannot merge a {self.kind} model with a {what}: kinds must match.")
         self._check_can("merge")
         other._check_can("merge")
         merged = self._copy()
@@ -229,9 +215,12 @@ class Learner(ABC, Generic[T]):
         """Tune on a sample. `learnt` says whether the counts include its rows; None where that is not known."""
         return None
 
-    def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
-        """`counts`, which already has every label as a class, with the rows added."""
-        return counts.absorbing(breakable(lambda: self.count(rows, labels, counts.tally)))
+    def _add_in_place(self, tally: T, rows: Any, labels: Labels) -> bool:
+        """Count rows straight into a tally, if they are few enough for that to be faster. Returns whether it did.
+
+        The labels are coded by the tally's classes.
+        """
+        return False
 
     # Shared workings.
 
@@ -273,7 +262,7 @@ class Learner(ABC, Generic[T]):
     def _fit(self, batches: Callable[[], Iterable[tuple[Any, Labels]]], declared: Array | None) -> Self:
         if self.passes == 1:
             parts = (self.count(*batch, sampled=True) for batch in batches())
-            return self.adopt(total(parts if self.n_jobs == 1 else _added_meanwhile(parts)), declared)
+            return self.adopt(total(parts) if self.n_jobs == 1 else total_meanwhile(parts), declared)
         survey = total(self.survey(*batch) for batch in batches())
         like = self.plan(survey)
         counts = total(self.count(*batch, like) for batch in batches())
@@ -297,6 +286,13 @@ class Learner(ABC, Generic[T]):
             self._check_prior(prior, counts.classes)
         self._change(lambda: Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed, checked=True))
         self._warn_if_outgrown(learnt.counts.classes)
+
+    def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
+        """`counts`, which already has every label as a class, with the rows added."""
+        coded = counts.classes.coding(labels)
+        if self._add_in_place(counts.tally, rows, coded):
+            return Counts(counts.classes.plus_rows(coded), counts.tally)
+        return counts.absorbing(breakable(lambda: self.count(rows, labels, counts.tally)))
 
     def _change(self, changed: Callable[[], Learnt[T]]) -> None:
         """Take on what `changed()` makes of the tally in place."""
@@ -322,30 +318,6 @@ class Learner(ABC, Generic[T]):
                 f"{learnt.tuning.rows:,}. Run tune on some labelled rows to refit its probabilities."
             )
             warnings.warn(message, TuningWarning, stacklevel=3 if before is None else 4)
-
-
-def total(parts: Iterable[Counts[T]]) -> Counts[T]:
-    """The sum of some counts, made in place in the first."""
-    whole = None
-    for part in parts:
-        whole = part if whole is None else whole.absorbing(part)
-    if whole is None:
-        raise InputError("There is nothing to learn: there are no rows.")
-    return whole
-
-
-def _added_meanwhile(parts: Iterator[Counts[T]]) -> list[Counts[T]]:
-    """The sum of the parts, if there are any. Adding uses one core, so it runs while the next part is counted."""
-    whole, second = next(parts, None), next(parts, None)
-    if whole is None or second is None:
-        return [] if whole is None else [whole]
-    with ThreadPoolExecutor(1) as adder:
-        adding = adder.submit(whole.absorbing, second)
-        del whole, second
-        for part in parts:
-            adding = adder.submit(adding.result().absorbing, part)
-            del part
-        return [adding.result()]
 
 
 def _check_declared(labels: Array, declared: frozenset[Any]) -> None:

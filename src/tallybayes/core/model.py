@@ -2,28 +2,25 @@
 
 import os
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from tallybayes.core import posterior
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError, listed
-from tallybayes.core.labels import Labels, as_list
-from tallybayes.core.learning import Batches, Learner, Learnt
-from tallybayes.core.modelfile import require, stored, write_record
+from tallybayes.core.distinct import as_list
+from tallybayes.core.errors import InputError
+from tallybayes.core.learning import Learner
+from tallybayes.core.learnt import Learnt
+from tallybayes.core.modelfile import write_record
 from tallybayes.core.posterior import Job, Output
 from tallybayes.core.priors import given_prior, learnt_prior, uniform_prior
-from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_number
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.threads import lock_for
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Array, Floats, Record
 from tallybayes.core.working.methods import ShowsWorking
-
-_ROWS_TO_RETUNE = 20
 
 
 class Model(ShowsWorking, Learner[T]):
@@ -103,11 +100,10 @@ class Model(ShowsWorking, Learner[T]):
         """All that the model file holds."""
         learnt = self._fitted()
         self._check_against(learnt)
-        classes = learnt.counts.classes
         return {
             "kind": self.kind,
             "settings": self._saved_settings(),
-            "classes": {"values": classes.values, "weight": classes.weight, "rows": classes.rows},
+            "classes": learnt.counts.classes.to_record(),
             "tally": self._tally_record(learnt.counts.tally),
             "tuning": learnt.tuning and vars(learnt.tuning),
             "prior": self._bound_prior(learnt),
@@ -120,7 +116,7 @@ class Model(ShowsWorking, Learner[T]):
         """The model of a record, checked throughout. `settings` take the place of those that were saved."""
         model = cls(**(record["settings"] | settings))
         model._check_settings()
-        classes = _stored_classes(record["classes"])
+        classes = Classes.from_record(record["classes"])
         model._learnt = Learnt(
             Counts(classes, model._tally_from(record["tally"], classes)),
             None if record["tuning"] is None else Tuning.from_record(record["tuning"]),
@@ -186,7 +182,7 @@ class Model(ShowsWorking, Learner[T]):
             if learnt.scorer is None:
                 self._check_against(learnt)
                 if not learnt.counts.classes.all_rows:
-                    raise self._not_fitted("The model has forgotten every row. Call fit or partial_fit first.")
+                    raise self._not_fitted("The model has forgotten every row. Let it learn some first.")
                 learnt.scorer = self._derive(learnt)
             return learnt.scorer
 
@@ -196,79 +192,3 @@ class Model(ShowsWorking, Learner[T]):
         with lock_for(self):
             learnt = self._fitted()
             return learnt.counts.classes.values, self._job(learnt.scorer or self._scorer(), rows)
-
-
-class TunedModel(Model[T]):
-    """A model that can weigh its evidence by leave-one-out."""
-
-    @property
-    def tuning_(self) -> Tuning | None:
-        """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
-        return self._fitted().tuning
-
-    def tune(self, X: Any, y: Any, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
-        """Refit the tuning on labelled rows, and leave the counts as they are.
-
-        `learnt` says whether the model has learnt these rows. By default that is judged from the counts.
-
-        >>> from tallybayes import TextNB
-        >>> model = TextNB().fit(["good", "slow"], ["up", "down"]).partial_fit(["so good"], ["up"])
-        >>> model.tune(["good", "slow", "so good"], ["up", "down", "up"]).tuning_.rows
-        3
-        """
-        return self.tune_batches(lambda: [(X, y, sample_weight)], learnt=learnt)
-
-    def tune_batches(self, batches: Batches, *, learnt: bool | None = None) -> Self:
-        """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
-        with lock_for(self):
-            state = self._fitted()
-            self._check_can("be tuned again")
-            counts, whole = state.counts, None
-            for X, y, *weights in batches():
-                rows, labels = self.read_batch(X, y, next(iter(weights), None), counts.tally)
-                sample = self._sample(rows, _as_classes(labels, counts.classes), counts.tally)
-                if sample is None:
-                    raise InputError('This model\'s method has no tuning. Train one with method="auto".')
-                whole = sample if whole is None else whole.plus(sample, len(counts.classes))
-            if whole is None or not len(whole):
-                raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
-            _check_enough_to_tune(whole, counts.classes, state.tuning)
-            self._learnt = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
-        return self
-
-
-def _as_classes(labels: Labels, classes: Classes) -> Labels:
-    """The same labels, coded by their places among the classes."""
-    where = classes.locate(labels.values)
-    if (where < 0).any() or not classes.rows[where].all():
-        unknown = labels.values[(where < 0) | (classes.rows[where] == 0)]
-        raise InputError(
-            f"Cannot tune on rows of class {listed(unknown)}: the model has learnt none. Learn them first."
-        )
-    return Labels(classes.values, where.astype(np.int32)[labels.codes], labels.weights)
-
-
-def _check_enough_to_tune(sample: Sample, classes: Classes, before: Tuning | None) -> None:
-    """Refuse rows that could only make the tuning worse."""
-    present = np.bincount(sample.codes, minlength=len(classes)) > 0
-    lacking = ~present & (classes.rows > 0)
-    if lacking.any() and (present.sum() < 2 or classes.weight[lacking].sum() > classes.weight[present].sum()):
-        raise InputError(
-            f"Cannot tune on these rows: they have none of class {listed(classes.values[lacking])}. "
-            "Tune on rows like those that the model will classify, of every common class."
-        )
-    if before is not None and (rows := sample.copies.sum()) < min(_ROWS_TO_RETUNE, before.rows // 2):
-        raise InputError(
-            f"Too few rows to tune on: {rows}, where the model was tuned on {before.rows:,}. "
-            f"Give at least {_ROWS_TO_RETUNE}, and better a few thousand."
-        )
-
-
-def _stored_classes(record: Record) -> Classes:
-    values = record["values"]
-    require(isinstance(values, np.ndarray) and values.ndim == 1, "the list of classes")
-    weight = stored(record, "weight", np.float64, len(values), least=0)
-    classes = Classes(values, weight, stored(record, "rows", np.int64, len(values), least=0))
-    require(len(classes.places) == len(values), "a repeated class")
-    require(((weight > 0) == (classes.rows > 0)).all(), "the weight of a class")
-    return classes

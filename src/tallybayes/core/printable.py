@@ -20,3 +20,10 @@ def shortened(text: object, most: int = 40) -> str:
 def counted(number: float, noun: str) -> str:
     """`1 row`, `1,200 rows` or `2 classes`."""
     return f"{number:,.12g} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def percent(share: float | None) -> str:
+    """A share that is neither none nor all is never rounded to look so."""
+    if share is None:
+        return "-"
+    return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

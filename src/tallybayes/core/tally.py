@@ -1,11 +1,14 @@
 """What it means to be a tally, and the one implementation of adding and subtracting them class by class."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError
 from tallybayes.core.sample import Sample
 from tallybayes.core.types import Array, Bools, Ints
 
@@ -77,3 +80,27 @@ def rows_of_classes(table: Array, source: Ints) -> Array:
     rows = np.zeros((len(source), *table.shape[1:]), table.dtype)
     rows[source >= 0] = table[source[source >= 0]]
     return rows
+
+
+def total(parts: Iterable[Counts[T]]) -> Counts[T]:
+    """The sum of some counts, made in place in the first."""
+    whole = None
+    for part in parts:
+        whole = part if whole is None else whole.absorbing(part)
+    if whole is None:
+        raise InputError("There is nothing to learn: there are no rows.")
+    return whole
+
+
+def total_meanwhile(parts: Iterator[Counts[T]]) -> Counts[T]:
+    """`total`. Adding uses one core, so it runs while the next part is counted."""
+    whole, second = next(parts, None), next(parts, None)
+    if whole is None or second is None:
+        return total([] if whole is None else [whole])
+    with ThreadPoolExecutor(1) as adder:
+        adding = adder.submit(whole.absorbing, second)
+        del whole, second
+        for part in parts:
+            adding = adder.submit(adding.result().absorbing, part)
+            del part
+        return adding.result()

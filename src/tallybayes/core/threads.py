@@ -1,7 +1,7 @@
 """The one thread pool, and the locks that let callers' threads share a model."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from threading import RLock
@@ -78,3 +78,15 @@ def share(work: Callable[[int, int], T], bounds: Sequence[int], threads: int) ->
 
     spread(drain, range(threads + 1))
     return [results[span] for span in range(len(bounds) - 1)]
+
+
+def read_ahead(batches: Iterator[T]) -> Iterator[T]:
+    """The same batches, each read on another thread while the one before it is in use."""
+    reader = ThreadPoolExecutor(1)
+    try:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+    finally:
+        reader.shutdown(wait=False)

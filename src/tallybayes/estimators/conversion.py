@@ -7,8 +7,9 @@ import numpy as np
 from sklearn import naive_bayes
 
 from tallybayes.core.classes import Classes
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError
-from tallybayes.core.labels import as_list, sort_order
+from tallybayes.core.labels import sort_order
 from tallybayes.core.tally import Counts
 from tallybayes.core.types import Floats
 from tallybayes.matrix.categories import Categories

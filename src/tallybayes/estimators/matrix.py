@@ -1,15 +1,9 @@
 """The six models of matrices as scikit-learn estimators."""
 
-import warnings
 from typing import Any, Self
 
-import numpy as np
-from sklearn.exceptions import DataConversionWarning
-
-from tallybayes.core.errors import InputError
-from tallybayes.core.labels import Labels, read_labels
 from tallybayes.estimators import conversion
-from tallybayes.estimators.base import Estimator
+from tallybayes.estimators.base import ClassLabels, Estimator
 from tallybayes.matrix.bernoulli import BernoulliModel
 from tallybayes.matrix.categorical import CategoricalModel
 from tallybayes.matrix.complement import ComplementModel
@@ -58,23 +52,6 @@ class Convertible(MatrixEstimator):
         """
         converted: Self = conversion.from_sklearn(cls, model)
         return converted
-
-
-class ClassLabels:
-    """Reads labels by scikit-learn's conventions. It comes before the model, whose method it replaces."""
-
-    def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
-        labels = read_labels(y, sample_weight)
-        if len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=5)
-        values = labels.values
-        if values.dtype.kind == "f" and len(odd := values[np.isinf(values) | (values != np.floor(values))]):
-            raise InputError(
-                f"Unknown label type: continuous. y contains {'infinity' if np.isinf(odd[0]) else odd[0]}, as the "
-                "target of a regression would. If these are classes, pass them as strings."
-            )
-        return labels
 
 
 class MultinomialNB(ClassLabels, MultinomialModel, Convertible):

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.types import Array
-from tallybayes.estimators.base import Estimator
-from tallybayes.estimators.matrix import ClassLabels
+from tallybayes.estimators.base import ClassLabels, Estimator
 from tallybayes.table.model import TableModel
 
 

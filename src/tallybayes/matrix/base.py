@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from tallybayes.core.errors import InputError, quoted
-from tallybayes.core.learning import Learnt
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.model import Model
 from tallybayes.core.posterior import Job
 from tallybayes.core.settings import check_flag, check_number

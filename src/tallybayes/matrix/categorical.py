@@ -8,7 +8,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.distinct import label_array
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.labels import Labels, sort_order
-from tallybayes.core.learning import Learnt
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.memory import check_room
 from tallybayes.core.settings import check_number
 from tallybayes.core.tally import Counts
@@ -115,5 +115,5 @@ class CategoricalModel(SmoothedModel[Categories]):
 
 def _in_order(tally: Categories) -> list[list[int]]:
     """Each column's slots, in the order of their values."""
-    by_column = [slots.tolist() for slots in np.split(tally.column.argsort(kind="stable"), tally.seen.cumsum()[:-1])]
+    by_column = [slots.tolist() for slots in tally.slots_by_column()]
     return [[slots[at] for at in sort_order([tally.values[slot] for slot in slots])] for slots in by_column]

@@ -76,6 +76,9 @@ class Categories:
         """The slot of each `(column, value)`."""
         return dict(zip(zip(self.column.tolist(), self.values, strict=True), range(len(self.values)), strict=True))
 
+    def slots_by_column(self) -> list[Ints]:
+        return np.split(self.column.argsort(kind="stable"), self.seen.cumsum()[:-1])
+
     @property
     def is_coded(self) -> bool:
         """Whether every value is a code."""

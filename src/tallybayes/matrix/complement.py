@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.learning import Learnt
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.likelihoods import complement
 from tallybayes.core.settings import check_flag
 from tallybayes.core.types import Floats

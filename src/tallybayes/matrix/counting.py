@@ -7,7 +7,7 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
-from tallybayes.core.learning import Learnt
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.threads import lock_for
 from tallybayes.core.types import Floats, Record
 from tallybayes.matrix.attributes import derived

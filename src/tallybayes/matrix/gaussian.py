@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.errors import InputError
 from tallybayes.core.labels import Labels
-from tallybayes.core.learning import Learnt
-from tallybayes.core.settings import check_number
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.tally import Counts
 from tallybayes.core.types import Floats, Record
 from tallybayes.matrix.attributes import derived
 from tallybayes.matrix.base import MatrixModel
 from tallybayes.matrix.moments import Moments
-from tallybayes.matrix.normals import Normals
+from tallybayes.matrix.normals import Normals, check_enough_rows, check_smoothing
 from tallybayes.matrix.rows import Matrix
 
 
@@ -74,12 +73,7 @@ class GaussianModel(MatrixModel[Moments]):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_number("ddof", self.ddof)
-        if isinstance(self.var_smoothing, str):
-            if self.var_smoothing != "auto":
-                raise InputError(f'var_smoothing must be "auto" or a number, not {quoted(self.var_smoothing)}.')
-        else:
-            check_number("var_smoothing", self.var_smoothing, most=1e50)
+        check_smoothing(self.var_smoothing, self.ddof)
 
     def _check_prior(self, prior: dict[Any, float] | None, classes: Classes) -> None:
         super()._check_prior(prior, classes)
@@ -87,10 +81,4 @@ class GaussianModel(MatrixModel[Moments]):
             raise InputError(f"The sum of the priors should be 1, but is {total:g}.")
 
     def _check_counts(self, counts: Counts[Moments]) -> None:
-        classes = counts.classes
-        if self.ddof and (too_few := (classes.rows > 0) & (classes.weight <= self.ddof)).any():
-            place = too_few.argmax()
-            raise InputError(
-                f"ddof={self.ddof} needs more than {self.ddof} row in each class, but class "
-                f"{quoted(classes.values[place])} has {classes.weight[place]:g}. Add rows, or use ddof=0."
-            )
+        check_enough_rows(counts.classes, self.ddof)

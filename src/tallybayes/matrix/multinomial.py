@@ -7,7 +7,7 @@ import numpy as np
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError
 from tallybayes.core.labels import read_labels
-from tallybayes.core.learning import Learnt
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.likelihoods import multinomial
 from tallybayes.core.settings import check_choice
 from tallybayes.core.tally import Counts

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.jit import inline, kernel
 from tallybayes.core.lanes import Lanes, fma, if_equal, load_half
 from tallybayes.core.likelihoods import gaussian
 from tallybayes.core.posterior import Job
+from tallybayes.core.settings import check_number
 from tallybayes.core.types import Bools, Floats, Ints
 from tallybayes.matrix.cells import AS_IS, MISSING, NUMBERS, SQUARE, Reading
 from tallybayes.matrix.columns import Columns
@@ -24,6 +27,24 @@ _LEAST_VARIANCE = 1e-300
 _FAR_FROM_ZERO = 1e4  # A log density at zero this far below the peak would cost four digits to take back.
 _DENSE_CELLS = 1 << 19
 _AS_IS, _SQUARES = Reading(AS_IS), Reading(SQUARE)
+
+
+def check_smoothing(var_smoothing: Any, ddof: Any) -> None:
+    check_number("ddof", ddof)
+    if not isinstance(var_smoothing, str):
+        check_number("var_smoothing", var_smoothing, most=1e50)
+    elif var_smoothing != "auto":
+        raise InputError(f'var_smoothing must be "auto" or a number, not {quoted(var_smoothing)}.')
+
+
+def check_enough_rows(classes: Classes, ddof: float) -> None:
+    """Refuse a class that is too small to have a variance."""
+    if ddof and (too_few := (classes.rows > 0) & (classes.weight <= ddof)).any():
+        place = too_few.argmax()
+        raise InputError(
+            f"ddof={ddof} needs more than {ddof} row in each class, but class "
+            f"{quoted(classes.values[place])} has {classes.weight[place]:g}. Add rows, or use ddof=0."
+        )
 
 
 @dataclass

@@ -187,9 +187,8 @@ class CategoricalWorking(MatrixWorking):
 
     def columns(self) -> list[Column]:
         tally = self.tally
-        by_column = np.split(tally.column.argsort(kind="stable"), tally.seen.cumsum()[:-1])
         columns = []
-        for name, totals, slots in zip(self.names(), tally.totals, by_column, strict=True):
+        for name, totals, slots in zip(self.names(), tally.totals, tally.slots_by_column(), strict=True):
             counts = FeatureCounts.of(tally.weight[slots].T, totals, [tally.values[slot] for slot in slots])
             columns.append(Column.of_values(name, "category", totals, counts))
         return columns

@@ -11,10 +11,9 @@ from markupsafe import Markup
 from tallybayes.core.atomic import replacing
 from tallybayes.core.errors import InputError
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted, shortened
+from tallybayes.core.printable import counted, percent, shortened
 from tallybayes.core.working.blocks import Block, Figure, Table
 from tallybayes.core.working.description import Description
-from tallybayes.core.working.explanation import percent
 from tallybayes.core.working.render.html import STYLE, render
 from tallybayes.report import learnt, quality
 from tallybayes.report.drawing import svg
@@ -75,7 +74,7 @@ def _class_table(description: Description, places: list[int], results: Results |
         return table
     by_class, ratios = results.by_class(), ("precision", "recall", "f1")
     rows = [
-        [*row, Figure(f"{found['rows']:,}"), *(Figure("-" if found[r] is None else f"{found[r]:.1%}") for r in ratios)]
+        [*row, Figure(f"{found['rows']:,}"), *(Figure(percent(found[r])) for r in ratios)]
         for row, found in zip(table.rows, (by_class[place] for place in places), strict=True)
     ]
     return Table(["class", "rows learnt", *table.header[2:], "rows scored", "precision", "recall", "F1"], rows)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tallybayes.core.distinct import as_list
 from tallybayes.core.evaluation import Evaluation
-from tallybayes.core.labels import as_list, read_labels
+from tallybayes.core.labels import read_labels
 from tallybayes.core.model import Model
 from tallybayes.core.working.explanation import Explanation
 

@@ -55,7 +55,7 @@ class Spelling:
 
     def present(self, cells: pa.Array) -> pa.Array:
         """The cells trimmed, with the missing ones null."""
-        cells = trimmed(cells)
+        cells = pc.utf8_trim_whitespace(cells)
         marks = pa.array([*_MISSING.get(self.kind, NO_VALUE), *self.missing], pa.string())
         missing = pc.is_in(cells, value_set=marks) if len(marks) > 1 else pc.equal(pc.binary_length(cells), 0)
         return pc.if_else(missing, pa.scalar(None, pa.string()), cells) if missing.true_count else cells
@@ -82,10 +82,6 @@ class Spelling:
         if self.spans:
             return parse_span(cell)
         return parse_date(cell, self.dates) if self.kind == "date" else _TRUTHS.get(cell.lower())
-
-
-def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(cells)
 
 
 def _composed(cells: pa.Array) -> pa.Array:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from tallybayes.core.distinct import is_missing
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.types import Array, Floats
 
@@ -28,12 +29,6 @@ TRUTH_WORDS = {"True": "true", "False": "false", "TRUE": "true", "FALSE": "false
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-
-
-def is_missing(cell: Any) -> bool:
-    if isinstance(cell, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
-        return bool(cell != cell)
-    return cell is None or cell is np.ma.masked or type(cell).__name__ in ("NAType", "NaTType")
 
 
 def spelling(cell: Any) -> str | None:

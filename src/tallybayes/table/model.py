@@ -7,17 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.core.classes import Classes
+from tallybayes.core.distinct import as_list
 from tallybayes.core.errors import InputError, MissingExtraError, quoted
-from tallybayes.core.labels import Labels, as_list
-from tallybayes.core.learning import Learnt
-from tallybayes.core.model import TunedModel
+from tallybayes.core.labels import Labels
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.posterior import Job
 from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.tally import Counts
 from tallybayes.core.threads import lock_for
+from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
+from tallybayes.matrix.normals import check_enough_rows, check_smoothing
 from tallybayes.table.auto import auto_scorer
 from tallybayes.table.features import FIRST, Categories, Source
 from tallybayes.table.frames import Frame, read_frame
@@ -152,38 +154,29 @@ class TableModel(TunedModel[TableTally]):
         check_choice("method", self.method, METHODS)
         check_flag("fit_prior", self.fit_prior)
         check_number("alpha", self.alpha, most=1e100)
-        check_number("ddof", self.ddof)
-        if not (isinstance(self.var_smoothing, str) and self.var_smoothing == "auto"):
-            check_number("var_smoothing", self.var_smoothing)
+        check_smoothing(self.var_smoothing, self.ddof)
         given_kinds(self.columns)
 
-    def _check_fitted_with(self, tally: TableTally) -> None:
+    def _check_tally(self, tally: TableTally) -> None:
         given = given_kinds(self.columns)
         if self.method != tally.method or any(tally.kinds.get(name, "ignore") != given[name] for name in given):
-            raise InputError("The method and columns are not those that the model was fitted with. Call fit again.")
+            raise InputError("The method and columns are not those that the model was fitted with. Fit it again.")
 
     def _check_counts(self, counts: Counts[TableTally]) -> None:
-        if self.method == "naive" and self.ddof and {"number", "date"} & set(counts.tally.kinds.values()):
-            classes = counts.classes
-            for label in classes.values[(classes.rows > 0) & (classes.weight <= self.ddof)]:
-                raise InputError(f"With ddof={self.ddof}, class {quoted(label)} has too few rows to have a variance.")
+        if self.method == "naive" and {"number", "date"} & set(counts.tally.kinds.values()):
+            check_enough_rows(counts.classes, self.ddof)
 
     def _read(self, X: Any, like: TableTally | None) -> Frame:
         return read_frame(X) if like is None else read_frame(X, like.kinds, like.needed)
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally | None) -> TableTally:
         like = like or self.plan(self.survey(rows, labels))
-        self._check_fitted_with(like)
         return like.of(self._read(rows, like), labels, self.n_jobs)
 
-    def _absorb(self, counts: Counts[TableTally], rows: Frame, labels: Labels) -> Counts[TableTally]:
-        tally, classes = counts.tally, counts.classes
-        if not 0 < len(rows) <= rows.block_rows or tally.kinds_with(rows) != tally.kinds:
-            return super()._absorb(counts, rows, labels)
-        self._check_fitted_with(tally)
-        where = classes.locate(labels.values)
-        tally.learn(rows, Labels(classes.values, where.astype(np.int32)[labels.codes], labels.weights))
-        return Counts(classes.plus(Classes.of(labels), where), tally)
+    def _add_in_place(self, tally: TableTally, rows: Frame, labels: Labels) -> bool:
+        if suits := 0 < len(rows) <= rows.block_rows and tally.kinds_with(rows) == tally.kinds:
+            tally.learn(rows, labels)
+        return suits
 
     def _sample(self, rows: Frame, labels: Labels, like: TableTally | None) -> Sample | None:
         return draw_sample(rows.in_arrow(), labels, self.n_jobs) if self.method == "auto" else None
@@ -195,7 +188,6 @@ class TableModel(TunedModel[TableTally]):
 
     def _derive(self, learnt: Learnt[TableTally]) -> Scorer:
         tally, log_prior = learnt.counts.tally, self._log_prior(learnt, self.fit_prior)
-        self._check_fitted_with(tally)
         if self.method == "auto":
             return auto_scorer(tally, learnt.counts.classes, log_prior, learnt.tuning)
         return naive_scorer(tally, log_prior, float(self.alpha), self.var_smoothing, self.ddof)

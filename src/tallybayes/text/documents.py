@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tallybayes.core.distinct import is_missing
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.jit import kernel
 from tallybayes.core.machine import byte_at, load_word, scramble
@@ -154,7 +155,7 @@ def _encode(texts: list[Any], first: int) -> list[bytes]:
 def _encode_odd(text: Any, place: int) -> bytes:
     if isinstance(text, str):
         return text.encode(errors="surrogatepass")
-    if text is None or type(text).__name__ == "NAType" or (isinstance(text, float | np.floating) and text != text):
+    if is_missing(text):
         return b""
     advice = "Decode it first." if isinstance(text, bytes) else "Each document must be a string, or None."
     raise InputError(f"Document {place} is {quoted(text)}, of type {type(text).__name__}. {advice}")

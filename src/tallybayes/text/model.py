@@ -4,19 +4,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
-import numpy as np
-
 from tallybayes.core.classes import Classes
 from tallybayes.core.errors import InputError
 from tallybayes.core.labels import Labels
-from tallybayes.core.learning import Learnt
-from tallybayes.core.model import TunedModel
+from tallybayes.core.learnt import Learnt
 from tallybayes.core.modelfile import require
 from tallybayes.core.posterior import Job
 from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.tally import Counts
 from tallybayes.core.threads import lock_for
+from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
 from tallybayes.text import auto, nbsvm, textbook
@@ -139,13 +137,8 @@ class TextModel(TunedModel[TextTally]):
     def _tally(self, rows: Documents, labels: Labels, like: TextTally | None) -> TextTally:
         return TextTally.of(rows, labels, self._features() if like is None else like.features, self.n_jobs)
 
-    def _absorb(self, counts: Counts[TextTally], rows: Documents, labels: Labels) -> Counts[TextTally]:
-        if labels.weights is not None or not counts.tally.takes_in_place(rows):
-            return super()._absorb(counts, rows, labels)
-        codes = counts.classes.locate(labels.values).astype(np.int32)[labels.codes]
-        classes = counts.classes.plus_rows(codes)
-        counts.tally.add_in_place(rows, codes)
-        return Counts(classes, counts.tally)
+    def _add_in_place(self, tally: TextTally, rows: Documents, labels: Labels) -> bool:
+        return labels.weights is None and tally.add_in_place(rows, labels.codes)
 
     def _sample(self, rows: Documents, labels: Labels, like: TextTally | None) -> Sample | None:
         if self.method not in _TUNED:

@@ -138,15 +138,14 @@ class TextTally:
     def names(self, ids: Codes) -> list[str]:
         return [" ".join(tokens) for tokens in self.vocabulary.tokens_of(ids)]
 
-    def takes_in_place(self, documents: Documents) -> bool:
-        """Whether `add_in_place` suits these: they are few and short, no total can overflow, and no profile is kept."""
-        size = len(documents.data) + len(documents)
-        return size < _SMALL_BATCH and self._profile is None and self.totals.item(self.totals.argmax()) < MOST_UNITS / 4
-
-    def add_in_place(self, documents: Documents, codes: Codes) -> None:
-        """Count a few documents of weight one, in one step, without making a tally of them."""
+    def add_in_place(self, documents: Documents, codes: Codes) -> bool:
+        """Count documents of weight one, if they are few and short, no total can overflow and no profile is kept."""
+        is_small = len(documents.data) + len(documents) < _SMALL_BATCH
+        if not is_small or self._profile is not None or self.totals.item(self.totals.argmax()) > MOST_UNITS / 4:
+            return False
         block = encode_all(documents, self.recipe, self.vocabulary, grow=self.features.vocabulary is None)
         self._add_block(block, codes, _ONES, by_class=False)
+        return True
 
     def _add_block(self, block: Block, codes: Codes, weights: Floats, by_class: bool) -> None:
         self._reserve(len(block.ids))

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.core.printable import counted, shortened
+from tallybayes.core.printable import counted, percent, shortened
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Floats
 from tallybayes.core.working import formulas
 from tallybayes.core.working.blocks import Bar, Block, Cell, Figure, Heading, Shown, Table
-from tallybayes.core.working.explanation import percent
 from tallybayes.core.working.ranking import FeatureCounts, best_of_each_class
 
 _COMMONEST, _COMMONEST_PRINTED = 10, 4

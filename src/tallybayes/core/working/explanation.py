@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.errors import InputError
-from tallybayes.core.printable import counted, shortened
+from tallybayes.core.printable import counted, percent, shortened
 from tallybayes.core.types import Floats
 from tallybayes.core.working.blocks import Bar, Block, Folded, Passage, Shown, Sides, Table, signed
 from tallybayes.core.working.evidence import Evidence, Placed, Term, remainder, summed
@@ -159,8 +159,3 @@ class Explanation(Shown):
         margins = self._margins(self.terms).tolist()
         pieces = placed.shaded({term.feature: margin for term, margin in zip(self.terms, margins, strict=True)})
         return Passage([piece for piece in pieces if piece[0]])
-
-
-def percent(share: float) -> str:
-    """A share that is neither none nor all is never rounded to look so."""
-    return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

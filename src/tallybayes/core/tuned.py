@@ -1,0 +1,79 @@
+"""A model that can weigh its evidence by leave-one-out."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.core.classes import Classes
+from tallybayes.core.errors import InputError, listed
+from tallybayes.core.labels import Labels
+from tallybayes.core.learning import Batches
+from tallybayes.core.model import Model
+from tallybayes.core.sample import Sample
+from tallybayes.core.tally import T
+from tallybayes.core.threads import lock_for
+from tallybayes.core.tuning import Tuning
+
+_ROWS_TO_RETUNE = 20
+
+
+class TunedModel(Model[T]):
+    @property
+    def tuning_(self) -> Tuning | None:
+        """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
+        return self._fitted().tuning
+
+    def tune(self, X: Any, y: Any, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
+        """Refit the tuning on labelled rows, and leave the counts as they are.
+
+        `learnt` says whether the model has learnt these rows. By default that is judged from the counts.
+
+        >>> from tallybayes import TextNB
+        >>> model = TextNB().fit(["good", "slow"], ["up", "down"]).partial_fit(["so good"], ["up"])
+        >>> model.tune(["good", "slow", "so good"], ["up", "down", "up"]).tuning_.rows
+        3
+        """
+        return self.tune_batches(lambda: [(X, y, sample_weight)], learnt=learnt)
+
+    def tune_batches(self, batches: Batches, *, learnt: bool | None = None) -> Self:
+        """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
+        with lock_for(self):
+            state = self._fitted()
+            self._check_can("be tuned again")
+            counts, whole = state.counts, None
+            for X, y, *weights in batches():
+                rows, labels = self.read_batch(X, y, next(iter(weights), None), counts.tally)
+                _check_learnt(labels, counts.classes)
+                sample = self._sample(rows, counts.classes.coding(labels), counts.tally)
+                if sample is None:
+                    raise InputError('This model\'s method has no tuning. Train one with method="auto".')
+                whole = sample if whole is None else whole.plus(sample, len(counts.classes))
+            if whole is None or not len(whole):
+                raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
+            _check_enough_to_tune(whole, counts.classes, state.tuning)
+            self._learnt = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
+        return self
+
+
+def _check_learnt(labels: Labels, classes: Classes) -> None:
+    if len(unknown := labels.values[np.append(classes.rows, 0)[classes.locate(labels.values)] == 0]):
+        raise InputError(
+            f"Cannot tune on rows of class {listed(unknown)}: the model has learnt none. Learn them first."
+        )
+
+
+def _check_enough_to_tune(sample: Sample, classes: Classes, before: Tuning | None) -> None:
+    """Refuse rows that could only make the tuning worse."""
+    present = np.bincount(sample.codes, minlength=len(classes)) > 0
+    lacking = ~present & (classes.rows > 0)
+    if lacking.any() and (present.sum() < 2 or classes.weight[lacking].sum() > classes.weight[present].sum()):
+        raise InputError(
+            f"Cannot tune on these rows: they have none of class {listed(classes.values[lacking])}. "
+            "Tune on rows like those that the model will classify, of every common class."
+        )
+    if before is not None and (rows := sample.copies.sum()) < min(_ROWS_TO_RETUNE, before.rows // 2):
+        raise InputError(
+            f"Too few rows to tune on: {rows}, where the model was tuned on {before.rows:,}. "
+            f"Give at least {_ROWS_TO_RETUNE}, and better a few thousand."
+        )
