@@ -3,6 +3,7 @@ import io
 import sys
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tallybayes import InputError, read
@@ -91,3 +92,12 @@ def test_a_misspelt_name_gets_a_suggestion(saved, tmp_path):
 def test_bad_options_are_refused(table, option):
     with pytest.raises(InputError):
         table(CSV, **option)
+
+
+@pytest.mark.parametrize(("written", "typed"), [(["True", "False"], [True, False]), (["1.0", "0.0"], [1.0, 0.0])])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_label_is_one_class_whether_a_file_spells_it_or_types_it(written, typed, order, tmp_path):
+    (tmp_path / "a.csv").write_text(f"text,label\ngood,{written[0]}\nslow,{written[1]}\n")
+    pq.write_table(pa.table({"text": ["fine", "cold"], "label": typed}), tmp_path / "b.parquet")
+    labels = read(*[tmp_path / "a.csv", tmp_path / "b.parquet"][::order]).read_all()["label"].to_pylist()
+    assert labels[:2] == labels[2:]

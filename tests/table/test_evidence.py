@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallybayes import TableNB
+from tallybayes.table.bins import Bins, Points, quantile_cuts
 from tallybayes.table.evidence import Evidence, LeftOut, Smoothing
-from tallybayes.table.features import FIRST, MISSING, Bins, Points, count_cells, quantile_cuts
+from tallybayes.table.features import FIRST, MISSING, count_cells
 from tallybayes.table.tuning import _gains
 from tallybayes.table.values import Values
 

@@ -10,7 +10,8 @@ import pytest
 from scipy import sparse
 
 from tallybayes import InputError, TableNB
-from tallybayes.table.cells import as_arrow, numbers, spelling
+from tallybayes.table.cells import spelling
+from tallybayes.table.columns import as_arrow, numbers
 
 FORMS = {
     "polars": pl.from_pandas,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tallybayes import InputError, TableNB
+from tallybayes import InputError, TableNB, load
 from tallybayes.table.kinds import infer_kinds
 
 ROWS = np.arange(200)
@@ -50,10 +50,16 @@ def test_a_lone_column_that_counts_is_a_number():
     assert infer_kinds({"size": ROWS}) == {"size": "number"}
 
 
-def test_one_word_among_numerals_in_any_batch_makes_a_category():
-    batches = [({"x": [f"{at % 30}.5" for at in ROWS]}, ROWS % 2), ({"x": ["few"]}, [0]), ({"x": [None]}, [1])]
+@pytest.mark.filterwarnings("ignore:.*read as numbers")
+@pytest.mark.parametrize(("words", "kind"), [(["few"], "number"), (["few", "some", "many", "all"], "category")])
+def test_words_among_numerals_are_judged_over_all_batches(words, kind):
+    batches = [
+        ({"x": [f"{at % 30}.5" for at in ROWS]}, ROWS % 2),
+        ({"x": words}, [0] * len(words)),
+        ({"x": [None]}, [1]),
+    ]
     for order in (batches, batches[::-1]):
-        assert TableNB().fit_batches(lambda order=order: order).columns_ == {"x": "category"}
+        assert TableNB().fit_batches(lambda order=order: order).columns_ == {"x": kind}
 
 
 @pytest.mark.parametrize(
@@ -65,10 +71,23 @@ def test_mistaken_kinds_are_refused(columns, message):
         TableNB(columns=columns).fit({"zip": [1, 2]}, [0, 1])
 
 
-def test_numbers_with_a_stray_word_are_not_left_out_silently():
-    X = {"size": [*np.random.default_rng(0).random(119), "unknown"], "plan": ["a", "b"] * 60}
-    with pytest.warns(UserWarning, match='"size" is left out.*"unknown"'):
-        TableNB().fit(X, [0, 1] * 60)
+@pytest.mark.parametrize("method", ["auto", "naive"])
+@pytest.mark.parametrize(("rows", "words"), [(120, 1), (120, 50), (60_000, 1)])
+def test_words_among_numbers_are_missing_values(method, rows, words, tmp_path):
+    sizes, y = np.random.default_rng(0).random(rows).tolist(), np.arange(rows) % 2
+    with pytest.warns(UserWarning, match='"size" is read as numbers'):
+        TableNB(method).fit({"size": ["unknown"] * words + sizes[words:]}, y).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert (model.columns_, model.describe().column("size").count[-1]) == ({"size": "number"}, rows - words)
+    expected = model.predict_proba({"size": [None, None, 0.5]})
+    np.testing.assert_allclose(model.predict_proba({"size": ["unknown", "lost", "0.5"]}), expected)
+    np.testing.assert_allclose(model.predict_proba({"size": "unknown"}), expected[:1])
+    assert model.partial_fit({"size": "lost"}, [0]).forget({"size": "unknown"}, [0]).class_count_.sum() == rows
+
+
+def test_a_code_among_whole_numbers_makes_them_names():
+    invoices = [f"C{n}" if n == 7 else str(n * 37) for n in range(60)] * 3
+    assert TableNB().fit({"invoice": invoices}, np.arange(180) % 2).columns_ == {"invoice": "category"}
 
 
 def test_distinct_whole_numbers_with_wide_gaps_are_no_identifier():

@@ -253,3 +253,16 @@ def test_a_common_category_that_is_forgotten_leaves_the_file_and_can_come_back(t
     for model in (again.merge(part), part.merge(again), again.partial_fit(X[secret], labels[secret])):
         assert model.to_record()["tally"]["features"][0]["values"] == ["basic", "confidential", "plus"]
         np.testing.assert_allclose(model.predict_proba(X), whole.predict_proba(X), atol=1e-12)
+
+
+def test_changed_columns_are_refused_before_anything_is_saved_or_merged(tmp_path):
+    fitted = TableNB("naive").fit({"size": [1, 2, 3, 4]}, [0, 0, 1, 1])
+    changed = copy.copy(fitted).set_params(columns={"size": "category"})
+    for use in (
+        lambda: changed.save(tmp_path / "model"),
+        lambda: fitted.merge(changed),
+        lambda: changed.predict([[1]]),
+    ):
+        with pytest.raises(InputError, match="not those that the model was fitted with"):
+            use()
+    assert changed.fit({"size": [1, 2]}, [0, 1]).columns_ == {"size": "category"}

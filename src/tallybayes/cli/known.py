@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.core.types import Array
-from tallybayes.table.cells import category, distinct, number, spelling
+from tallybayes.table.cells import category, number, spelling
+from tallybayes.table.columns import distinct
 
 
 class Known:

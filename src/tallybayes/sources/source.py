@@ -18,7 +18,8 @@ from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, Part, peeked, text_batch
 from tallybayes.sources.remarks import Remarks
-from tallybayes.sources.spelling import Spelling
+from tallybayes.sources.spelling import Spelling, each_distinct
+from tallybayes.table.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
@@ -133,7 +134,7 @@ class Source:
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
         remarks = self._remarks if self._unread else Remarks()
-        schema = self.sample_values(kinds).schema
+        first = self.sample_values(kinds)
         options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
@@ -153,7 +154,7 @@ class Source:
                 if len(cells):
                     cells = _aligned(cells, names) if index else cells
                     values = _values(cells, spellings, origin.name, row, remarks)
-                    yield Batch(cells, _cast(values, schema, origin.name))
+                    yield Batch(cells, _like(first, values, kinds, origin.name))
                     row += len(cells)
             remarks.add(origin.name, not row and len(self.origins) > 1, "input", "holds no rows")
         remarks.warn(self.warn)
@@ -233,8 +234,20 @@ def _values(
     return pa.record_batch(values)
 
 
-def _cast(values: pa.RecordBatch, schema: pa.Schema, where: str) -> pa.RecordBatch:
+def _like(first: pa.RecordBatch, values: pa.RecordBatch, kinds: Mapping[str, str], where: str) -> pa.RecordBatch:
+    """Values in the first input's types. A label that becomes text is spelt as it is there: `True` or `1.0`."""
+    if values.schema == first.schema:
+        return values
     try:
-        return values if values.schema == schema else values.cast(schema)
+        cast = values.cast(first.schema)
     except pa.ArrowException as error:
         raise InputError(f"{where} has a column of another type than the first file: {quoted(error, 200)}") from None
+    for place, field in enumerate(first.schema):
+        if kinds[field.name] == "label" and pa.types.is_string(field.type) and values[place].type != field.type:
+            cast = cast.set_column(place, field, _respelt(cast[place], first[place]))
+    return cast
+
+
+def _respelt(labels: pa.Array, examples: pa.Array) -> pa.Array:
+    written = {category(label): label for label in examples.drop_null().unique().to_pylist()}
+    return each_distinct(labels, lambda label: written.get(label, label), labels.type)

@@ -50,7 +50,7 @@ class Spelling:
         cells = self.present(cells)
         if (values := self.cast(cells)) is not None:
             return values, None
-        values = _each_distinct(cells, self._parse, _TYPES[self.kind])
+        values = each_distinct(cells, self._parse, _TYPES[self.kind])
         return values, pc.and_(cells.is_valid(), values.is_null())
 
     def present(self, cells: pa.Array) -> pa.Array:
@@ -93,6 +93,6 @@ def _composed(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.utf8_normalize(distinct.dictionary, "NFC"), "\xa0", " ").take(distinct.indices)
 
 
-def _each_distinct(cells: pa.Array, parse: Callable[[str], Any], into: pa.DataType) -> pa.Array:
+def each_distinct(cells: pa.Array, parse: Callable[[str], Any], into: pa.DataType) -> pa.Array:
     distinct = cells.dictionary_encode()
     return pa.array([parse(cell) for cell in distinct.dictionary.to_pylist()], into).take(distinct.indices)

@@ -1,14 +1,16 @@
 """The scorer of `method="auto"`: each feature's and each group's evidence, times its tuned weight."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.modelfile import require
 from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Array, Floats
 from tallybayes.table import prose
+from tallybayes.table.bins import Points
 from tallybayes.table.evidence import Evidence
-from tallybayes.table.features import Feature, Points, Source
+from tallybayes.table.features import Feature, Source
 from tallybayes.table.lookups import Lookups
 from tallybayes.table.scorer import Part, Scorer
 from tallybayes.table.tally import TableTally
@@ -24,12 +26,12 @@ def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: 
     require(len(weights.groups) in (0, len(tally.groups)), "the number of groups' weights")
     features, unit = binned_features(tally), mean_weight(classes)
     default = default_weight(tally) if features.keys() - weights.features.keys() else 0.0
-    weigh = {}
+    weigh: dict[Source, Callable[[Array], Floats]] = {}
     for source, feature in features.items():
         evidence = Evidence(feature, classes.weight, unit)
         chosen = weights.features.get(source) or FeatureWeights(evidence.rule_of_thumb(), default, 0.0)
-        weigh[source] = partial(_weighed, evidence, chosen)
-    parts: list[Part] = [Lookups(tally, features, dict(weigh), weights.groups, unit)] if features else []
+        weigh[source] = WeighedFeature(evidence, chosen)
+    parts: list[Part] = [Lookups(tally, features, weigh, weights.groups, unit)] if features else []
     parts += [prose.tuned_part(name, words, classes, weights.texts.get(name)) for name, words in tally.texts.items()]
     return Scorer(log_prior, log_prior if tuning is None else log_prior + tuning.bias_for(classes), parts)
 
@@ -42,6 +44,21 @@ def mean_weight(classes: Classes) -> float:
     return float(classes.weight.sum() / classes.rows.sum())
 
 
-def _weighed(evidence: Evidence, weights: FeatureWeights, cells: Array) -> Floats:
-    scores = weights.curve * evidence.curve(weights.smoothing, cells)
-    return scores + weights.line * evidence.line(cells) if weights.line and evidence.has_line else scores
+@dataclass(frozen=True, slots=True)
+class WeighedFeature:
+    """A feature's evidence with its weights. Called with cells, it gives classes × cells."""
+
+    evidence: Evidence
+    weights: FeatureWeights
+
+    def __call__(self, cells: Array) -> Floats:
+        curve, *line = (weight * scores for weight, scores in self.channels(cells).values())
+        return sum(line, curve)
+
+    def channels(self, cells: Array) -> dict[str, tuple[float, Floats]]:
+        """The weight and the evidence of its curve, and of its line if that counts."""
+        evidence, weights = self.evidence, self.weights
+        channels = {"curve": (weights.curve, evidence.curve(weights.smoothing, cells))}
+        if weights.line and evidence.has_line:
+            channels["line"] = weights.line, evidence.line(cells)
+        return channels

@@ -9,7 +9,8 @@ import numpy as np
 from tallybayes.core.classes import Classes
 from tallybayes.core.sample import Sample
 from tallybayes.core.types import Codes, Floats
-from tallybayes.table.features import Bins, Feature, Source
+from tallybayes.table.bins import Bins
+from tallybayes.table.features import Feature, Source
 from tallybayes.table.values import Values
 
 _MOST_OF_A_CLASS = 0.05

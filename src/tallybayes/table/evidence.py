@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.core.types import Array, Floats, Ints
-from tallybayes.table.features import FIRST, Bins, Feature
+from tallybayes.table.bins import Bins
+from tallybayes.table.features import FIRST, Feature
 
 _WIDTHS = (0.0, 0.01, 0.02, 0.04, 0.08, 0.16, 0.3)
 _PSEUDO_ROWS = np.array([1.0, 4.0, 16.0])

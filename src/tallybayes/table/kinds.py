@@ -1,17 +1,16 @@
 """What each column is taken for, judged from the forms of all its values and from a sample of them."""
 
 import re
-import warnings
 from collections.abc import Mapping
-from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
 
 from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.core.settings import check_choice
-from tallybayes.table.cells import Column, is_string, kind_setting, number, numbers, spellings
-from tallybayes.table.frames import Frame, read_frame
+from tallybayes.table.columns import Column, numbers, spellings
+from tallybayes.table.frames import Frame
+from tallybayes.table.inputs import read_frame
 from tallybayes.table.survey import Form, Survey
 
 KINDS = ("number", "category", "boolean", "date", "text", "ignore", "poisson", "kernel")
@@ -26,7 +25,6 @@ _ROWS_TO_TELL, _ROWS_TO_TELL_BY_NAME = 50, 8
 _MOST_REPEATED = 0.02
 _FEW_VALUES = 20
 _WIDEST_RUN = 1.5  # Serial numbers span this many times their count once a third of the rows are held out.
-_MOST_STRAY = 0.1
 
 
 def infer_kinds(X: Any) -> dict[Any, str]:
@@ -74,32 +72,6 @@ def kinds_of(survey: Survey, sample: Frame, rows: float, has_copies: bool, given
     return kinds | {name: "ignore" for name in identifiers if others or kinds[name] != "number" or _named_so(name)}
 
 
-def warn_of_stray_words(kinds: dict[Any, str], sample: Frame) -> None:
-    """Point out each column that was taken for an identifier only because a few words lie among its numbers."""
-    for name, column in sample.columns.items():
-        if kinds[name] != "ignore" or _named_so(name) or not is_string(column.type):
-            continue
-        if not any(map(_is_numeral, _spellings(column[:_ROWS_TO_TELL])[0])):
-            continue
-        values, _ = _spellings(column)
-        most = max(1, int(_MOST_STRAY * len(values)))
-        words = list(islice(filterfalse(_is_numeral, values), most + 1))
-        if 0 < len(words) <= most < len(values) - most and _are_amounts(list(filter(_is_numeral, values))):
-            warnings.warn(
-                f"Column {quoted(name)} is left out: it is mostly numbers, but it also has {listed(words)}. Mend such "
-                f"values or make them missing. If it is an identifier, train with {kind_setting(name, 'ignore')}.",
-                stacklevel=2,
-            )
-
-
-def _is_numeral(text: str) -> bool:
-    try:
-        number(text)
-    except ValueError:
-        return False
-    return True
-
-
 def _kind(forms: frozenset[Form], column: Column) -> str:
     shown = forms - {"gap"}
     if not forms:
@@ -112,22 +84,22 @@ def _kind(forms: frozenset[Form], column: Column) -> str:
         return "boolean"
     if "number" in shown and shown <= {"number", "numeral", "boolean"}:
         return "number"
-    values, rows = _spellings(column)
+    values, rows = present_spellings(column)
     if not shown:
         return "category" if values or forms != {"gap"} else "empty"
     if shown == {"numeral"}:
-        return "number" if _are_amounts(values) else "category"
+        return "number" if are_amounts(values) else "category"
     return "text" if _are_prose(values, rows) else "category"
 
 
-def _spellings(column: Column) -> tuple[list[str], int]:
+def present_spellings(column: Column) -> tuple[list[str], int]:
     """The distinct values that are not missing, and how many rows have one."""
     spelt, places = spellings(column)
     present = np.array([text is not None for text in spelt], bool)
     return [text for text in dict.fromkeys(spelt) if text is not None], int(present[places].sum())
 
 
-def _are_amounts(numerals: list[str]) -> bool:
+def are_amounts(numerals: list[str]) -> bool:
     """Whether strings of digits measure something, where they could also be codes, like postcodes."""
     if any(map(_CODE.match, numerals)):
         return False
@@ -162,7 +134,7 @@ def _is_identifier(name: Any, kind: str, column: Column, rows: float) -> bool:
             return False
         present, different = len(values), len(np.unique(values))
     else:
-        spelt, present = _spellings(column)
+        spelt, present = present_spellings(column)
         different = len(spelt)
     # A value that two rows share shows as a repeat only if both were sampled.
     repeated = (present - different) / max(present, 1) * rows / max(len(column), 1)

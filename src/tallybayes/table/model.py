@@ -21,14 +21,17 @@ from tallybayes.core.tuning import Tuning
 from tallybayes.core.types import Record
 from tallybayes.matrix.normals import check_enough_rows, check_smoothing
 from tallybayes.table.auto import auto_scorer
-from tallybayes.table.features import FIRST, Categories, Source
-from tallybayes.table.frames import Frame, read_frame
+from tallybayes.table.categories import Categories
+from tallybayes.table.features import FIRST, Source
+from tallybayes.table.frames import Frame
 from tallybayes.table.groups import Groups
-from tallybayes.table.kinds import given_kinds, kinds_of, warn_of_stray_words
+from tallybayes.table.inputs import read_frame
+from tallybayes.table.kinds import given_kinds, kinds_of
 from tallybayes.table.naive import naive_scorer
 from tallybayes.table.planning import plan_auto
 from tallybayes.table.scorer import Scorer
 from tallybayes.table.storage import tally_from, tally_record
+from tallybayes.table.strays import find_strays, without_strays
 from tallybayes.table.survey import Survey, draw_sample
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning import tune
@@ -143,11 +146,14 @@ class TableModel(TunedModel[TableTally]):
         if sample is None or not len(sample):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         distinct_rows, has_copies = survey.classes.rows.sum() / sample.copies.mean(), np.median(sample.copies) > 1
-        kinds = kinds_of(survey.tally, sample.rows, distinct_rows, bool(has_copies), given_kinds(self.columns))
-        warn_of_stray_words(kinds, sample.rows)
+        given = given_kinds(self.columns)
+        strays = find_strays(survey.tally, sample.rows, given)
+        forms = Survey(survey.tally.forms | dict.fromkeys(strays, frozenset(["number"])))
+        sample = replace(sample, rows=without_strays(sample.rows, strays))
+        kinds = kinds_of(forms, sample.rows, distinct_rows, bool(has_copies), given)
         if self.method == "auto":
-            return plan_auto(kinds, sample, survey.classes)
-        return TableTally.empty(self.method, kinds, {}, Groups.none(), 0)
+            return replace(plan_auto(kinds, sample, survey.classes), strays=strays)
+        return replace(TableTally.empty(self.method, kinds, {}, Groups.none(), 0), strays=strays)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -167,7 +173,7 @@ class TableModel(TunedModel[TableTally]):
             check_enough_rows(counts.classes, self.ddof)
 
     def _read(self, X: Any, like: TableTally | None) -> Frame:
-        return read_frame(X) if like is None else read_frame(X, like.kinds, like.needed)
+        return read_frame(X) if like is None else without_strays(read_frame(X, like.kinds, like.needed), like.strays)
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally | None) -> TableTally:
         like = like or self.plan(self.survey(rows, labels))
@@ -184,6 +190,7 @@ class TableModel(TunedModel[TableTally]):
     def _tuning(self, counts: Counts[TableTally], sample: Sample, learnt: bool | None) -> Tuning | None:
         if self.method != "auto" or np.count_nonzero(counts.classes.rows) < 2:
             return None
+        sample = replace(sample, rows=without_strays(sample.rows, counts.tally.strays))
         return tune(counts.tally, counts.classes, sample, learnt, self.n_jobs)
 
     def _derive(self, learnt: Learnt[TableTally]) -> Scorer:

@@ -14,7 +14,9 @@ from tallybayes.matrix.moments import Moments
 from tallybayes.matrix.normals import Normals
 from tallybayes.matrix.rows import Dense
 from tallybayes.table import prose
-from tallybayes.table.features import FIRST, Categories, Feature, Points, Source
+from tallybayes.table.bins import Points
+from tallybayes.table.categories import Categories
+from tallybayes.table.features import FIRST, Feature, Source
 from tallybayes.table.frames import Frame
 from tallybayes.table.lookups import Lookups
 from tallybayes.table.scorer import Adder, Part, Scorer, Term
@@ -28,7 +30,7 @@ def naive_scorer(tally: TableTally, log_prior: Floats, alpha: float, var_smoothi
     parts: list[Part] = []
     categories: dict[Source, Feature] = {s: f for s, f in tally.features.items() if isinstance(f, Categories)}
     if categories:
-        weigh = {source: partial(_categorical, f, *_totals(f), alpha) for source, f in categories.items()}
+        weigh = {source: partial(_categorical, f, *category_totals(f), alpha) for source, f in categories.items()}
         parts.append(Lookups(tally, categories, dict(weigh)))
     if normal := [name for name in tally.numeric if tally.kinds[name] in ("number", "date")]:
         moments = _moments(tally, normal)
@@ -49,7 +51,7 @@ def _moments(tally: TableTally, names: list[Any]) -> Moments:
     return Moments(Columns.named(map(str, names)), cells)
 
 
-def _totals(feature: Feature) -> tuple[Floats, int]:
+def category_totals(feature: Feature) -> tuple[Floats, int]:
     """Each class's weight of rows that have a value, and how many values there are."""
     counts = feature.counts[:, FIRST:]
     return counts.sum(axis=1, keepdims=True), int(np.count_nonzero(counts.any(axis=0)))

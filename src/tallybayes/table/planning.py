@@ -8,20 +8,9 @@ import numpy as np
 from tallybayes.core.classes import Classes
 from tallybayes.core.sample import Sample
 from tallybayes.core.types import Array, Bytes
-from tallybayes.table.features import (
-    FIRST,
-    MISSING,
-    MOST_BINS,
-    UNSEEN,
-    Bins,
-    Categories,
-    Feature,
-    Points,
-    Source,
-    even_runs,
-    quantile_cuts,
-    spelt,
-)
+from tallybayes.table.bins import MOST_BINS, Bins, Points, even_runs, quantile_cuts
+from tallybayes.table.categories import Categories, spelt
+from tallybayes.table.features import FIRST, MISSING, UNSEEN, Feature, Source
 from tallybayes.table.groups import Groups, margins
 from tallybayes.table.kinds import NUMERIC
 from tallybayes.table.tally import TableTally

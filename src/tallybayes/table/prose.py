@@ -10,7 +10,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.sample import Sample
 from tallybayes.core.types import Array, Floats
-from tallybayes.table.cells import Column, texts
+from tallybayes.table.columns import Column, texts
 from tallybayes.table.frames import Frame
 from tallybayes.table.scorer import Adder, Part, Term
 from tallybayes.table.weights import TextWeights
@@ -83,5 +83,6 @@ def left_out(
     """The weights of the text model's channels, tuned on this column alone, and their sum as classes × sampled rows."""
     weights = in_fixed_point(sample.weights / sample.copies) * sample.copies
     sample = replace(sample, rows=documents(sample.rows.columns[name]), weights=weights)
-    tuning = auto.tuning(words, classes, sample, learnt, n_jobs=n_jobs)
-    return tuning.weights, auto.left_out_scores(words, classes, sample, tuning, learnt, n_jobs=n_jobs)
+    evidence, was_learnt = auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs)
+    channels = auto.fitted(evidence, was_learnt, sample, classes).weights
+    return channels, np.tensordot(channels.astype(np.float32), evidence, 1)

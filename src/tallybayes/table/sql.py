@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from tallybayes.core import likelihoods
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.settings import check_choice
 from tallybayes.core.types import Floats
-from tallybayes.table.cells import GAPS, NO_CATEGORY, TRUTH_WORDS, kind_setting
+from tallybayes.table.bins import Bins
+from tallybayes.table.categories import TRUTHS, Categories
+from tallybayes.table.cells import NO_CATEGORY, TRUTH_WORDS, kind_setting
 from tallybayes.table.dialects import DIALECTS, ROW, Dialect, Sql, Step, call, case, cast
-from tallybayes.table.features import FIRST, MISSING, TRUTHS, UNSEEN, Bins, Categories, Source
+from tallybayes.table.features import FIRST, MISSING, UNSEEN, Source
 from tallybayes.table.kinds import NUMERIC
 from tallybayes.table.lookups import Lookups
 from tallybayes.table.naive import Bells, Densities, Rates
@@ -135,7 +138,10 @@ class _Query:
             if self._kinds[name] == "date":
                 value = self._dialect.seconds(column)
             elif self._kinds[name] in NUMERIC:
-                value = case([(call("LOWER", call("TRIM", text)).isin(*sorted(GAPS)), None)], cast(column, "DOUBLE"))
+                # A word is missing. SQLite would cast it to zero, and the others would stop.
+                bare = call("LOWER", call("LTRIM", text, " +-."))
+                is_number = exp.or_(call("SUBSTR", bare, 1, 1).isin(*digits), bare.copy().isin("inf", "infinity"))
+                value = case([(is_number, cast(column, "DOUBLE"))], None)
             else:
                 value = call("NULLIF", call("TRIM", text, " "), "")
             self._names[name] = f"tally_value_{len(self._names)}"

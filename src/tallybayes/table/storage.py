@@ -6,7 +6,9 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.modelfile import require, stored
 from tallybayes.core.types import Record
 from tallybayes.matrix.moments import Moments
-from tallybayes.table.features import Categories, Points, Source, feature_from
+from tallybayes.table.bins import MOST_BINS, Bins, Points
+from tallybayes.table.categories import Categories
+from tallybayes.table.features import FIRST, UNSEEN, Feature, Source
 from tallybayes.table.groups import Groups
 from tallybayes.table.kinds import KINDS, NUMERIC
 from tallybayes.table.tally import TableTally
@@ -18,6 +20,7 @@ def tally_record(tally: TableTally) -> Record:
     return {
         "method": tally.method,
         "kinds": tally.kinds,
+        "strays": [name for name in tally.kinds if name in tally.strays],
         "features": [source._asdict() | feature.to_record() for source, feature in tally.features.items()],
         "groups": tally.groups.to_record() | {"counts": tally.group_counts},
         "moments": tally.moments.to_record() if tally.numeric else None,
@@ -28,7 +31,7 @@ def tally_record(tally: TableTally) -> Record:
 def tally_from(record: Record, classes: Classes) -> TableTally:
     method, kinds, size = record["method"], dict(record["kinds"]), len(classes)
     require(method in ("auto", "naive") and set(kinds.values()) <= {*KINDS, "empty"}, "the method or a column's kind")
-    features = {Source(saved["column"], saved["period"]): feature_from(saved, size) for saved in record["features"]}
+    features = {Source(saved["column"], saved["period"]): _feature_from(saved, size) for saved in record["features"]}
     for (name, period), feature in features.items():
         fitting = ("category", "boolean") if isinstance(feature, Categories) else NUMERIC
         require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
@@ -37,6 +40,7 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
     tally = TableTally.empty(method, kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
     tally.features, tally.group_counts, tally.weight = features, group_counts, classes.weight.copy()
+    tally.strays = frozenset(record["strays"])
     if tally.numeric:
         moments = Moments.from_record(record["moments"], size)
         require(moments.columns == tally.moments.columns, "a column of the moments")
@@ -45,3 +49,24 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
         tally.texts[name] = TextTally.from_record(record["texts"][name], size)
         require(tally.texts[name].features == blank.features, "the features of a text column")
     return tally
+
+
+def _feature_from(record: Record, classes: int) -> Feature:
+    counts = stored(record, "counts", np.float64, classes, None, least=0)
+    feature: Feature
+    if record["type"] == "categories":
+        values, planned = record["values"], record["planned"]
+        require(set(map(type, values)) <= {str} and type(planned) is int and 0 <= planned <= len(values), "a category")
+        feature = Categories(values, planned, counts)
+        require(feature.cells == FIRST + len(values), "a repeated category")
+    elif record["type"] == "bins":
+        cuts = stored(record, "cuts", np.float64, counts.shape[1] - FIRST - 1)
+        require(len(cuts) < MOST_BINS and (cuts[1:] > cuts[:-1]).all(), "the order of the bins")
+        feature = Bins(cuts, counts)
+    else:
+        points, bits = stored(record, "points", np.float64, None), record["dropped_bits"]
+        require(record["type"] == "points" and type(bits) is int and 0 <= bits < 60, "the type of a column")
+        require((points[1:] > points[:-1]).all(), "the order of the points")
+        feature = Points(points, bits, counts)
+    require(counts.shape[1] == feature.cells and not counts[:, UNSEEN].any(), "the shape of a column's counts")
+    return feature

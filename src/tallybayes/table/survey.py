@@ -16,7 +16,7 @@ from tallybayes.core.machine import scramble
 from tallybayes.core.sample import Limits, Sample
 from tallybayes.core.threads import even_bounds, spread, thread_count
 from tallybayes.core.types import Ints
-from tallybayes.table.cells import Column, distinct, is_string, numbers, texts
+from tallybayes.table.columns import Column, distinct, is_string, numbers, texts
 from tallybayes.table.frames import BLOCK_ROWS, Frame
 from tallybayes.text.documents import read_documents
 

@@ -17,7 +17,9 @@ from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.moments import Moments
 from tallybayes.matrix.rows import Dense
 from tallybayes.table import prose
-from tallybayes.table.features import MISSING, Categories, Feature, Points, Source, count_cells, veiled
+from tallybayes.table.bins import Points
+from tallybayes.table.categories import Categories, veiled
+from tallybayes.table.features import MISSING, Feature, Source, count_cells
 from tallybayes.table.frames import Frame
 from tallybayes.table.groups import Groups
 from tallybayes.table.kinds import NUMERIC, infer_kinds
@@ -43,6 +45,7 @@ class TableTally:
     moments: Moments
     texts: dict[Any, TextTally]
     weight: Floats  # Of each class.
+    strays: frozenset[Any] = frozenset()  # The columns of numbers in which a word is a missing value.
 
     @classmethod
     def empty(
@@ -69,7 +72,9 @@ class TableTally:
         return [name for name, kind in self.kinds.items() if kind != "ignore"]
 
     def blank(self, classes: int, kinds: dict[Any, str] | None = None) -> "TableTally":
-        return TableTally.empty(self.method, kinds or self.kinds, self.features, self.groups, classes)
+        blank = TableTally.empty(self.method, kinds or self.kinds, self.features, self.groups, classes)
+        blank.strays = self.strays
+        return blank
 
     def kinds_with(self, frame: Frame) -> dict[Any, str]:
         """The kinds, once the columns that were empty have taken theirs from these rows."""
@@ -134,6 +139,7 @@ class TableTally:
         for place, counts in zip(where, theirs.group_counts, strict=True):
             mine.group_counts[place] += counts
         mine.weight[where] += theirs.weight
+        mine.strays |= theirs.strays
         self.__dict__ = mine.__dict__
 
     def subtract(self, other: "TableTally", where: Ints, left: Classes) -> None:

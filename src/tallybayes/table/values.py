@@ -6,8 +6,9 @@ import numpy as np
 
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.types import Codes, Floats
-from tallybayes.table.cells import numbers
-from tallybayes.table.features import Categories, Feature, Source, spelt
+from tallybayes.table.categories import Categories, spelt
+from tallybayes.table.columns import numbers
+from tallybayes.table.features import Feature, Source
 from tallybayes.table.frames import Frame
 
 PERIODS = {86_400.0: "time of day", 604_800.0: "day of the week", 31_556_952.0: "time of year"}

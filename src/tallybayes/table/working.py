@@ -18,14 +18,17 @@ from tallybayes.core.working.ranking import FeatureCounts
 from tallybayes.core.working.source import Working
 from tallybayes.matrix.working import high_and_low, number_columns
 from tallybayes.table import prose, scorer
+from tallybayes.table.auto import WeighedFeature
+from tallybayes.table.bins import Bins, Points, even_runs
+from tallybayes.table.categories import Categories
 from tallybayes.table.cells import spelling
-from tallybayes.table.features import FIRST, MISSING, Bins, Categories, Points, Source, even_runs
+from tallybayes.table.features import FIRST, MISSING, Source
 from tallybayes.table.frames import Frame
 from tallybayes.table.kinds import NUMERIC
 from tallybayes.table.lookups import Lookups
-from tallybayes.table.naive import Bells, Rates
+from tallybayes.table.naive import Bells, Rates, category_totals
 from tallybayes.table.values import Values, label_of
-from tallybayes.text import words
+from tallybayes.text import summary, words
 
 _RANGES_DRAWN, _RANGES_RANKED = 10, 5
 _TUNED_RULE = (
@@ -77,7 +80,7 @@ class TableWorking(Working):
         return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
 
     def feature_counts(self) -> list[FeatureCounts]:
-        found = [words.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
+        found = [summary.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
         numbers = self._numbers()
         for name, kind in self.tally.kinds.items():
             if (feature := self.tally.features.get(Source(name))) is None:
@@ -103,7 +106,7 @@ class TableWorking(Working):
     def _column(self, name: Any, kind: str, number: Column | None) -> Column:
         feature = self.tally.features.get(Source(name))
         if kind == "text":
-            return words.column(str(name), self.tally.texts[name], self.classes)
+            return summary.column(str(name), self.tally.texts[name], self.classes)
         if isinstance(feature, Categories):
             counts = feature.counts[:, FIRST : feature.cells]
             totals = counts.sum(axis=1)
@@ -161,8 +164,6 @@ class TableWorking(Working):
                 Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True)
             )
             terms = [term._replace(factor=share) for term, share in zip(terms, shares, strict=True)]
-        if terms and text.bias.any():
-            terms.append(Term("(bias)", part.weight * text.bias))
         evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
         evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
 
@@ -177,35 +178,27 @@ class TableWorking(Working):
         elif isinstance(part, Lookups):
             for (source, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
                 count = feature.counts[:, cells[0]].copy()
-                if self.model.method == "auto":
-                    weights, evidence = zip(*_channels(part, source, cells).values(), strict=True)
-                    yield label_of(source), Weighed(np.array(weights), np.array(evidence), count)
+                if isinstance(weigh := part.weigh[source], WeighedFeature):
+                    weights, evidence = zip(*weigh.channels(cells).values(), strict=True)
+                    yield label_of(source), Weighed(np.array(weights), np.array(evidence)[:, :, 0], count)
                 else:
-                    counts, alpha = feature.counts[:, FIRST:], self.model.alpha
-                    yield label_of(source), Share(count, counts.sum(axis=1), alpha, alpha * counts.any(axis=0).sum())
+                    (totals, size), alpha = category_totals(feature), self.model.alpha
+                    yield label_of(source), Share(count, totals[:, 0], alpha, alpha * size)
 
     def _weights(self) -> Iterator[tuple[str, float]]:
         for part in self.scorer.parts:
             if isinstance(part, prose.Prose):
                 yield str(part.name), part.weight
             elif isinstance(part, Lookups):
-                for source in part.features:
-                    for channel, (weight, _) in _channels(part, source, np.array([MISSING])).items():
+                for source, weigh in part.weigh.items():
+                    assert isinstance(weigh, WeighedFeature)
+                    for channel, (weight, _) in weigh.channels(np.array([MISSING])).items():
                         yield f"{label_of(source)}, {channel}", weight
                 together: dict[str, float] = {}
                 for group in part.chosen:
                     name = " × ".join(map(label_of, part.sources_of(group)))
                     together[name] = together.get(name, 0.0) + part.group_weights[group]
                 yield from together.items()
-
-
-def _channels(part: Lookups, source: Source, cells: Any) -> dict[str, tuple[float, Floats]]:
-    """A feature's channels under `auto`: the weight of each, and its evidence at one cell."""
-    evidence, weights = part.weigh[source].args  # type: ignore[attr-defined]
-    channels = {"curve": (weights.curve, evidence.curve(weights.smoothing, cells)[:, 0])}
-    return channels | (
-        {"line": (weights.line, evidence.line(cells)[:, 0])} if weights.line and evidence.has_line else {}
-    )
 
 
 def _ranges(column: Column, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:

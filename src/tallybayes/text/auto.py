@@ -43,24 +43,17 @@ def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -
 
 
 def tuning(
-    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None = True, alpha: float = ALPHA,
-    n_jobs: int | None = None,
-) -> Tuning:  # fmt: skip
+    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+) -> Tuning:
     """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
     sample = sample.within(LIMITS, len(classes))
-    evidence, was_learnt = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs)
+    return fitted(*left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs), sample, classes)
+
+
+def fitted(evidence: Array, was_learnt: Bools, sample: Sample, classes: Classes) -> Tuning:
     # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
     pull = 2 + 4000 / max(len(sample), 1) ** 2
     return fit_tuning(evidence, sample, classes, default_weights(classes), pull, left_out=bool(was_learnt.any()))
-
-
-def left_out_scores(
-    tally: TextTally, classes: Classes, sample: Sample, tuned: Tuning, learnt: bool | None = True,
-    alpha: float = ALPHA, n_jobs: int | None = None,
-) -> Array:  # fmt: skip
-    """The tuned sum of the channels, with no prior or bias, as classes × sampled rows."""
-    evidence = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs)[0]
-    return np.tensordot(tuned.weights.astype(np.float32), evidence, 1)
 
 
 def left_out_evidence(

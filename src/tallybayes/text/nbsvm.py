@@ -47,7 +47,7 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     held = replace(places, rows=every.rows.view(places.rows))
     trial = svm.train(examples, np.flatnonzero(~is_held), len(common), len(classes), n_jobs)
     evidence = [
-        auto.left_out_scores(tally, classes, held, bayes, True, alpha, n_jobs),
+        np.tensordot(bayes.weights, auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs)[0], 1),
         trial.scores(examples, places.rows),
     ]
     trust = len(every) / (len(every) + 100)  # A machine needs more rows than naive Bayes does.

@@ -15,9 +15,10 @@ from tallybayes.core.working.evidence import Absent, Evidence, Term
 from tallybayes.core.working.factors import Factor, Share, Weighed
 from tallybayes.core.working.ranking import FeatureCounts
 from tallybayes.core.working.source import Working
-from tallybayes.text import auto, channels, words
+from tallybayes.text import auto, channels, summary, words
 from tallybayes.text.documents import Documents, read_documents
-from tallybayes.text.words import Placement, Words
+from tallybayes.text.placement import Placement
+from tallybayes.text.words import Words
 
 _MACHINE = "support vector machine"
 
@@ -58,10 +59,10 @@ class TextWorking(Working):
         return Method(rule(alpha, len(self.tally), "word"), totals | {"all words": tokens}, prior)
 
     def feature_counts(self) -> list[FeatureCounts]:
-        return [words.feature_counts(self.tally, self.classes)]
+        return [summary.feature_counts(self.tally, self.classes)]
 
     def columns(self) -> list[Column]:
-        return [words.column("text", self.tally, self.classes)]
+        return [summary.column("text", self.tally, self.classes)]
 
     def description(self) -> Description:
         description = super().description()
