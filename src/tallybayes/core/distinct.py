@@ -10,7 +10,7 @@ from tallybayes.core.jit import kernel
 from tallybayes.core.machine import index, scramble
 from tallybayes.core.types import Array, Codes, Ints
 
-_DTYPES: dict[type, Any] = {bool: np.bool_, int: np.int64, float: np.float64}
+_DTYPES: dict[type, Any] = {int: np.int64, float: np.float64}
 _SHORT_LABEL = 64
 _ROWS_WORTH_NUMPY = 64
 _ROWS_WORTH_A_KERNEL = 30_000  # Fewer rows would not repay loading it.
@@ -58,9 +58,9 @@ def label_array(labels: list[Any]) -> Array:
     kinds = set(map(type, labels))
     if len(kinds) == 1:
         kind = kinds.pop()
-        if issubclass(kind, np.generic) or (kind is str and all(map(_fits_fixed_width, labels))):
+        if kind is bool or issubclass(kind, np.generic) or (kind is str and all(map(_fits_fixed_width, labels))):
             return np.array(labels)
-        if kind in _DTYPES and (kind is not int or all(abs(label) < 2**63 for label in labels)):
+        if kind in _DTYPES and (kind is not int or max(map(abs, labels)) < 2**63):
             return np.array(labels, dtype=_DTYPES[kind])
     return np.fromiter(labels, dtype=object, count=len(labels))
 

@@ -289,10 +289,11 @@ class Learner(ABC, Generic[T]):
 
     def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
         """`counts`, which already has every label as a class, with the rows added."""
-        coded = counts.classes.coding(labels)
-        if self._add_in_place(counts.tally, rows, coded):
-            return Counts(counts.classes.plus_rows(coded), counts.tally)
-        return counts.absorbing(breakable(lambda: self.count(rows, labels, counts.tally)))
+        classes, tally = counts.classes, counts.tally
+        coded = classes.coding(labels)
+        if not self._add_in_place(tally, rows, coded):
+            tally.add(breakable(lambda: self._tally(rows, labels, tally)), classes.locate(labels.values))
+        return Counts(classes.plus_rows(coded), tally)
 
     def _change(self, changed: Callable[[], Learnt[T]]) -> None:
         """Take on what `changed()` makes of the tally in place."""

@@ -82,7 +82,7 @@ class Categories:
     @property
     def is_coded(self) -> bool:
         """Whether every value is a code."""
-        return bool(self.ends.max() <= CODES)
+        return bool(self.ends[self.ends.argmax()] <= CODES)
 
     def with_classes(self, source: Ints) -> "Categories":
         weight, rows = (np.ascontiguousarray(rows_of_classes(table.T, source).T) for table in (self.weight, self.rows))
@@ -93,10 +93,7 @@ class Categories:
         if len(new := (slots < 0).nonzero()[0]):
             slots[new] = len(self.values) + np.arange(len(new))
             self._append(other.column[new], [other.values[slot] for slot in new.tolist()])
-        cells = slots[:, None], where
-        self.weight[cells] += other.weight
-        self.rows[cells] += other.rows
-        self.totals[:, where] += other.totals
+        _add_slots(self.weight, self.rows, self.totals, other.weight, other.rows, other.column, slots, where)
 
     def subtract(self, other: "Categories", where: Ints, left: Classes) -> None:
         slots = self._slots_of(other)
@@ -130,14 +127,12 @@ class Categories:
         self.column, self.weight, self.rows = self._room = column, weight, rows
         self.__dict__.pop("slots", None)
         self.totals = np.zeros((self.columns.count, weight.shape[1]))
-        _add_by_column(self.totals, column, weight)
         self.seen, self.ends = np.zeros(self.columns.count, np.int64), np.zeros(self.columns.count, np.int64)
-        self._note(column, values)
+        self._note(column, values, weight)
 
-    def _note(self, column: Ints, values: list[Any]) -> None:
+    def _note(self, column: Ints, values: list[Any], weight: Floats) -> None:
         codes = np.fromiter(map(code_of, values), np.int64, len(values))
-        np.add.at(self.seen, column, 1)
-        np.maximum.at(self.ends, column, np.where(codes < 0, CODES, codes) + 1)
+        _note_slots(self.totals, self.seen, self.ends, column, codes, weight)
 
     def _append(self, column: Ints, values: list[Any]) -> None:
         """Add empty slots. Room doubles, so that a stream of new values costs in proportion to its length."""
@@ -149,7 +144,7 @@ class Categories:
         self.column[old:] = column
         self.slots.update(zip(zip(column.tolist(), values, strict=True), range(old, size), strict=True))
         self.values += values
-        self._note(column, values)
+        self._note(column, values, self.weight[old:])
 
     def _slots_of(self, other: "Categories") -> Ints:
         self.columns.check_same(other.columns)
@@ -186,7 +181,21 @@ def _longer(array: Array, length: int) -> Array:
 
 
 @kernel
-def _add_by_column(totals: Floats, column: Ints, weight: Floats) -> None:
-    for slot in range(len(column)):
+def _note_slots(totals: Floats, seen: Ints, ends: Ints, column: Ints, codes: Ints, weight: Floats) -> None:
+    for slot, at in enumerate(column):
+        seen[at] += 1
+        ends[at] = max(ends[at], 1 + (CODES if codes[slot] < 0 else codes[slot]))
         for place in range(weight.shape[1]):
-            totals[column[slot], place] += weight[slot, place]
+            totals[at, place] += weight[slot, place]
+
+
+@kernel
+def _add_slots(
+    weight: Floats, rows: Floats, totals: Floats, more_weight: Floats, more_rows: Floats, column: Ints, slots: Ints,
+    where: Ints,
+) -> None:  # fmt: skip
+    for other, slot in enumerate(slots):
+        for at, place in enumerate(where):
+            weight[slot, place] += more_weight[other, at]
+            rows[slot, place] += more_rows[other, at]
+            totals[column[other], place] += more_weight[other, at]

@@ -70,7 +70,7 @@ class Sums:
 
     @classmethod
     def holding(cls, columns: Columns, sums: Floats, threshold: float | None = None) -> "Sums":
-        totals = sums.sum(axis=1)
+        totals = np.add.reduce(sums, 1)
         return cls(columns, sums, totals, totals.copy(), threshold=threshold)
 
     @classmethod
@@ -121,9 +121,12 @@ class Sums:
         if other.missing is not None:
             self.missing = np.zeros(self.sums.shape) if self.missing is None else self.missing
             self.missing[cells] += other.missing
-        self._write(cells, self.sums[cells] + other.sums, where)
-        self.totals[where] += other.totals
-        np.maximum(self.peaks, self.totals, out=self.peaks)
+        if self._summed is None and other.used is None:
+            for place, sums in zip(where.tolist(), other.sums, strict=True):
+                self.sums[place] += sums
+        else:
+            self._write(cells, self.sums[cells] + other.sums, where)
+        _add_totals(self.totals, self.peaks, other.totals, where)
 
     def subtract(self, other: "Sums", where: Ints, left: Classes) -> None:
         cells = self._cells_of(other, where)
@@ -204,6 +207,13 @@ def _sum(rows: Matrix, labels: Labels, reading: Reading, n_jobs: int | None) -> 
         table += part
         has_missing |= missing
     return table[: classes * stride].reshape(classes, stride)[:, : rows.columns.count], has_missing
+
+
+@kernel
+def _add_totals(totals: Floats, peaks: Floats, more: Floats, where: Ints) -> None:
+    for at, place in enumerate(where):
+        totals[place] += more[at]
+        peaks[place] = max(peaks[place], totals[place])
 
 
 @kernel

@@ -70,7 +70,7 @@ class Values:
 
     def _checked(self, value: Any, column: int, codes: Codes | None, place: int) -> Any:
         """A value in its one spelling: 2.0 is 2, and True is 1. `place` is its code among `codes`, or its row."""
-        if type(value) is str:
+        if type(value) is str or (type(value) is int and 0 <= value < CODES):
             return value
         if getattr(value, "__hash__", None) is None:
             raise self._not_a_category(column)

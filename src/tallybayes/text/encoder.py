@@ -6,6 +6,7 @@ ever built. They share this one compiled kernel, which halves the wait on a firs
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -117,12 +118,15 @@ def blocks(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: b
 
 def encode_all(documents: Documents, recipe: Recipe, vocabulary: Vocabulary, grow: bool = False) -> Block:
     """All the documents as one block, with arrays of its own."""
-    parts, size, sections = [], 0, 0
-    for block in blocks(documents, recipe, vocabulary, grow):
-        parts.append((block.ids.copy(), block.ends + size, block.lengths.copy(), block.section_ends + sections))
-        size, sections = size + len(block.ids), sections + len(block.ends)
+    parts = [
+        (block.ids.copy(), block.ends.copy(), block.lengths.copy(), block.section_ends.copy())
+        for block in blocks(documents, recipe, vocabulary, grow)
+    ]
     if len(parts) == 1:
         return Block(0, *parts[0])
+    for (_, ends_before, _, sections_before), (_, ends, _, section_ends) in pairwise(parts):
+        ends += ends_before[-1]
+        section_ends += sections_before[-1]
     ids, ends, lengths, section_ends = map(np.concatenate, zip(_NO_BLOCK, *parts, strict=True))
     return Block(0, ids, ends, lengths, section_ends)
 
