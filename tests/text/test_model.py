@@ -176,3 +176,11 @@ def test_a_forked_child_can_use_threads():
     assert fit_on_threads() == [1]
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(fit_on_threads).get(timeout=120) == [1]
+
+
+def test_learning_and_forgetting_for_long_takes_no_more_room():
+    model = TextNB("multinomial").fit(["an extraordinarily good start"], [0])
+    for turn in range(60):
+        text = " ".join(f"extraordinary{turn}x{n}" for n in range(100))
+        model.partial_fit([text], [0]).forget([text], [0])
+    assert sum(array.nbytes for array in model._fitted().counts.tally.vocabulary.table) < 100_000

@@ -83,7 +83,7 @@ class Features:
             longer = sizes >= order
             parts: Any = ids[longer], block.ids[starts[longer] + order - 1]
             keys: Any = sequence_key(tag or NGRAM + order, *parts)
-            ids[longer] = vocabulary.ids_of(keys, vocabulary.table.spellings, grow=True)
+            ids[longer] = vocabulary.ids_of(keys, grow=True)
         return ids, int(sizes.max(initial=0))
 
 

@@ -53,7 +53,7 @@ def counts_from(record: Record, vocabulary: Vocabulary, classes: int) -> Gathere
         before, last = stored({"sequences": record["sequences"][place]}, "sequences", np.int32, None, 2).T
         require(((before >= first) & (before < len(ids)) & (last > 0) & (last < tokens)).all(), "a part of a sequence")
         keys = np.asarray(sequence_key(NGRAM + place + 2, ids[before], ids[last]))
-        first, ids = len(ids), np.append(ids, vocabulary.ids_of(keys, vocabulary.table.spellings, grow=True))
+        first, ids = len(ids), np.append(ids, vocabulary.ids_of(keys, grow=True))
     require(len(ids) == len(sizes) + 1 and np.bincount(ids).max() == 1, "the list of features")
     ends = np.cumsum(sizes[sizes > 0], dtype=np.int64)
     codes = stored(record, "codes", np.int32, int(sizes.sum(dtype=np.int64)), least=0)

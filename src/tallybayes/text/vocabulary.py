@@ -25,6 +25,7 @@ from tallybayes.text.keys import (
 from tallybayes.text.tokenizer import TOKEN_END
 
 UNKNOWN, FULL = -1, -2
+_NO_SPELLINGS = np.empty(0, np.uint8)
 _LOW_HALF = (1 << 32) - 1
 START_SPELLING = "‹start›"
 _BYTES_A_FEATURE = 70  # Its slots, key and cell, and their copies while they grow.
@@ -49,7 +50,7 @@ class Vocabulary:
     def __init__(self, table: Table | None = None) -> None:
         self.table = table or _empty_table(64, 512)
         if table is None:
-            self.ids_of(np.array([START_KEY]), self.table.spellings, grow=True)
+            self.ids_of(np.array([START_KEY]), grow=True)
 
     def __len__(self) -> int:
         return int(self.table.used[0])
@@ -83,7 +84,7 @@ class Vocabulary:
         else:
             self.reserve(3 * size if size < 1 << 17 else 1, 0)
 
-    def ids_of(self, keys: Ints, spellings: Bytes, grow: bool) -> Codes:
+    def ids_of(self, keys: Ints, grow: bool, spellings: Bytes = _NO_SPELLINGS) -> Codes:
         """The id of each key, given as `Table.keys` holds them. One that is new is added, or is `UNKNOWN`."""
         ids = np.empty(len(keys), np.int32)
         done = 0
@@ -101,7 +102,7 @@ class Vocabulary:
             keys = other.keys[ids]
             if order > 1:
                 _renumber(keys, mapping)
-            mapping[ids] = self.ids_of(keys, other.table.spellings, grow)
+            mapping[ids] = self.ids_of(keys, grow, other.table.spellings[: other.table.used[1]])
         return mapping
 
     def with_parts(self, ids: Codes) -> Ints:

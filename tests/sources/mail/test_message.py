@@ -52,6 +52,7 @@ def test_a_body_cannot_pose_as_a_header():
     [
         b"Content-Transfer-Encoding: base64\n\n" + base64.b64encode(b"readable words ") + b"\n-- \nfooter!",
         b"Content-Type: multipart/mixed; boundary=never\n\nreadable words",
+        b"Content-Type: multipart/mixed; boundary=never; name*0*=a; name*=b\n\nreadable words",
         b"Content-Type: text/plain; charset=no-such\n\nreadable \xff words",
         b"".join(b"Content-Type: multipart/mixed; boundary=%dx\n\n--%dx\n" % (i, i) for i in range(3000))
         + b"\nreadable",

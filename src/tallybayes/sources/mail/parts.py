@@ -10,6 +10,8 @@ from fast_mail_parser import ParseError, parse_email
 MOST_FORWARDS = 3
 """How deep to read into messages attached to messages."""
 
+_BAD_PARAMETER = LookupError, TypeError, ValueError  # What the standard library raises for a charset or a boundary.
+
 
 class Parts(NamedTuple):
     headers: dict[str, list[str]]
@@ -39,7 +41,7 @@ def _read_broken(raw: bytes) -> Parts:
     try:
         message = email.message_from_bytes(raw)
         leaves = [part for part in message.walk() if not part.is_multipart()]
-    except RecursionError:
+    except (RecursionError, *_BAD_PARAMETER):
         message = email.parser.BytesHeaderParser().parsebytes(raw)
         leaves = [message]
     parts = Parts({}, [], [], [], broken=True)
@@ -54,7 +56,7 @@ def _read_broken(raw: bytes) -> Parts:
         assert isinstance(content, bytes)
         try:
             text = content.decode(leaf.get_content_charset() or "utf-8", "replace")
-        except (LookupError, ValueError):
+        except _BAD_PARAMETER:
             text = content.decode(errors="replace")
         (parts.html if leaf.get_content_subtype() == "html" else parts.plain).append(
             text.encode(errors="replace").decode()
