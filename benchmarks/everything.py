@@ -1,23 +1,25 @@
 """Every feature of every model beside the fastest peer: python -m benchmarks.everything [WORD...]
 
 A cell is our time and, in brackets, how many times faster that is than the peer. Where a feature takes several forms of
-input, it is the form with the worst ratio. Words pick some models by name; with none, this also times each command and
-draws docs/images/speed.png.
+input, it is the form with the worst ratio. Words pick some models by name; with none, this also times fastText, each
+command and the mail filter, and draws docs/images/speed.png.
 """
 
 import copy
 import gc
 import os
 import pickle
-import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import tallybayes
-from benchmarks.timing import DATA, best_seconds, duration, header, row
-from benchmarks.workloads import workloads
+from benchmarks import commands, mail
+from benchmarks.text_peers import FastText
+from benchmarks.timing import best_seconds, cell, header, ratio, row
+from benchmarks.workloads import text, workloads
 
 FEATURES = ("fit", "partial_fit", "predict", "predict_proba", "one row", "learn one, predict one")
 FEATURES += ("save", "load", "forget", "merge", "explain")
@@ -100,10 +102,6 @@ def measured(pairs):
     return {name: (seconds(ours), theirs and seconds(theirs)) for name, (ours, theirs) in pairs.items()}
 
 
-def ratio(times):
-    return times[1] / times[0] if times[1] else float("inf")
-
-
 def models(folder, words):
     """Print the table, and return the large jobs' results."""
     large_results = {}
@@ -126,36 +124,23 @@ def models(folder, words):
     return large_results
 
 
-def cell(times, form):
-    if times is None:
-        return ""
-    remarks = [f"{ratio(times):.{0 if ratio(times) >= 10 else 1}f}×"] if times[1] else []
-    remarks += [form] if form and ratio(times) < 2 else []
-    return duration(times[0]) + (f" ({', '.join(remarks)})" if remarks else "")
+def beside_fasttext(folder):
+    """Both start from raw text. fastText has its default five passes."""
+    import fasttext
 
-
-def commands(folder):
-    header("command", "text: 11,987 reviews", "table: 7,043 customers")
-    data = [[DATA / "raw" / "waimai_10k.csv"], [DATA / "raw" / "telco_churn.csv"]]
-    lines = {
-        "train": lambda model, rows: [*rows, "--label", "label" if rows is data[0] else "Churn", "-o", model],
-        "predict": lambda model, rows: [model, *rows],
-        "evaluate": lambda model, rows: [model, *rows],
-        "tune": lambda model, rows: [model, *rows],
-        "explain": lambda model, rows: [model, *rows, "--row", 1],
-        "describe": lambda model, rows: [model],
-        "report": lambda model, rows: [model, *rows, "-o", folder / "report.html"],
-        "merge": lambda model, rows: [model, model, "-o", folder / "merged"],
-        "learn": lambda model, rows: [model, *rows],
-        "forget": lambda model, rows: [model, *rows],
-    }
-    for verb, arguments in lines.items():
-        calls = [
-            [sys.executable, "-m", "tallybayes", verb, *map(str, arguments(folder / f"{at}.tally", rows))]
-            for at, rows in enumerate(data)
-        ]
-        times = [seconds(lambda call=call: subprocess.run(call, capture_output=True, check=True)) for call in calls]
-        row(f"`{verb}`", *map(duration, times))
+    features, path = ("fit", "predict", "one row", "save", "load"), folder / "model"
+    header("beside fastText", "rows", *features)
+    for work in (work for rows in (300, 30_000) for work in list(text(rows))[:2]):
+        X, y = work.X.tolist(), work.y.tolist()
+        ours, theirs = work.ours().fit(X, y), FastText(X, y, epochs=5)
+        pairs = {
+            "fit": (partial(ours.fit, X, y), partial(FastText, X, y, epochs=5)),
+            "predict": (partial(ours.predict, X), partial(theirs.predict_raw, X)),
+            "one row": (partial(ours.predict, X[:1]), partial(theirs.predict_raw, X[:1])),
+            "save": (partial(ours.save, path), partial(theirs.model.save_model, f"{path}.bin")),
+            "load": (partial(tallybayes.load, path), partial(fasttext.load_model, f"{path}.bin")),
+        }
+        row(work.name, f"{len(y):,}", *map(cell, measured(pairs).values()))
 
 
 def draw(results, path):
@@ -182,8 +167,9 @@ def main():
         results = models(Path(folder), sys.argv[1:])
         if not sys.argv[1:]:
             draw(results, Path(__file__).resolve().parents[1] / "docs" / "images" / "speed.png")
-            print()
-            commands(Path(folder))
+            for table in (lambda: beside_fasttext(Path(folder)), commands.main, mail.main):
+                print()
+                table()
 
 
 if __name__ == "__main__":

@@ -56,3 +56,6 @@ class FastText:
 
     def predict(self, lines):
         return [self.classes[int(best[0].removeprefix("__label__"))] for best in self.model.predict(lines)[0]]
+
+    def predict_raw(self, texts):
+        return self.predict(self.split(texts))

@@ -54,3 +54,16 @@ def row(*cells):
 def versus(ours, theirs):
     """Three cells: our time, the peer's, and how many times faster ours is."""
     return duration(ours), duration(theirs), f"{theirs / ours:.1f}×"
+
+
+def ratio(times):
+    return times[1] / times[0] if times[1] else float("inf")
+
+
+def cell(times, form=None):
+    """Our time and, given the peer's, how many times faster it is. The form of input is named if that is under 2."""
+    if times is None:
+        return ""
+    remarks = [f"{ratio(times):.{0 if ratio(times) >= 10 else 1}f}×"] if times[1] else []
+    remarks += [form] if form and ratio(times) < 2 else []
+    return duration(times[0]) + (f" ({', '.join(remarks)})" if remarks else "")

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import river.feature_extraction
 import river.naive_bayes
+from scipy import sparse
 from sklearn import naive_bayes
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -96,14 +97,15 @@ def matrices(rows):
     y = random.integers(classes, size=rows)
     counts = pd.DataFrame(random.poisson(1 + y[:, None] / classes, (rows, columns))).add_prefix("x")
     forms = {"list": lambda X: X.to_numpy().tolist(), "NumPy": np.ascontiguousarray, "pandas": lambda X: X}
-    for name in ("Gaussian", "Categorical", "Multinomial", "Bernoulli", "Complement", "Poisson"):
+    stored_sparsely, dense_only = {"CSR": sparse.csr_array, "CSC": sparse.csc_array}, ("Gaussian", "Categorical")
+    for name in (*dense_only, "Multinomial", "Bernoulli", "Complement", "Poisson"):
         yield Workload(
             f"{name}NB",
             getattr(tallybayes, f"{name}NB"),
             getattr(naive_bayes, f"{name}NB", naive_bayes.MultinomialNB),
             counts + random.random(counts.shape) if name == "Gaussian" else counts,
             y,
-            forms | {"Polars": pl.from_pandas},
+            forms | {"Polars": pl.from_pandas, "Arrow": pa.table} | ({} if name in dense_only else stored_sparsely),
             lambda X: np.ascontiguousarray(X[:1]),
             getattr(river.naive_bayes, f"{name}NB", None),
         )

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import sparse, stats
 from scipy.sparse import csr_array
 
 from tallybayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, PoissonNB
+from tallybayes.matrix.inputs import read_matrix
 
 
 def gaussian(X, w, queries, _):
@@ -101,3 +102,11 @@ def test_codes_that_come_late_and_columns_of_other_values_are_counted():
     model = CategoricalNB().fit(X, np.arange(2000) % 2)
     assert [values.tolist() for values in model.categories_] == [[0, 999], [0, 0.5], [0, 3]]
     assert_array_equal(model.category_count_, [[[999, 1], [1000, 0]]] * 3)
+
+
+@pytest.mark.parametrize(("shape", "density"), [((1, 1), 0), ((3, 50), 0.3), ((2000, 300), 0.2), ((40_000, 3), 0.9)])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_columns_are_turned_into_rows_as_scipy_does(shape, density, n_jobs):
+    by_column = sparse.random_array(shape, density=density, format="csc", rng=0)
+    ours, theirs = read_matrix(by_column, n_jobs=n_jobs), by_column.tocsr()
+    np.testing.assert_equal((ours.values, ours.indices, ours.bounds), (theirs.data, theirs.indices, theirs.indptr))

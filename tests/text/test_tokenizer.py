@@ -79,4 +79,4 @@ def test_long_tokens_with_one_hash_stay_apart():
     first, second, other = 0x6161616161616161, 0x6262626262626262, 0x6363636363636363
     spellings = np.array([16, first, second, 16, other, second ^ scramble(first) ^ scramble(other)], np.uint64)
     keys = np.array([LONG << 56, LONG << 56 | 24, LONG << 56])
-    assert Vocabulary().ids_of(keys, spellings.view(np.uint8), grow=True).tolist() == [1, 2, 1]
+    assert Vocabulary().ids_of(keys, True, spellings.view(np.uint8)).tolist() == [1, 2, 1]

@@ -46,10 +46,11 @@ class MatrixModel(Model[M]):
             raise AttributeError("feature_names_in_ exists only after fitting on a frame with named columns.")
         return np.array(names, dtype=object)
 
-    _read_rows: Any = staticmethod(read_matrix)
+    def _read_rows(self, X: Any) -> Any:
+        return read_matrix(X, type(self).__name__, self.n_jobs)
 
     def _read(self, X: Any, like: M | None) -> Any:
-        rows = self._read_rows(X, type(self).__name__)
+        rows = self._read_rows(X)
         if like is not None:
             like.columns.check_input(rows.columns, rows.owner)
         return rows

@@ -24,7 +24,6 @@ class CategoricalModel(SmoothedModel[Categories]):
     """`tallybayes.CategoricalNB` without its scikit-learn face."""
 
     kind = "categorical"
-    _read_rows = Values
 
     def __init__(
         self,
@@ -75,6 +74,9 @@ class CategoricalModel(SmoothedModel[Categories]):
         if lookup.is_coded:
             return np.split(lookup.by_code()[1], lookup.sizes.cumsum()[:-1])
         return [lookup.tally.weight[slots] for slots in _in_order(lookup.tally)]
+
+    def _read_rows(self, X: Any) -> Values:
+        return Values(X, type(self).__name__)
 
     def _derive(self, learnt: Learnt[Categories]) -> Lookup:
         tally = learnt.counts.tally

@@ -11,12 +11,12 @@ from tallybayes.matrix.rows import Dense, Matrix
 from tallybayes.matrix.sparse import Sparse
 
 
-def read_matrix(X: Any, owner: str = "the model") -> Matrix:
+def read_matrix(X: Any, owner: str = "the model", n_jobs: int | None = None) -> Matrix:
     """`X` without a copy where its memory allows. Missing and masked cells read as NaN."""
     if type(X) is not np.ndarray:
         if is_sparse(X):
             check_form(X.shape, X.dtype)
-            return Sparse.of(X, owner)
+            return Sparse.of(X, owner, n_jobs)
         if (frame := as_frame(X)) is not None:
             return frame.matrix(owner)
         if not isinstance(X, np.ma.MaskedArray):

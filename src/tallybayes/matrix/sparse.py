@@ -25,6 +25,7 @@ from tallybayes.matrix.cells import (
 )
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.rows import KERNEL_TYPES, Kernels, Matrix
+from tallybayes.matrix.transposing import by_rows
 
 _BLOCK_ENTRIES = 1 << 18
 _NARROW_SHARE = 16
@@ -41,11 +42,13 @@ class Sparse(Matrix):
         self.values, self.indices, self.bounds = values, indices, bounds
 
     @classmethod
-    def of(cls, matrix: Any, owner: str) -> "Sparse":
+    def of(cls, matrix: Any, owner: str, n_jobs: int | None = None) -> "Sparse":
         """The rows of a SciPy sparse matrix or array."""
         rows, width = matrix.shape
-        if matrix.format == "csc":  # SciPy's conversion trusts the indices too.
-            cls.of(matrix.T, owner).check_structure()
+        if matrix.format == "csc":  # It is checked first, since SciPy's conversion trusts the indices too.
+            by_columns, found = cls.of(matrix.T, owner)._block(0, width, 0, Reading(VALUE))
+            if not found & FOUND_UNSORTED:
+                return cls(*by_rows(by_columns, rows, n_jobs), Columns(int(width)), owner)
         csr = matrix if matrix.format == "csr" else matrix.tocsr()
         values, indices, bounds = csr.data, csr.indices, csr.indptr
         if len(bounds) != rows + 1 or len(values) != len(indices) or not indices.dtype.kind == bounds.dtype.kind == "i":
@@ -83,9 +86,6 @@ class Sparse(Matrix):
             used, places = columns, np.arange(len(columns))
         block = SparseBlock(values, _frozen(places.astype(columns.dtype)), bounds, 0)
         return used.astype(np.int64), _Checked(block, found, Columns(len(used)), self.owner)
-
-    def check_structure(self) -> None:
-        self._block(0, self.rows, 0, Reading(VALUE))
 
     def _checked(self, start: int, stop: int, first: int, reading: Reading) -> tuple[SparseBlock, int]:
         """Rows that a kernel can read in this way."""

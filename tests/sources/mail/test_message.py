@@ -59,7 +59,7 @@ def test_a_body_cannot_pose_as_a_header():
         b"Content-Type: text/html\n\nreadable" + b"<div>" * 200_000,
         b"readable words with no headers",
     ],
-    ids=["base64", "boundary", "charset", "deep MIME", "deep HTML", "no headers"],
+    ids=["base64", "boundary", "parameter", "charset", "deep MIME", "deep HTML", "no headers"],
 )
 def test_a_broken_message_is_read_as_far_as_possible(raw):
     assert "readable" in read_message(raw).text
