@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, TableNB, load
+from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, TableNB, load
 
 SIDES = np.arange(60) % 2
 LABELS = np.where((SIDES == 1) ^ (np.arange(60) < 7), "yes", "no")
@@ -118,3 +118,44 @@ def test_a_mark_that_a_file_left_missing_is_missing_in_python_and_in_sql(run):
         frame.to_sql("orders", database, index=False)
         scored = pd.read_sql(model.to_sql("orders", "sqlite"), database)
     assert scored.probability.tolist() == pytest.approx(model.predict_proba(frame).max(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("learnt", "given"),
+    [
+        (["basic", "plus"], ["BASIC", "Plus"]),
+        (["02134", "01002"], ["2134", "1002"]),
+        (["a", "A"], ["a", "A"]),
+        (["01", "1"], ["01", "1"]),
+        (["10%", "57.3%"], [0.1, 0.573]),
+        ([0.1, 0.573], ["10%", "57.3 %"]),
+        (["5 kg", "50 kg"], [5, 50]),
+        (["6:30 AM", "7:30 PM"], ["06:30", "19:30:00"]),
+    ],
+)
+def test_a_column_spelt_another_way_gives_the_same_answers(run, write_csv, learnt, given):
+    for name, pair in {"learnt.csv": learnt, "given.csv": given}.items():
+        write_csv(name, [("code", "size", "label"), *zip(alternating(pair), [1.5] * 60, LABELS, strict=True)])
+    run("train", "learnt.csv", "-o", "m.tally")
+    first, second = (
+        [row["probability"] for row in run("predict", "m.tally", f).rows] for f in ("learnt.csv", "given.csv")
+    )
+    assert first == second
+    assert run("evaluate", "m.tally", "given.csv", "--json").json["accuracy"] == pytest.approx(53 / 60)
+
+
+@pytest.mark.parametrize("units", [(" kg", " g"), ("%", ""), ("", "%"), (" €", " $")])
+def test_a_column_in_another_unit_is_refused(run, write_csv, units):
+    for name, unit in zip(("a.csv", "b.csv"), units, strict=True):
+        write_csv(name, [("size", "label"), *((f"{size}{unit}", size > 30) for size in range(60))])
+    run("train", "a.csv", "-o", "m.tally")
+    assert 'b.csv has the column "size" in' in run("predict", "m.tally", "b.csv", status=2).err
+    assert "but a.csv has it in" in run("train", "a.csv", "b.csv", "-o", "m.tally", status=2).err
+
+
+@pytest.mark.parametrize(("classes", "labels"), [(["TRUE", "FALSE"], [True, False]), (["1", "0"], [1.0, 0.0])])
+def test_python_refuses_labels_that_only_a_file_spells_as_the_classes(classes, labels):
+    model = GaussianNB().fit([[0], [1]], classes)
+    for use in (model.score, model.partial_fit):
+        with pytest.raises(InputError, match="another type"):
+            use([[0], [1]], labels)

@@ -118,3 +118,9 @@ def test_a_text_column_may_be_renamed_but_an_identifier_cannot_stand_in_for_it(r
     assert run("predict", "a.tally", write_csv("b.csv", [("id", "words"), (1, "tasty")])).rows[0]["prediction"] == "1"
     lacking = write_csv("c.csv", [("id", "label"), (1, 0)])
     assert 'no column "review"' in run("predict", "a.tally", lacking, status=2).err
+
+
+def test_csv_for_excel_starts_with_a_byte_order_mark(run, reviews):
+    plain = run("predict", reviews, "reviews.csv").raw
+    assert run("predict", reviews, "reviews.csv", "--bom").raw == b"\xef\xbb\xbf" + plain
+    assert "--bom" in run("predict", reviews, "reviews.csv", "-o", "out.xlsx", status=2).err

@@ -105,3 +105,19 @@ def test_a_read_only_output_is_refused_before_any_reading(run, reviews, monkeypa
     monkeypatch.setattr("os.access", lambda path, _: Path(path).resolve() != Path(locked).resolve())
     for command in (["train", "reviews.csv", "-o", reviews], ["learn", reviews, "reviews.csv"]):
         assert run(*command, status=2).err.startswith("Cannot write reviews.tally: ")
+
+
+def test_a_lone_column_that_only_repeats_is_pointed_out(run, write_csv):
+    write_csv("plans.csv", [("plan", "label"), *[("basic", "left"), ("plus", "stayed")] * 50])
+    assert '--kind "plan=category"' in run("train", "plans.csv", "-o", "m.tally").err
+    assert "accuracy: 100.0%" in run("train", "plans.csv", "--kind", "plan=category", "-o", "m.tally").err
+
+
+def test_times_of_day_are_described_as_times(run, write_csv):
+    write_csv(
+        "times.csv", [("when", "label"), *((f"{hour}:30 {half}", half) for hour in (5, 6, 7) for half in ("AM", "PM"))]
+    )
+    run("train", "times.csv", "--label", "label", "-o", "m.tally")
+    described = run("describe", "m.tally").out
+    assert "18:30" in described
+    assert "1970" not in described

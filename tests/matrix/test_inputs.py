@@ -169,3 +169,40 @@ def test_memory_holds_no_copy_of_the_rows_and_no_scores_for_them_all(new):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < rows.nbytes / 8
+
+
+def test_a_subclass_of_a_frame_keeps_its_names():
+    class Mine(pl.DataFrame):
+        pass
+
+    with pytest.raises(InputError, match="order"):
+        GaussianNB().fit(Mine(by_name(X)), Y).predict(Mine(dict(reversed(by_name(X).items()))))
+
+
+@pytest.mark.parametrize("kind", [pl.Int128, pl.Date, pl.Boolean])
+def test_a_large_polars_frame_reads_as_a_small_one(kind, monkeypatch):
+    frame = pl.DataFrame(by_name(X)).with_columns(pl.col("a").cast(pl.Int32).cast(kind))
+    small = GaussianNB().fit(frame, Y).theta_
+    monkeypatch.setattr(frames, "_SMALL_CELLS", 0)
+    assert_allclose(GaussianNB().fit(frame, Y).theta_, small)
+
+
+def test_arrow_dates_are_refused_by_name():
+    with pytest.raises(InputError, match="dates or times"):
+        GaussianNB().fit(pa.table({"a": X[:, 0], "b": np.arange(40).astype("M8[D]")}), Y)
+
+
+def test_a_list_of_categories_means_the_same_at_any_length():
+    rows, labels = [[-1], [2], [None]] * 10, [0, 1, 0] * 10
+    assert CategoricalNB().fit(rows[:18], labels[:18]).predict(rows).tolist() == labels
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+def test_a_sparse_matrix_may_have_no_rows(form):
+    assert MultinomialNB().fit(X, Y).predict_proba(form((0, 3))).shape == (0, 3)
+
+
+def test_an_arrow_column_may_hold_an_empty_slice():
+    labels = pa.array(Y + 5000)
+    model = GaussianNB().fit(X, pa.chunked_array([labels[:7], labels[7:7], labels[7:]]))
+    assert model.class_count_.tolist() == [14, 13, 13]

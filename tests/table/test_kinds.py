@@ -94,3 +94,32 @@ def test_distinct_whole_numbers_with_wide_gaps_are_no_identifier():
     days = np.sort(np.random.default_rng(0).choice(500, 200, replace=False))
     model = TableNB().fit({"days": days, "plan": ["a", "b"] * 100}, np.arange(200) > 100)
     assert model.columns_["days"] == "number"
+
+
+@pytest.mark.parametrize("method", ["auto", "naive"])
+@pytest.mark.parametrize(
+    "engines", [["1.6", "2.0", "electric"] * 40, [f"{n % 20}.5" for n in range(200)] + ["electric", "hybrid"] * 100]
+)
+def test_words_beside_numerals_that_repeat_are_categories(method, engines):
+    X, y = {"engine": engines}, [engine if engine.isalpha() else "petrol" for engine in engines]
+    model = TableNB(method).fit(X, y)
+    assert (model.columns_, model.score(X, y)) == ({"engine": "category"}, 1)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"${n * 37:,}.50" for n in range(100)],
+        [f"{n % 40}.5%" for n in range(100)],
+        [f"{n % 12 + 1}/{n % 28 + 1}/2023" for n in range(100)],
+        [str(n * 37) for n in range(99)] + ["1,200"],
+    ],
+)
+def test_amounts_and_dates_that_are_left_as_text_are_pointed_out(cells):
+    with pytest.warns(UserWarning, match="seems to hold numbers or dates.*tallybayes.read"):
+        TableNB().fit({"x": cells, "size": [0.5, 1.5] * 50}, [0, 1] * 50)
+
+
+def test_serial_numbers_with_a_word_are_still_an_identifier():
+    X = {"x": [*map(str, range(99)), "unknown"], "size": [0.5, 1.5] * 50}
+    assert TableNB().fit(X, [0, 1] * 50).columns_["x"] == "ignore"

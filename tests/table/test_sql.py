@@ -146,3 +146,16 @@ def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     with pytest.raises(MissingExtraError, match='"sql" extra'):
         model.to_sql("rows", "sqlite")
+
+
+@pytest.mark.filterwarnings("ignore:.*read as numbers")
+def test_text_that_only_starts_like_a_number_is_missing(agrees):
+    model = TableNB().fit({"x": [str(n / 10) for n in range(100)] + ["unknown", "12.5 kg"]}, [0] * 50 + [1] * 52)
+    agrees(model, {"x": ["1.5 kg", "\t1.5", " -.5e1 ", "1,200", "3+", "2020-01-01", "nan", ".", "", "1.", "1.2.3"]})
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+def test_booleans_may_be_numbers(dialect):
+    table = pa.table({"x": [True, False] * 20})
+    model = TableNB(columns={"x": "number"}).fit(table, [1, 0] * 20)
+    assert [row[1] for row in run_query(dialect, model.to_sql("t", dialect), "t", table)[1]] == [1, 0] * 20

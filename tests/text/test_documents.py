@@ -53,7 +53,7 @@ def test_a_null_is_empty_even_if_arrow_keeps_bytes_under_it():
     ("X", "message"),
     [
         ("one string", r'not one string. For a single document, pass \["one string"\]'),
-        (pd.DataFrame({"a": ["x"], "b": ["y"]}), r'such as frame\["a"\]. This has the columns "a", "b"'),
+        (pd.DataFrame({"a": ["x"], "b": ["y"]}), r'as in frame\[name\]. This has the columns "a", "b"'),
         (pa.table({"a": ["x"], "b": ["y"]}), "one column of text"),
         (sparse.eye_array(3), "for counts use MultinomialNB"),
         (["fine", 3], "Document 1 is 3, of type int"),

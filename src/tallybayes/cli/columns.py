@@ -17,7 +17,7 @@ _READ_AS = {"number": "number", "poisson": "number", "kernel": "number", "date":
 
 
 class Wanted(NamedTuple):
-    """The kind to read a column as, and the categories that the model knows there if no file reader spelt them."""
+    """The kind to read a column as, and the categories that the model knows there."""
 
     kind: str
     categories: Sequence[Any] = ()
@@ -49,8 +49,8 @@ def wanted_columns(model: Model[Any]) -> dict[Any, Wanted]:
 
 
 def _in_table(model: Any, name: Any, kind: str, read_as: str | None) -> Wanted:
-    if kind == "category" and not read_as:
-        return Wanted(kind, model.categories_of(name))
+    if kind == "category":
+        return Wanted(read_as or kind, model.categories_of(name))
     return Wanted(kind if kind == "ignore" else _READ_AS.get(kind) or read_as or "text")
 
 

@@ -84,6 +84,7 @@ VERBS = {
             TEXT,
             min_confidence(None),
             argument("--format", choices=("csv", "jsonl"), help="default: a table on a terminal, otherwise csv"),
+            argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
             output("OUT", "the file to write, in place of standard output", required=False),
         ],
         ['predict reviews.tally --text "Cold, and an hour late"', "predict reviews.tally new.csv -o predictions.csv"],

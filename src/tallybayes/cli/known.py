@@ -40,13 +40,17 @@ class Known:
     def _value(self, cell: Any, read: Any) -> Any:
         if (text := spelling(cell)) is None or text.strip() in self._missing:
             return None
-        if (known := self._as_written.get(str(cell), self._respelt.get(_plainest(text)))) is not None:
+        known = self._as_written.get(str(cell))
+        if known is not None or (known := self._respelling(text)) is not None:
             return known
         if self.are_text:
             return spelling(read)
         with suppress(TypeError, ValueError):
             return self._numbers.get(number(cell), read)
         return read
+
+    def _respelling(self, text: str) -> Any:
+        return self._respelt.get(_plainest(text))
 
     @cached_property
     def _respelt(self) -> dict[str, Any]:
@@ -55,6 +59,27 @@ class Known:
     @cached_property
     def _numbers(self) -> dict[float, Any]:
         return {value: value for value in self.values if isinstance(value, float)}
+
+
+class KnownCategories(Known):
+    """Letter case and the zeros that lead a code, which spreadsheets drop, count only if the model has both."""
+
+    def _respelling(self, text: str) -> Any:
+        known = super()._respelling(text)
+        return self._loosely.get(_loosest(text)) if known is None else known
+
+    @cached_property
+    def _loosely(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for text, value in self._respelt.items():
+            key = _loosest(text)
+            found[key] = None if key in found else value
+        return found
+
+
+def _loosest(text: str) -> str:
+    text = _plainest(text).casefold()
+    return text.lstrip("0") or "0" if text.isdigit() else text
 
 
 def _plainest(text: str) -> str:

@@ -78,7 +78,8 @@ def say_tuning(model: Model[Any], pruned: bool = False) -> None:
     if tuning := getattr(model, "tuning_", None):
         accuracy, baseline = percent(tuning.accuracy), percent(tuning.baseline)
         when = " before pruning" if pruned else ""
-        say(f"Leave-one-out accuracy{when}: {accuracy}. Always guessing the largest class: {baseline}.")
+        how = "Held-out" if model.settings["method"] == "nbsvm" else "Leave-one-out"
+        say(f"{how} accuracy{when}: {accuracy}. Always guessing the largest class: {baseline}.")
         if pruned:
             say("The pruned model may do worse. Measure it with evaluate, on rows that it has not learnt.")
 

@@ -1,5 +1,6 @@
 """`tallybayes predict`. One text is classified without loading PyArrow."""
 
+import codecs
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,20 +22,31 @@ if TYPE_CHECKING:
 ADDED = ["prediction", "probability"]
 _ROWS_DRAWN = 50
 _COLUMNS_DRAWN = 5
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".tsv", ".json", ".gz", ".tally")
 
 
 def run(
-    model: Path, data: Data, text: str | None, min_confidence: float | None, format: str | None, output: Path | None
+    model: Path,
+    data: Data,
+    text: str | None,
+    min_confidence: float | None,
+    format: str | None,
+    bom: bool,
+    output: Path | None,
 ) -> None:
     if bool(data) == (text is not None):
         raise InputError('Give either a file to classify or --text "...".')
-    if output and not format and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".tally"):
-        raise InputError(f"Predictions are written as CSV or JSON Lines, not {output.suffix}. Use .csv or .jsonl.")
+    if output and not format and output.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(
+            f"Predictions are written as .csv or .jsonl, not {output.suffix}. For Excel, use .csv with --bom."
+        )
     if output or not sys.stdout.isatty():
         format = format or _FORMATS.get(output.suffix.lower() if output else "", "csv")
     classifier = open_model(model)
     with writing(output, [model, *data.paths]) as file:
+        if bom and format == "csv":
+            file.write(codecs.BOM_UTF8)
         if text is not None:
             _predict_text(classifier, text, min_confidence, format, file)
         else:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.cli.columns import Wanted, needed_names, open_source, place_columns, wanted_columns
-from tallybayes.cli.known import Known
+from tallybayes.cli.known import Known, KnownCategories
 from tallybayes.cli.options import Data
 from tallybayes.cli.progress import with_progress
 from tallybayes.cli.terminal import say
@@ -20,6 +20,7 @@ from tallybayes.core.printable import counted
 from tallybayes.core.threads import read_ahead
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.source import Batch, Source
+from tallybayes.sources.units import check_units
 from tallybayes.table.cells import category
 
 
@@ -48,6 +49,11 @@ class Rows:
         if self.model_kind == "text" and not self.source.first.text:
             roles.append(f"text {listed(self.columns.values())}")
         say(", ".join([self.source.assumptions, *roles]) + ".")
+
+    def units(self) -> dict[str, str]:
+        """The unit that the source gives each of the model's columns of numbers."""
+        units = self.source.units(self._all_kinds)
+        return {name: units[column] for name, column in self.columns.items() if column in units}
 
     def inputs(self, doing: str = "Reading") -> Iterator[tuple[pa.RecordBatch, Any]]:
         """The one pass over the rows: each batch's cells as written, and its features."""
@@ -129,10 +135,12 @@ def rows_for(model: Model[Any], data: Data, labelled: bool) -> Rows:
         {column: how[name].kind for name, column in columns.items()},
         label if labelled else None,
         Known(as_list(model.classes_)),
-        {name: Known(way.categories, options.missing) for name, way in how.items() if way.categories},
+        {name: KnownCategories(way.categories, options.missing) for name, way in how.items() if way.categories},
         as_array=not names and model.kind not in ("text", "table"),
     )
     rows.announce()
+    if units := trained.get("units"):
+        check_units(source.name, rows.units(), "the training file", units)
     return rows
 
 

@@ -40,6 +40,8 @@ def run(
     if like and (method != "auto" or min_count or max_features):
         raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
     pruning = {name: value for name, value in [("min_count", min_count), ("max_features", max_features)] if value}
+    if pruning and method == "nbsvm":
+        raise InputError("--min-count and --max-features drop counts, which --method nbsvm does not predict from.")
     model = _train_like(like, data) if like else _train(data, method, bool(pruning), scheduler)
     _say_columns(model)
     say_classes(model)
@@ -109,13 +111,13 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
     left_out = [column for column in source.columns if column not in (label, *rows.columns, *given)]
     if left_out and not (data.columns or source.first.text):
         say(f"Left out, as identifiers or all but empty: {listed(left_out)}.")
-    if not texts:
-        _say_lookalike_categories(rows)
+    (_say_repeated_texts if texts else _say_lookalike_categories)(rows)
     settings = {} if texts else {"columns": {column: given[column] for column in columns if column in given} or None}
     model = plain_class(rows.model_kind)(method=method, **settings)  # type: ignore[call-arg]
     model.notes["trained_on"] = {
         "label": label,
         "kinds": rows.kinds,
+        "units": {} if texts else rows.units(),
         "layout": source.columns,
         "named": source.first.named,
         "mail": source.first.mail,
@@ -152,6 +154,17 @@ def _text_columns(rows: Rows, given: dict[str, str], method: str) -> list[str]:
             "--columns, or use --method auto or naive."
         )
     return [] if others else texts
+
+
+def _say_repeated_texts(rows: Rows) -> None:
+    (column, *others), sample = rows.columns, rows.source.sample[:_ROWS_JUDGED]
+    if others or rows.source.first.text or sample[column].type != "string":
+        return
+    if (different := len(sample[column].unique())) <= min(_FEW_CATEGORIES, len(sample) / 10):
+        say(
+            f"{quoted(column)} repeats only {counted(different, 'text')}. Leave-one-out accuracy is for texts that are "
+            f"new. If these are categories, add --kind {quoted(f'{column}=category')}."
+        )
 
 
 def _say_lookalike_categories(rows: Rows) -> None:

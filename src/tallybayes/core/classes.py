@@ -66,7 +66,8 @@ class Classes:
     def coding(self, labels: Labels) -> Labels:
         """Labels that are all classes, coded by their places among these."""
         where = np.array([self.places[label] for label in as_list(labels.values)], np.int32)
-        return Labels(self.values, where if len(labels.codes) == 1 else where[labels.codes], labels.weights)
+        is_one_row = len(labels.codes) == len(where) == 1  # Indexing would cost as much as the rest.
+        return Labels(self.values, where if is_one_row else where[labels.codes], labels.weights)
 
     def including(self, values: Array) -> "Classes":
         """These classes, and an empty one for each label that is new."""
@@ -121,13 +122,18 @@ class Classes:
         return left
 
     def _refuse_respelt(self, new: Array) -> None:
-        spellings = {str(label): label for label in self.places}
+        spellings = {(_spelt(label), isinstance(label, str)): label for label in self.places}
         for label in as_list(new):
-            if (known := spellings.get(str(label))) is not None and isinstance(known, str) != isinstance(label, str):
+            if (known := spellings.get((_spelt(label), not isinstance(label, str)))) is not None:
                 raise InputError(
                     f"The label {quoted(label)} ({type(label).__name__}) looks like the class {quoted(known)} "
                     f"({type(known).__name__}) but has another type. Give labels the type that the model learnt."
                 )
+
+
+def _spelt(label: Any) -> str:
+    """The same for True and "TRUE", and for 1.0 and "1"."""
+    return str(label).strip().casefold().removesuffix(".0")
 
 
 def _weight_and_rows(labels: Labels) -> tuple[Array, Ints]:

@@ -75,6 +75,15 @@ def sort_order(labels: list[Any]) -> list[int]:
         return sorted(range(len(labels)), key=lambda i: (type(labels[i]).__name__, repr(labels[i])))
 
 
+def as_chunked(column: Any) -> Any:
+    """Any Arrow-compatible column as a chunked array."""
+    import pyarrow as pa
+
+    if isinstance(column, pa.ChunkedArray):  # Converting it again would fail on an empty slice.
+        return column
+    return pa.chunked_array([column] if isinstance(column, pa.Array) else column)
+
+
 def as_column(y: Any) -> Any:
     """`y` as a list, a flat NumPy array or a chunked Arrow array."""
     if isinstance(y, list) or (type(y) is np.ndarray and y.ndim == 1):
@@ -88,9 +97,7 @@ def as_column(y: Any) -> Any:
     typed = isinstance(getattr(y, "dtype", None), np.dtype)
     is_arrow = hasattr(y, "__arrow_c_stream__") or hasattr(y, "__arrow_c_array__")
     if is_arrow and not typed and len(getattr(y, "shape", ())) < 2:
-        import pyarrow as pa
-
-        return pa.chunked_array([y] if isinstance(y, pa.Array) else y)
+        return as_chunked(y)
     array = np.asarray(y.astype(object).filled(np.nan) if np.ma.is_masked(y) else y)
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise InputError(f"y should be a 1d array with one label for each row, but has shape {array.shape}.")

@@ -111,7 +111,7 @@ def fit_tuning(
         weights=best[: len(default)].copy(),
         biases=dict(zip(classes.places, best[len(default) :].tolist(), strict=False)),
         rows=classes.all_rows,
-        accuracy=float(importance @ (probabilities.argmax(axis=0) == sample.codes)),
+        accuracy=max(1 - float(importance @ (probabilities.argmax(axis=0) != sample.codes)), 0.0),
         log_loss=float(-importance @ np.log(np.maximum(right, 1e-15))),
         baseline=float(prior.max()),
     )

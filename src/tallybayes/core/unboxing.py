@@ -28,6 +28,7 @@ _KNOWN = np.array(list(map(id, (list, tuple, dict, float, np.float64, int, bool,
 _LIST, _TUPLE, _DICT, _FLOAT, _NUMPY_FLOAT, _INT, _BOOL, _STR, _NONE = range(len(_KNOWN))
 _LARGEST_EXACT = 1 << 53
 _UNEVEN = -1
+_NO_TEXT = np.empty(0, np.uint8), np.empty(0, np.int64)
 
 
 class Unboxed(NamedTuple):
@@ -61,9 +62,6 @@ def unbox(rows: list[Any]) -> Unboxed | None:
     return None if done == _UNEVEN else cells
 
 
-_NO_TEXT = np.empty(0, np.uint8), np.empty(0, np.int64)
-
-
 def _fill(rows: list[Any], keys: tuple[Any, ...], cells: Unboxed, first: int = 0) -> int:
     numbers, found, text, offsets = cells
     steps = numbers.strides[0] // 8, numbers.strides[1] // 8
@@ -82,7 +80,8 @@ def _unbox(
             return _UNEVEN
         row = list_item(rows, place)
         is_list, is_tuple = type_of(row) == known[_LIST], type_of(row) == known[_TUPLE]
-        if type_of(row) != known[_DICT] if is_keyed else not (is_list or is_tuple):
+        is_like_the_first = type_of(row) == known[_DICT] if is_keyed else is_list or is_tuple
+        if not is_like_the_first:
             return _UNEVEN
         unread = dict_size(row) if is_keyed else list_size(row) if is_list else tuple_size(row)
         if unread != width and not is_keyed:

@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow frames, by rows, by columns or as a matrix that is converted a block at a time."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from contextlib import suppress
@@ -65,7 +66,9 @@ def as_frame(X: Any) -> Frame | None:
         return _Pandas(X, X.columns.tolist())
     if hasattr(kind, "column_names"):
         return _Arrow(X, X.schema.names)
-    return _Polars(X, X.columns) if kind.__module__.startswith("polars") else None
+    if any(base.__module__.startswith("polars") for base in kind.__mro__):
+        return _Polars(X, X.columns)
+    return _Arrow(X, list(X.columns)) if hasattr(kind, "__arrow_c_stream__") else None
 
 
 class _Pandas(Frame):
@@ -98,7 +101,9 @@ class _Pandas(Frame):
 class _Arrow(Frame):
     def __getitem__(self, rows: slice) -> Array:
         if self._numbers is None:
-            return numeric(np.column_stack([np.asarray(part) for part in self._table[rows].columns]), self.columns)
+            columns = [np.asarray(part) for part in self._table[rows].columns]
+            times = [column for column in columns if column.dtype.kind in "mM"]  # They stack with nothing else.
+            return numeric(np.column_stack(times[:1] or columns), self.columns)
         batches = filter(len, self._numbers[rows].to_batches())
         parts = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy() for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, self.columns.count)), *parts])
@@ -139,7 +144,14 @@ class _Arrow(Frame):
 
 
 class _Polars(_Arrow):
-    """Polars' own methods, where they spare the way through Arrow."""
+    """Polars' own methods, where they spare the way through Arrow or Arrow lacks a type."""
+
+    def __getitem__(self, rows: slice) -> Array:
+        return super().__getitem__(rows) if self._suits_arrow else numeric(self._native[rows].to_numpy(), self.columns)
+
+    @cached_property
+    def _suits_arrow(self) -> bool:
+        return all(re.fullmatch(r"Boolean|(U?Int|Float)\d\d?", str(dtype)) for dtype in set(self._native.dtypes))
 
     def _whole(self) -> Array | None:
         with suppress(RuntimeError):

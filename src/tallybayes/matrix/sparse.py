@@ -171,7 +171,8 @@ def _inspect(block: SparseBlock, reading: Reading, width: int) -> int:
     seen = nothing_seen()
     for entry in range(0, entries, LANES):
         seen = seeing(seen, load_some(values, entry, entries - entry))
-    return int(findings(seen, reading) | FOUND_CORRUPT * (least < 0 or most >= width) | FOUND_UNSORTED * (descents > 0))
+    is_outside = entries > 0 and (least < 0 or most >= width)
+    return int(findings(seen, reading) | FOUND_CORRUPT * is_outside | FOUND_UNSORTED * (descents > 0))
 
 
 @kernel

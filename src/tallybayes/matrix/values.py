@@ -100,7 +100,7 @@ def code_of(value: Any) -> int:
 
 def _typed(X: Any) -> Any:
     """An array of `X` in which, unlike in NumPy's, a number stays what it is beside a string or a fraction."""
-    if (numbers := as_numbers(X)) is not None:
+    if (numbers := as_numbers(X)) is not None and not np.isnan(numbers).any():  # A NaN may have been a None.
         return numbers
     try:
         array = as_array(X)

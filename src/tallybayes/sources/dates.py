@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 _MONTHS = "january february march april may june july august september october november december"
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +|,? *[星周]期?[一二三四五六日天]", re.IGNORECASE)
 _MONTH_NUMBERS = {name[:length]: n for n, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, None)}
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[AP]M)?"
@@ -24,25 +25,27 @@ _EITHER_WAY, *_ONE_WAY = (
 )
 _SPAN = re.compile(
     r"(?:(?P<days>-?\d{1,5}) days?,? ?)?"
-    r"(?:(?P<sign>[-+]?)(?P<hours>\d{1,6}):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?)?"
+    r"(?:(?P<sign>[-+]?)(?P<hours>\d{1,6}):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?"
+    r"(?: ?(?P<half>[AP]M))?)?",
+    re.IGNORECASE,
 )
 
 
 def parse_date(cell: str, order: str | None) -> datetime | None:
     """The moment in a cell, in UTC if it names a zone. `order` is how to read `01/02/2024`."""
+    cell = _WEEKDAY.sub("", cell)
     written = next(filter(None, (pattern.fullmatch(cell) for pattern in (_EITHER_WAY, *_ONE_WAY))), None)
     if not written:
         return None
     if written.re is _EITHER_WAY and order is None:
         moments = {parse_date(cell, "dmy"), parse_date(cell, "mdy")} - {None}
         return moments.pop() if len(moments) == 1 else None
-    day, month, year, hour = written["day"], written["month"], int(written["year"]), int(written["hour"] or 0)
+    day, month, year = written["day"], written["month"], int(written["year"])
+    hour = _hour(int(written["hour"] or 0), written["half"])
     if written.re is _EITHER_WAY and order == "mdy":
         day, month = month, day
     if len(written["year"]) == 2:
         year += 2000 if year < 69 else 1900
-    if written["half"]:
-        hour = hour % 12 + 12 * (written["half"].upper() == "PM")
     zone = re.sub("Z|UTC|GMT", "", (written["zone"] or "").upper()) or "Z"
     try:
         date = f"{year:04}-{int(_MONTH_NUMBERS.get(month.lower(), month)):02}-{int(day):02}"
@@ -53,10 +56,11 @@ def parse_date(cell: str, order: str | None) -> datetime | None:
 
 
 def parse_span(cell: str) -> datetime | None:
-    """The moment that is a time of day or a duration, such as `14:30` or `2 days 01:00:00`, after the start of 1970."""
+    """The moment that is a time of day or a duration, such as `2:30 PM` or `2 days 01:00`, after the start of 1970."""
     if not (written := cell and _SPAN.fullmatch(cell)):
         return None
-    clock = timedelta(**{unit: float(written[unit] or 0) for unit in ("hours", "minutes", "seconds")})
+    hours = _hour(int(written["hours"] or 0), written["half"])
+    clock = timedelta(hours=hours, minutes=int(written["minutes"] or 0), seconds=float(written["seconds"] or 0))
     return datetime(1970, 1, 1) + timedelta(int(written["days"] or 0)) + (-clock if written["sign"] == "-" else clock)
 
 
@@ -64,13 +68,21 @@ def is_date(cell: str) -> bool:
     return bool(parse_date(cell, "dmy") or parse_date(cell, "mdy"))
 
 
+def is_time_of_day(cell: str) -> bool:
+    return bool(re.fullmatch(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}( ?[AP]M)?", cell, re.IGNORECASE))
+
+
 def shown_order(cells: Iterable[str]) -> tuple[str | None, str | None]:
     """The order of day and month that the cells prove, if any, and one cell whose meaning depends on it."""
     only, unclear = [], None
-    for cell in filter(_EITHER_WAY.fullmatch, cells):
+    for cell in filter(_EITHER_WAY.fullmatch, (_WEEKDAY.sub("", cell) for cell in cells)):
         day_first, month_first = parse_date(cell, "dmy"), parse_date(cell, "mdy")
         if bool(day_first) != bool(month_first):
             only.append("dmy" if day_first else "mdy")
         elif day_first != month_first:
             unclear = unclear or cell
     return (only[0] if len(set(only)) == 1 else None), unclear
+
+
+def _hour(written: int, half: str | None) -> int:
+    return written % 12 + 12 * (half.upper() == "PM") if half else written

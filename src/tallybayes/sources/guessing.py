@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.core.errors import InputError, quoted
-from tallybayes.sources.dates import is_date, parse_span, shown_order
+from tallybayes.sources.dates import is_date, is_time_of_day, parse_span, shown_order
 from tallybayes.sources.numbers import readings, shown_decimal
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.spelling import Spelling
@@ -33,9 +33,10 @@ def guess_kind(cells: pa.Array, missing: tuple[str, ...]) -> str:
             return "boolean"
         if _are_numbers(sample) and not pc.match_substring_regex(present, _IDENTIFIER).true_count:
             return "number"
-        dates = set(filter(is_date, set(sample)))
-        if _nearly_all([cell for cell in sample if cell in dates], sample):
-            return "date"
+        for is_moment in (is_date, is_time_of_day):
+            moments = set(filter(is_moment, set(sample)))
+            if moments and _nearly_all([cell for cell in sample if cell in moments], sample):
+                return "date"
     return guess_text_kind(cells)
 
 

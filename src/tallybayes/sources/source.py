@@ -19,6 +19,7 @@ from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, Part, peeked, text_batch
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.spelling import Spelling, each_distinct
+from tallybayes.sources.units import ROWS_JUDGED, check_units, units_of
 from tallybayes.table.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
@@ -100,6 +101,10 @@ class Source:
             "likely_decimal": "," if any(spelling.decimal == "," for spelling in spellings) else None,
         }
 
+    def units(self, kinds: Mapping[str, str]) -> dict[str, str]:
+        """The units in which the first input gives its columns of numbers."""
+        return units_of(self.sample_values(kinds), self._spellings)
+
     def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
         """The kind of each column, from the first batch in which it holds anything."""
         given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
@@ -147,7 +152,10 @@ class Source:
             names = self._names_in(part, kinds, origin.name, remarks)
             spellings = self._spellings
             if index:
-                spellings = spell(origin.name, _aligned(sample, names), kinds, options, part.decimal)
+                sample = _aligned(sample, names)
+                spellings = spell(origin.name, sample, kinds, options, part.decimal)
+                some = _values(sample[:ROWS_JUDGED], spellings, origin.name, 0, Remarks())
+                check_units(origin.name, units_of(some, spellings), self.name, units_of(first, self._spellings))
             row = 0
             for cells in part.batches:
                 self._check_labels(part, kinds, origin.name)

@@ -62,6 +62,8 @@ class Spelling:
 
     def cast(self, cells: pa.Array) -> pa.Array | None:
         """The values, if all are spelt in the plain way that Arrow reads."""
+        if self.unit == "%":
+            return None
         if self.kind == "number" and self.decimal == ",":
             if pc.match_substring(cells, ".").true_count:
                 return None

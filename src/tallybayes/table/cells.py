@@ -58,6 +58,15 @@ def number(cell: Any) -> float:
     return math.nan if _is_gap(cell) else float(cell)
 
 
+def is_numeral(cell: Any) -> bool:
+    """Whether `number` reads it."""
+    try:
+        number(cell)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
 def seconds(cell: Any) -> float:
     """As `number`, for a moment since 1970, a time of day or a duration. A moment with no zone is taken as UTC."""
     if _is_gap(cell):

@@ -59,6 +59,11 @@ def spellings(column: Column) -> tuple[list[str | None], Array]:
     return list(map(spelling, values)), places
 
 
+def glance(column: Column) -> list[Any]:
+    """The distinct values, not missing, of about a hundred rows from all through an Arrow column."""
+    return list(filter(None, column.take(np.arange(0, len(column), len(column) // 100 + 1)).unique().to_pylist()))
+
+
 def texts(column: Column) -> Column:
     """A column as the text model takes it."""
     if not isinstance(column, list) and is_string(column.type):
@@ -121,5 +126,5 @@ def _unreadable(cells: list[Any], name: Any, is_date: bool) -> InputError:
     wanted = "a date or a time in ISO form, such as 2024-01-31" if is_date else "a number"
     return InputError(
         f"Column {quoted(name)} has {quoted(cell)}, which is not {wanted}. Mend that value or make it missing, "
-        f"or train with {kind_setting(name, 'category')}."
+        f"or train with {kind_setting(name, 'category')}. For a file's own spellings, open it with tallybayes.read."
     )

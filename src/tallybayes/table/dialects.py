@@ -14,6 +14,7 @@ Step: TypeAlias = dict[str, Sql]
 
 ROW = "tally_row"
 _RESULT = "tally_result"
+_NUMERAL = "^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)[[:space:]]*$"
 _JULIAN_DAY_OF_1970, _SECONDS_TO_2000 = 2440587.5, 946_684_800
 
 
@@ -41,6 +42,10 @@ class Dialect(ABC):
     def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
         """The table's columns, and the `answer` from the two values of the last step."""
 
+    @abstractmethod
+    def number(self, cell: Sql) -> Sql:
+        """A cell as a double, or NULL for NaN and for text that is not wholly a number."""
+
     def seconds(self, moment: Sql) -> Sql:
         return cast(call("DATE_PART", "epoch", moment), "DOUBLE")
 
@@ -58,6 +63,11 @@ class DuckDB(Dialect):
         star = exp.Star(except_=[exp.column(name) for step in steps for name in step])
         return _select(star, *answer(*map(exp.column, steps[-1]))).from_(table, copy=False)
 
+    def number(self, cell: Sql) -> Sql:
+        return call(
+            "NULLIF", exp.TryCast(this=cell, to=exp.DataType.build("DOUBLE")), cast(exp.convert("NaN"), "DOUBLE")
+        )
+
 
 class PostgreSQL(Dialect):
     def element(self, numbers: list[str], place: Sql) -> Sql:
@@ -67,6 +77,10 @@ class PostgreSQL(Dialect):
     def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
         lateral = exp.Lateral(this=_subquery(_for_one_row(steps), _RESULT))
         return _beside(table, lateral, answer(*(exp.column(name, _RESULT) for name in steps[-1])))
+
+    def number(self, cell: Sql) -> Sql:
+        is_number = exp.RegexpILike(this=cast(cell.copy(), "TEXT"), expression=exp.convert(_NUMERAL))
+        return case([(is_number, cast(cell, "DOUBLE"))], None)
 
 
 class SQLite(Dialect):
@@ -85,6 +99,11 @@ class SQLite(Dialect):
         rows = exp.Table(this=call("JSON_EACH", exp.Subquery(this=query)), alias=_alias(_RESULT))
         both = (call("JSON_EXTRACT", exp.column("value", _RESULT), path) for path in ("$[0]", "$[1]"))
         return _beside(table, rows, answer(*both))
+
+    def number(self, cell: Sql) -> Sql:
+        # A cast reads "3 kg" as 3, but comparing text with a cast converts only text that is wholly a number.
+        is_number = exp.or_(call("TYPEOF", cell.copy()).eq("integer"), cast(cell.copy(), "DOUBLE").eq(cell.copy()))
+        return case([(is_number, cast(cell, "DOUBLE"))], None)
 
     def seconds(self, moment: Sql) -> Sql:
         seconds = call("ROUND", (call("JULIANDAY", moment) - _JULIAN_DAY_OF_1970) * 86_400, 3)

@@ -22,6 +22,7 @@ from tallybayes.core.types import Record
 from tallybayes.matrix.normals import check_enough_rows, check_smoothing
 from tallybayes.table.auto import auto_scorer
 from tallybayes.table.categories import Categories
+from tallybayes.table.doubts import warn_of_strays, warn_of_unread
 from tallybayes.table.features import FIRST, Source
 from tallybayes.table.frames import Frame
 from tallybayes.table.groups import Groups
@@ -147,10 +148,13 @@ class TableModel(TunedModel[TableTally]):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         distinct_rows, has_copies = survey.classes.rows.sum() / sample.copies.mean(), np.median(sample.copies) > 1
         given = given_kinds(self.columns)
-        strays = find_strays(survey.tally, sample.rows, given)
-        forms = Survey(survey.tally.forms | dict.fromkeys(strays, frozenset(["number"])))
-        sample = replace(sample, rows=without_strays(sample.rows, strays))
+        words = find_strays(survey.tally, sample, given)
+        forms = Survey(survey.tally.forms | dict.fromkeys(words, frozenset(["number"])))
+        sample = replace(sample, rows=without_strays(sample.rows, words))
         kinds = kinds_of(forms, sample.rows, distinct_rows, bool(has_copies), given)
+        strays = frozenset(name for name in words if kinds[name] == "number")
+        warn_of_strays({name: words[name] for name in words if name in strays})
+        warn_of_unread(forms, sample.rows, kinds, given)
         if self.method == "auto":
             return replace(plan_auto(kinds, sample, survey.classes), strays=strays)
         return replace(TableTally.empty(self.method, kinds, {}, Groups.none(), 0), strays=strays)

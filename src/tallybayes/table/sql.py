@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from string import digits
 from typing import Any
 
 import numpy as np
@@ -134,16 +133,12 @@ class _Query:
         """A column as a number or as text, and NULL where it is missing."""
         if name not in self._names:
             column = exp.Column(this=_identifier(name), table=exp.to_identifier(ROW))
-            text = cast(column.copy(), "TEXT")
             if self._kinds[name] == "date":
                 value = self._dialect.seconds(column)
             elif self._kinds[name] in NUMERIC:
-                # A word is missing. SQLite would cast it to zero, and the others would stop.
-                bare = call("LOWER", call("LTRIM", text, " +-."))
-                is_number = exp.or_(call("SUBSTR", bare, 1, 1).isin(*digits), bare.copy().isin("inf", "infinity"))
-                value = case([(is_number, cast(column, "DOUBLE"))], None)
+                value = self._dialect.number(column)
             else:
-                value = call("NULLIF", call("TRIM", text, " "), "")
+                value = call("NULLIF", call("TRIM", cast(column, "TEXT"), " "), "")
             self._names[name] = f"tally_value_{len(self._names)}"
             self._values[self._names[name]] = value
         return exp.column(self._names[name])

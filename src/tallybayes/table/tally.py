@@ -29,7 +29,7 @@ from tallybayes.text.tally import TextTally
 _ROUNDING = 1e-11
 _HOW_TO_MERGE = (
     "To train parts that can merge, fit one model on rows that are typical of all of them, and start each part from "
-    "its blank(): part = model.blank().partial_fit(X, y)."
+    "it: model.blank().partial_fit(X, y) in Python, or train --like MODEL on the command line."
 )
 
 

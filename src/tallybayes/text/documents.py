@@ -10,6 +10,7 @@ import numpy as np
 from tallybayes.core.distinct import is_missing
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.core.jit import kernel
+from tallybayes.core.labels import as_chunked
 from tallybayes.core.machine import byte_at, load_word, scramble
 from tallybayes.core.types import Bytes, Ints
 from tallybayes.text.tokenizer import RAW, SPLIT, TOKEN_END
@@ -135,7 +136,7 @@ def _only_column(X: Any, shape: tuple[int, ...]) -> Any:
     if shape[1:] != (1,) or hasattr(X, "nnz"):
         found = f"the columns {listed(names)}" if names else f"the shape {shape}"
         raise InputError(
-            f"Pass one column of text as the documents, such as frame[{quoted(names[0] if names else 'text')}]. "
+            "Pass one column of text as the documents, as in frame[name]. "
             f"This has {found}. For several columns use TableNB, and for counts use MultinomialNB."
         )
     return X[names[0]] if names else np.asarray(X)[:, 0]
@@ -164,7 +165,7 @@ def _encode_odd(text: Any, place: int) -> bytes:
 def _from_arrow(column: Any) -> Documents:
     import pyarrow as pa
 
-    chunks = pa.chunked_array([column] if isinstance(column, pa.Array) else column)
+    chunks = as_chunked(column)
     if pa.types.is_dictionary(chunks.type):
         values = [chunk.dictionary.cast(pa.large_string()).take(chunk.indices) for chunk in chunks.chunks]
         if chunks.type.value_type in (pa.string(), pa.large_string(), pa.string_view()):

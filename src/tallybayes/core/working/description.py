@@ -17,6 +17,7 @@ from tallybayes.core.working.ranking import FeatureCounts, best_of_each_class
 
 _COMMONEST, _COMMONEST_PRINTED = 10, 4
 _SECONDS_A_DAY = 86_400
+_LONGEST_DURATION = 30 * _SECONDS_A_DAY
 _PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
 
 
@@ -78,16 +79,29 @@ class Column:
         """One of its numbers in short. A date is held as seconds since 1970."""
         if self.kind != "date":
             return str(_figure(value, digits))
+        if self._is_clock:
+            hours, minutes = divmod(round(abs(value) / 60), 60)
+            return f"{'-' * (value < 0)}{hours:02}:{minutes:02}" if digits <= 7 else f"{value:g} s"
         moment = np.datetime64(round(np.clip(value / 60, -1e15, 1e15)), "m")
         is_spread = digits <= 4 and self.deviation is not None and self.deviation[-1] > 10 * _SECONDS_A_DAY
         return str(moment.astype("M8[D]") if is_spread else moment).replace("T", " ")
+
+    @property
+    def _is_clock(self) -> bool:
+        """Whether its dates are times of day or durations, which are held as moments early in 1970."""
+        return (
+            self.mean is not None
+            and self.deviation is not None
+            and bool(abs(self.mean[-1]) + self.deviation[-1] < _LONGEST_DURATION)
+        )
 
     def _cell(self, key: str, value: Any, digits: int) -> Cell:
         if key == "commonest":
             shown = value[:_COMMONEST_PRINTED]
             return ", ".join(f"{shortened(entry['value'], 24)} ({_figure(entry['count'], 4)})" for entry in shown)
         if self.kind == "date" and key != "count" and value is not None:
-            return Figure(self.spelt(value) if key == "mean" else f"{_figure(value / _SECONDS_A_DAY, 4)} days")
+            is_moment = key == "mean" or self._is_clock
+            return Figure(self.spelt(value) if is_moment else f"{_figure(value / _SECONDS_A_DAY, 4)} days")
         return _figure(value, digits)
 
 
