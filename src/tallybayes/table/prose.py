@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tallybayes.core.types import Array, Floats
 from tallybayes.table.columns import Column, texts
 from tallybayes.table.frames import Frame
 from tallybayes.table.scorer import Adder, Part, Term
-from tallybayes.table.weights import TextWeights
 from tallybayes.text import auto, textbook
 from tallybayes.text.cells import in_fixed_point
 from tallybayes.text.documents import Documents, read_documents
@@ -23,6 +22,11 @@ from tallybayes.text.tally import TextTally
 
 DEFAULT_WEIGHT = 0.8
 _FEATURES = {"naive": Features(), "auto": auto.FEATURES}
+
+
+class TextWeights(NamedTuple):
+    channels: Floats
+    weight: float
 
 
 @dataclass

@@ -13,9 +13,10 @@ from tallybayes.core.types import Array, Floats, Ints
 from tallybayes.table import prose
 from tallybayes.table.auto import binned_features, mean_weight
 from tallybayes.table.evidence import Evidence, Smoothing
+from tallybayes.table.prose import TextWeights
 from tallybayes.table.tally import TableTally
 from tallybayes.table.trial import Trial, draw_trial
-from tallybayes.table.weights import FeatureWeights, TextWeights, Weights, default_weight
+from tallybayes.table.weights import FeatureWeights, Weights, default_weight
 
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
 _CURVE_PULL, _LINE_PULL, _GROUP_PULL = 3.0, 8.0, 20.0

@@ -9,6 +9,7 @@ from tallybayes.core.modelfile import require, stored
 from tallybayes.core.types import Floats, Record
 from tallybayes.table.evidence import Smoothing
 from tallybayes.table.features import Source
+from tallybayes.table.prose import TextWeights
 from tallybayes.table.tally import TableTally
 from tallybayes.text import channels
 
@@ -19,11 +20,6 @@ class FeatureWeights(NamedTuple):
     smoothing: Smoothing
     curve: float
     line: float
-
-
-class TextWeights(NamedTuple):
-    channels: Floats
-    weight: float
 
 
 @dataclass
