@@ -125,16 +125,17 @@ def models(folder, words):
 
 
 def beside_fasttext(folder):
-    """Both start from raw text. fastText has its default five passes."""
+    """Both start from raw text. fastText has its default five passes, and no more buckets than the data needs."""
     import fasttext
 
     features, path = ("fit", "predict", "one row", "save", "load"), folder / "model"
     header("beside fastText", "rows", *features)
     for work in (work for rows in (300, 30_000) for work in list(text(rows))[:2]):
         X, y = work.X.tolist(), work.y.tolist()
-        ours, theirs = work.ours().fit(X, y), FastText(X, y, epochs=5)
+        fit_theirs = partial(FastText, X, y, epochs=5, bucket=10 * len(X))
+        ours, theirs = work.ours().fit(X, y), fit_theirs()
         pairs = {
-            "fit": (partial(ours.fit, X, y), partial(FastText, X, y, epochs=5)),
+            "fit": (partial(ours.fit, X, y), fit_theirs),
             "predict": (partial(ours.predict, X), partial(theirs.predict_raw, X)),
             "one row": (partial(ours.predict, X[:1]), partial(theirs.predict_raw, X[:1])),
             "save": (partial(ours.save, path), partial(theirs.model.save_model, f"{path}.bin")),

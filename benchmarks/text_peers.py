@@ -37,7 +37,7 @@ def vectorizer(kind, ngrams, **settings):
 class FastText:
     """fastText needs its text split for it. `split` is not timed, so that fastText is seen at its fastest."""
 
-    def __init__(self, texts, labels, ngrams=2, epochs=25):
+    def __init__(self, texts, labels, ngrams=2, epochs=25, **settings):
         import fasttext
 
         self.classes = sorted(set(labels))
@@ -46,7 +46,7 @@ class FastText:
             lines = [f"__label__{self.classes.index(y)} {x}\n" for x, y in zip(self.split(texts), labels, strict=True)]
             path.write_text("".join(sorted(lines, key=hash)), encoding="utf-8")
             self.model = fasttext.train_supervised(
-                str(path), epoch=epochs, lr=0.5, wordNgrams=ngrams, thread=2, verbose=0
+                str(path), epoch=epochs, lr=0.5, wordNgrams=ngrams, thread=2, verbose=0, **settings
             )
 
     @staticmethod
