@@ -212,11 +212,11 @@ def test_more_sections_than_a_block_holds():
     np.testing.assert_allclose(model.predict_proba(texts), np.tile(model.predict_proba(texts[:2]), (10_000, 1)))
 
 
-def test_a_word_never_counts_against_the_class_that_uses_it_most():
+def test_a_word_counts_for_the_class_that_uses_it_most():
     # Words and pairs say the same here, so an unbounded fit would set some channels against the others.
     texts, labels = corpus(3000)
     model = TextNB().fit(texts, labels)
     assert model.tuning_.weights[:6].min() >= 0
     for topic in (0, 1):
         terms = model.explain(" ".join(f"t{topic}w{n}" for n in range(20))).terms
-        assert all(term.scores[topic] >= term.scores[1 - topic] for term in terms if " " not in term.feature)
+        assert all(term.scores[topic] > term.scores[1 - topic] for term in terms if " " not in term.feature)

@@ -29,8 +29,7 @@ ALPHA = 0.03
 # One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
 _FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3])
 _FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15])
-# A negative weight would let a word count against the class that uses it most. A pair's may correct its words.
-_LOWEST = np.array([0.0 if name.startswith("tokens") else -np.inf for name in channels.NAMES])
+_ARE_TOKENS = np.array([name.startswith("tokens") for name in channels.NAMES])
 
 
 def default_weights(classes: Classes) -> Floats:
@@ -56,7 +55,9 @@ def fitted(evidence: Array, was_learnt: Bools, sample: Sample, classes: Classes)
     # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
     pull = 2 + 4000 / max(len(sample), 1) ** 2
     default, left_out = default_weights(classes), bool(was_learnt.any())
-    return fit_tuning(evidence, sample, classes, default, pull, lowest=_LOWEST, left_out=left_out)
+    # A word must count for the class that uses it most, however well its pairs do alone. A pair may correct its words.
+    lowest = np.where(_ARE_TOKENS, default / 4, -np.inf)
+    return fit_tuning(evidence, sample, classes, default, pull, lowest=lowest, left_out=left_out)
 
 
 def left_out_evidence(
