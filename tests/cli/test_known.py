@@ -124,6 +124,7 @@ def test_a_mark_that_a_file_left_missing_is_missing_in_python_and_in_sql(run):
     ("learnt", "given"),
     [
         (["basic", "plus"], ["BASIC", "Plus"]),
+        (["basic", "plus"], ["basic.", "ｐｌｕｓ"]),
         (["02134", "01002"], ["2134", "1002"]),
         (["a", "A"], ["a", "A"]),
         (["01", "1"], ["01", "1"]),

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.core.types import Array
-from tallybayes.table.cells import category, number, spelling
+from tallybayes.table.cells import category, loosest, number, spelling
 from tallybayes.table.columns import distinct
 
 
@@ -62,24 +62,19 @@ class Known:
 
 
 class KnownCategories(Known):
-    """Letter case and the zeros that lead a code, which spreadsheets drop, count only if the model has both."""
+    """A cell also matches the one known value, if there is just one, that is the same at its `loosest`."""
 
     def _respelling(self, text: str) -> Any:
         known = super()._respelling(text)
-        return self._loosely.get(_loosest(text)) if known is None else known
+        return self._loosely.get(loosest(text)) if known is None else known
 
     @cached_property
     def _loosely(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for text, value in self._respelt.items():
-            key = _loosest(text)
+            key = loosest(text)
             found[key] = None if key in found else value
         return found
-
-
-def _loosest(text: str) -> str:
-    text = _plainest(text).casefold()
-    return text.lstrip("0") or "0" if text.isdigit() else text
 
 
 def _plainest(text: str) -> str:

@@ -1,6 +1,5 @@
 """Opening and saving model files for the verbs."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +14,7 @@ from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.model import Model
 from tallybayes.core.printable import counted, percent
 from tallybayes.kinds import open_model
+from tallybayes.table.cells import loosest
 
 __all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_lookalikes", "say_tuning"]
 
@@ -68,8 +68,7 @@ def say_lookalikes(values: Iterable[Any], what: str) -> None:
     """Point out the first two values that look like spellings of one."""
     spellings: dict[str, Any] = {}
     for value in values:
-        key = unicodedata.normalize("NFKC", str(value)).casefold().removesuffix(".0").rstrip(". ")
-        if (first := spellings.setdefault(key, value)) != value:
+        if (first := spellings.setdefault(loosest(str(value)), value)) != value:
             say(f"The {what} {quoted(first)} and {quoted(value)} count apart. If they are one, spell them alike.")
             return
 

@@ -1,6 +1,7 @@
 """What a cell means as a number, a date or a category, whatever type it came in."""
 
 import math
+import unicodedata
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -47,6 +48,12 @@ def category(text: str) -> str:
     if text[-2:] == ".0" and text.isascii() and text[:-2].removeprefix("-").isdigit():
         return text[:-2]
     return TRUTH_WORDS.get(text, text)
+
+
+def loosest(text: str) -> str:
+    """A `spelling` without what people and spreadsheets vary: case, width, a last full stop, a code's leading zeros."""
+    text = category(unicodedata.normalize("NFKC", text).strip()).casefold().rstrip(". ")
+    return (text.lstrip("0") or "0") if text.isdigit() else text
 
 
 def number(cell: Any) -> float:
