@@ -128,8 +128,8 @@ def test_a_mark_that_a_file_left_missing_is_missing_in_python_and_in_sql(run):
         (["02134", "01002"], ["2134", "1002"]),
         (["a", "A"], ["a", "A"]),
         (["01", "1"], ["01", "1"]),
-        (["10%", "57.3%"], [0.1, 0.573]),
-        ([0.1, 0.573], ["10%", "57.3 %"]),
+        (["10%", "57.3%"], [10, 57.3]),
+        ([0, 30], ["0%", "30 %"]),
         (["5 kg", "50 kg"], [5, 50]),
         (["6:30 AM", "7:30 PM"], ["06:30", "19:30:00"]),
     ],
@@ -145,13 +145,47 @@ def test_a_column_spelt_another_way_gives_the_same_answers(run, write_csv, learn
     assert run("evaluate", "m.tally", "given.csv", "--json").json["accuracy"] == pytest.approx(53 / 60)
 
 
-@pytest.mark.parametrize("units", [(" kg", " g"), ("%", ""), ("", "%"), (" €", " $")])
-def test_a_column_in_another_unit_is_refused(run, write_csv, units):
-    for name, unit in zip(("a.csv", "b.csv"), units, strict=True):
-        write_csv(name, [("size", "label"), *((f"{size}{unit}", size > 30) for size in range(60))])
-    run("train", "a.csv", "-o", "m.tally")
-    assert 'b.csv has the column "size" in' in run("predict", "m.tally", "b.csv", status=2).err
-    assert "but a.csv has it in" in run("train", "a.csv", "b.csv", "-o", "m.tally", status=2).err
+def write_sizes(write_csv, name, form):
+    return write_csv(name, [("size", "label"), *((form.format(f"{size:02}"), size > 30) for size in range(10, 60))])
+
+
+@pytest.mark.parametrize(
+    "forms", [("{} kg", "{} g"), ("{}%", "0.{}"), ("0.{}", "{}%"), ("€{}", "${}"), ("{} s", "{} ms"), ("{} m", "{} ms")]
+)
+def test_a_column_in_another_unit_is_refused(run, write_csv, forms):
+    for name, form in zip(("a", "b", "bare"), (*forms, "{}"), strict=True):
+        run("train", write_sizes(write_csv, f"{name}.csv", form), "--method", "naive", "-o", f"{name}.tally")
+    assert 'b.csv has the column "size" in' in run("predict", "a.tally", "b.csv", status=2).err
+    assert "but the training file has it in" in run("evaluate", "a.tally", "bare.csv", "b.csv", status=2).err
+    assert "but a.csv has it in" in run("train", "bare.csv", "a.csv", "b.csv", "-o", "m.tally", status=2).err
+    assert "but a.tally has it in" in run("merge", "a.tally", "b.tally", "-o", "m.tally", status=2).err
+
+
+def test_one_odd_cell_gives_its_column_no_unit(run, write_csv):
+    for word in ("approx", "est"):
+        write_csv(f"{word}.csv", [("size", "label"), *((size, size > 30) for size in range(60)), (f"60 {word}", True)])
+    run("train", "approx.csv", "-o", "m.tally")
+    assert run("evaluate", "m.tally", "est.csv", "--json").json["accuracy"] == 1
+
+
+def test_a_mark_for_missing_is_no_category_in_another_case(run, write_csv):
+    write_csv("rows.csv", [("metal", "size", "label"), *[("Na", 1.5, "a"), ("Fe", 1.5, "b"), ("NA", 1.5, "c")] * 20])
+    run("train", "rows.csv", "-o", "m.tally")
+    assert run("evaluate", "m.tally", "rows.csv", "--json").json["accuracy"] == 1
+    run("forget", "m.tally", "rows.csv")
+
+
+def test_times_from_a_file_are_found_in_parquet_python_and_sql(run):
+    frame = pd.DataFrame({"when": alternating(["9:00", "14:30"]), "size": 1.5, "label": LABELS})
+    typed = frame.assign(when=alternating([datetime.time(9), datetime.time(14, 30)]))
+    run("train", written(frame, "csv"), written(typed, "parquet"), "-o", "m.tally")
+    model = load("m.tally")
+    check_answers(run, model, frame, "rows.csv")
+    assert "when = 9:00:00" in run("explain", "m.tally", "rows.csv", "--row", "1").out
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("orders", database, index=False)
+        scored = pd.read_sql(model.to_sql("orders", "sqlite"), database)
+    assert scored.probability.tolist() == pytest.approx(model.predict_proba(frame).max(axis=1))
 
 
 @pytest.mark.parametrize(("classes", "labels"), [(["TRUE", "FALSE"], [True, False]), (["1", "0"], [1.0, 0.0])])

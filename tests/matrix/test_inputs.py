@@ -179,7 +179,7 @@ def test_a_subclass_of_a_frame_keeps_its_names():
         GaussianNB().fit(Mine(by_name(X)), Y).predict(Mine(dict(reversed(by_name(X).items()))))
 
 
-@pytest.mark.parametrize("kind", [pl.Int128, pl.Date, pl.Boolean])
+@pytest.mark.parametrize("kind", [pl.Int128, pl.Boolean])
 def test_a_large_polars_frame_reads_as_a_small_one(kind, monkeypatch):
     frame = pl.DataFrame(by_name(X)).with_columns(pl.col("a").cast(pl.Int32).cast(kind))
     small = GaussianNB().fit(frame, Y).theta_
@@ -187,9 +187,10 @@ def test_a_large_polars_frame_reads_as_a_small_one(kind, monkeypatch):
     assert_allclose(GaussianNB().fit(frame, Y).theta_, small)
 
 
-def test_arrow_dates_are_refused_by_name():
+@pytest.mark.parametrize("form", [pa.table, pl.DataFrame])
+def test_dates_in_a_frame_are_refused(form):
     with pytest.raises(InputError, match="dates or times"):
-        GaussianNB().fit(pa.table({"a": X[:, 0], "b": np.arange(40).astype("M8[D]")}), Y)
+        GaussianNB().fit(form({"a": X[:, 0], "b": np.arange(40).astype("M8[D]")}), Y)
 
 
 def test_a_list_of_categories_means_the_same_at_any_length():

@@ -109,10 +109,8 @@ def test_an_accent_typed_two_ways_is_one_category(column):
     assert column(["caf\xe9", "cafe\u0301"]) == ["café", "café"]
 
 
-def test_percentages_are_fractions_as_in_a_workbook(column):
-    assert column(["12.3%", "50", "-0.5 %", "0"]) == [0.123, 0.5, -0.005, 0]
-    with pytest.warns(ReadingWarning, match='The first is "0.5"'):
-        assert column(["12%", "0.5"]) == [0.12, None]
+def test_percentages_are_the_numbers_written(column):
+    assert column(["12.3%", "50", "-0.5 %", "0"]) == [12.3, 50, -0.5, 0]
 
 
 @pytest.mark.parametrize("cell", ["Wednesday, January 01, 2020", "Wed 1 Jan 2020", "2020年1月1日星期三"])

@@ -123,3 +123,16 @@ def test_amounts_and_dates_that_are_left_as_text_are_pointed_out(cells):
 def test_serial_numbers_with_a_word_are_still_an_identifier():
     X = {"x": [*map(str, range(99)), "unknown"], "size": [0.5, 1.5] * 50}
     assert TableNB().fit(X, [0, 1] * 50).columns_["x"] == "ignore"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", ["192.168.{}.67", "2.3.{}", "0286 955 {:03}"])
+def test_addresses_versions_and_phone_numbers_are_no_amounts(form):
+    X = {"x": [form.format(n) for n in range(100, 200)], "size": [0.5, 1.5] * 50}
+    assert TableNB().fit(X, [0, 1] * 50).columns_["size"] == "number"
+
+
+def test_many_numerals_beside_common_words_are_still_numbers():
+    ages = [str(18 + n % 70) for n in range(520)] + ["unknown", "refused"] * 40
+    with pytest.warns(UserWarning, match="read as numbers"):
+        assert TableNB().fit({"age": ages}, np.arange(600) % 2).columns_ == {"age": "number"}

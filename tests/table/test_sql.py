@@ -151,7 +151,26 @@ def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*read as numbers")
 def test_text_that_only_starts_like_a_number_is_missing(agrees):
     model = TableNB().fit({"x": [str(n / 10) for n in range(100)] + ["unknown", "12.5 kg"]}, [0] * 50 + [1] * 52)
-    agrees(model, {"x": ["1.5 kg", "\t1.5", " -.5e1 ", "1,200", "3+", "2020-01-01", "nan", ".", "", "1.", "1.2.3"]})
+    agrees(
+        model,
+        {
+            "x": [
+                "1.5 kg",
+                "\t1.5",
+                " -.5e1 ",
+                "1,200",
+                "3+",
+                "2020-01-01",
+                "nan",
+                ".",
+                "",
+                "1.",
+                "1.2.3",
+                "-inf",
+                "Infinity",
+            ]
+        },
+    )
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])

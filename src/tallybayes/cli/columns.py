@@ -118,7 +118,11 @@ def place_columns(
         return {column: column for column in others}, label
     lacking = [name for name in wanted if name not in found]
     problem = f"has no column {listed(lacking)}, which the model needs" if lacking else "has no obvious text column"
-    hint = "" if source.first.named else " It seems to have no header; if it has one, add --header."
+    hint = (
+        " If it has no header, add --no-header."
+        if source.first.named
+        else " It seems to have no header; if it has one, add --header."
+    )
     raise InputError(f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See --columns.")
 
 

@@ -41,7 +41,7 @@ class Known:
         if (text := spelling(cell)) is None or text.strip() in self._missing:
             return None
         known = self._as_written.get(str(cell))
-        if known is not None or (known := self._respelling(text)) is not None:
+        if known is not None or (known := self._respelling(text, read)) is not None:
             return known
         if self.are_text:
             return spelling(read)
@@ -49,7 +49,7 @@ class Known:
             return self._numbers.get(number(cell), read)
         return read
 
-    def _respelling(self, text: str) -> Any:
+    def _respelling(self, text: str, read: Any) -> Any:
         return self._respelt.get(_plainest(text))
 
     @cached_property
@@ -64,9 +64,10 @@ class Known:
 class KnownCategories(Known):
     """A cell also matches the one known value, if there is just one, that is the same at its `loosest`."""
 
-    def _respelling(self, text: str) -> Any:
-        known = super()._respelling(text)
-        return self._loosely.get(loosest(text)) if known is None else known
+    def _respelling(self, text: str, read: Any) -> Any:
+        known = super()._respelling(text, read)
+        # The mark NA stays missing beside the category Na.
+        return self._loosely.get(loosest(text)) if known is None and read is not None else known
 
     @cached_property
     def _loosely(self) -> dict[str, Any]:

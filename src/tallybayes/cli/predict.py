@@ -45,28 +45,31 @@ def run(
         format = format or _FORMATS.get(output.suffix.lower() if output else "", "csv")
     classifier = open_model(model)
     with writing(output, [model, *data.paths]) as file:
-        if bom and format == "csv":
-            file.write(codecs.BOM_UTF8)
+        start = codecs.BOM_UTF8 if bom else b""
         if text is not None:
-            _predict_text(classifier, text, min_confidence, format, file)
+            _predict_text(classifier, text, min_confidence, format, file, start)
         else:
-            _predict_data(classifier, data, min_confidence, format, file)
+            _predict_data(classifier, data, min_confidence, format, file, start)
     if output and str(output) != "-":
         say(f"Saved {output}.")
 
 
-def _predict_text(model: Model[Any], text: str, least: float | None, format: str | None, file: BinaryIO) -> None:
+def _predict_text(
+    model: Model[Any], text: str, least: float | None, format: str | None, file: BinaryIO, start: bytes
+) -> None:
     answer, probability = decide_text(model, text, least)
     header, row = ["text", *ADDED], [text, answer, probability]
     if format is None:
         print_table(header, [[text, answer, f"{probability:.3f}"]], keep=2)
     elif format == "csv":
-        _write(file, csv_line([*header]) + csv_line(row))
+        _write(file, start + csv_line([*header]) + csv_line(row))
     else:
         _write(file, json_text(dict(zip(header, row, strict=True))).encode() + b"\n")
 
 
-def _predict_data(model: Model[Any], data: Data, least: float | None, format: str | None, file: BinaryIO) -> None:
+def _predict_data(
+    model: Model[Any], data: Data, least: float | None, format: str | None, file: BinaryIO, start: bytes
+) -> None:
     from tallybayes.cli.rows import rows_for
     from tallybayes.cli.writers import csv_rows, json_rows
 
@@ -80,7 +83,7 @@ def _predict_data(model: Model[Any], data: Data, least: float | None, format: st
         return
     names = [_apart(column, columns) for column in columns]
     if format == "csv":
-        _write(file, csv_line([*names, *ADDED]))
+        _write(file, start + csv_line([*names, *ADDED]))
     lines, choices = csv_rows if format == "csv" else json_rows, answers(model)
     for cells, X in rows.inputs("Predicting"):
         _write(file, lines(cells.select(columns).rename_columns(names), choices, *decide(model, X, least)))

@@ -20,7 +20,6 @@ from tallybayes.core.printable import counted
 from tallybayes.core.threads import read_ahead
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.source import Batch, Source
-from tallybayes.sources.units import check_units
 from tallybayes.table.cells import category
 
 
@@ -49,11 +48,6 @@ class Rows:
         if self.model_kind == "text" and not self.source.first.text:
             roles.append(f"text {listed(self.columns.values())}")
         say(", ".join([self.source.assumptions, *roles]) + ".")
-
-    def units(self) -> dict[str, str]:
-        """The unit that the source gives each of the model's columns of numbers."""
-        units = self.source.units(self._all_kinds)
-        return {name: units[column] for name, column in self.columns.items() if column in units}
 
     def inputs(self, doing: str = "Reading") -> Iterator[tuple[pa.RecordBatch, Any]]:
         """The one pass over the rows: each batch's cells as written, and its features."""
@@ -138,9 +132,9 @@ def rows_for(model: Model[Any], data: Data, labelled: bool) -> Rows:
         {name: KnownCategories(way.categories, options.missing) for name, way in how.items() if way.categories},
         as_array=not names and model.kind not in ("text", "table"),
     )
+    units = trained.get("units", {})
+    source.units.meet("the training file", {column: units[name] for name, column in columns.items() if name in units})
     rows.announce()
-    if units := trained.get("units"):
-        check_units(source.name, rows.units(), "the training file", units)
     return rows
 
 

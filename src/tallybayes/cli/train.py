@@ -117,7 +117,7 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
     model.notes["trained_on"] = {
         "label": label,
         "kinds": rows.kinds,
-        "units": {} if texts else rows.units(),
+        "units": source.units.by_column,  # It grows as later files are read.
         "layout": source.columns,
         "named": source.first.named,
         "mail": source.first.mail,

@@ -9,6 +9,7 @@ from tallybayes.core.types import Array
 from tallybayes.core.unboxing import unbox_numbers
 from tallybayes.matrix.columns import Columns
 
+HOLDS_TIMES = "X holds dates or times. Convert them to numbers, or use TableNB."
 _FEW_LISTS = 20
 
 
@@ -49,7 +50,7 @@ def numeric(array: Array, columns: Columns) -> Array:
         return array.view(np.uint8)
     check_form(array.shape, array.dtype)
     if kind in "mM":
-        raise InputError("X holds dates or times. Convert them to numbers, or use TableNB.")
+        raise InputError(HOLDS_TIMES)
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tallybayes.core.errors import InputError, listed
 from tallybayes.core.types import Array
-from tallybayes.matrix.arrays import check_form, numeric
+from tallybayes.matrix.arrays import HOLDS_TIMES, check_form, numeric
 from tallybayes.matrix.columns import Columns
 from tallybayes.matrix.rows import Dense
 
@@ -102,8 +102,9 @@ class _Arrow(Frame):
     def __getitem__(self, rows: slice) -> Array:
         if self._numbers is None:
             columns = [np.asarray(part) for part in self._table[rows].columns]
-            times = [column for column in columns if column.dtype.kind in "mM"]  # They stack with nothing else.
-            return numeric(np.column_stack(times[:1] or columns), self.columns)
+            if any(column.dtype.kind in "mM" for column in columns):
+                raise InputError(HOLDS_TIMES)
+            return numeric(np.column_stack(columns), self.columns)
         batches = filter(len, self._numbers[rows].to_batches())
         parts = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy() for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, self.columns.count)), *parts])
@@ -154,6 +155,9 @@ class _Polars(_Arrow):
         return all(re.fullmatch(r"Boolean|(U?Int|Float)\d\d?", str(dtype)) for dtype in set(self._native.dtypes))
 
     def _whole(self) -> Array | None:
+        # Polars would give them as numbers, each in its own unit of time.
+        if any(dtype.is_temporal() for dtype in set(self._native.dtypes)):
+            raise InputError(HOLDS_TIMES)
         with suppress(RuntimeError):
             return numeric(self._native.to_numpy(allow_copy=self._is_small), self.columns)
         return None

@@ -72,7 +72,8 @@ def spell(
                 f"{name}, column {quoted(column)}: the date {quoted(unclear)} may have its day or its month first. "
                 "Say which with --dates dmy or --dates mdy."
             )
-        spans = 2 * sum(parse_span(cell) is not None for cell in dates[column]) > len(dates[column])
+        times = sum(parse_span(cell) is not None for cell in dates[column])
+        spans = times > 0 and times > sum(map(is_date, dates[column]))
         spellings[column] = replace(spellings[column], dates=order if shown or unclear else options.dates, spans=spans)
     return spellings
 
@@ -88,7 +89,8 @@ def _spell_numbers(spelling: Spelling, cells: set[str], mark: str | None, likely
                 'Say which with --decimal "," or --decimal ".".'
             )
     units = Counter(unit for _, unit in read.values() if unit)
-    return replace(spelling, decimal=mark, unit=max(units, key=units.__getitem__, default=""))
+    unit = max(units, key=units.__getitem__, default="")
+    return replace(spelling, decimal=mark, unit=unit, usual_unit=unit if 2 * units[unit] > len(read) else "")
 
 
 def _telling_numbers(cells: pa.Array) -> set[str]:

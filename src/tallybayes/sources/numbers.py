@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
 
 _CURRENCY = "[$€£¥₹₩₽]"
 _WRITTEN = re.compile(
@@ -42,13 +41,11 @@ def readings(cell: str) -> tuple[dict[str, float], str]:
 def parse_number(cell: str, decimal: str | None, unit: str) -> float | None:
     """The cell's value. `decimal` settles only what could be read both ways, such as `1,234`."""
     values, written_unit = readings(cell)
-    if written_unit not in ("", unit) or (len(values) > 1 and decimal is None and "," in cell):
+    if written_unit not in ("", unit):
         return None
-    value = next(iter(values.values())) if len(values) == 1 else values.get(decimal or ".")
-    if value is None or unit != "%":
-        return value
-    # A workbook holds 12% as 0.12. So among percentages, a bare 0.12 could mean either.
-    return None if not written_unit and 0 < abs(value) < 1 else float(Decimal(repr(value)) / 100)
+    if len(values) == 1:
+        return next(iter(values.values()))
+    return None if decimal is None and "," in cell else values.get(decimal or ".")
 
 
 def shown_decimal(cells: Iterable[str]) -> str | None:

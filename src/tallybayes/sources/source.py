@@ -19,7 +19,7 @@ from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, Part, peeked, text_batch
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.spelling import Spelling, each_distinct
-from tallybayes.sources.units import ROWS_JUDGED, check_units, units_of
+from tallybayes.sources.units import Units, units_of
 from tallybayes.table.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
@@ -49,6 +49,7 @@ class Source:
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
         self.warn: Callable[..., None] = warnings.warn
         self.label_is_given = options.label is not None or self._inputs[0][1] is not None
+        self.units = Units()
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
 
@@ -101,10 +102,6 @@ class Source:
             "likely_decimal": "," if any(spelling.decimal == "," for spelling in spellings) else None,
         }
 
-    def units(self, kinds: Mapping[str, str]) -> dict[str, str]:
-        """The units in which the first input gives its columns of numbers."""
-        return units_of(self.sample_values(kinds), self._spellings)
-
     def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
         """The kind of each column, from the first batch in which it holds anything."""
         given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
@@ -134,6 +131,7 @@ class Source:
         """The first batch, read as `kinds`."""
         if list(kinds.items()) != [(column, spelling.kind) for column, spelling in self._spellings.items()]:
             self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
+            self.units.meet(self.name, units_of(self.sample, self._spellings))
         return _values(self.sample, self._spellings, self.name, 0, Remarks())
 
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
@@ -154,8 +152,7 @@ class Source:
             if index:
                 sample = _aligned(sample, names)
                 spellings = spell(origin.name, sample, kinds, options, part.decimal)
-                some = _values(sample[:ROWS_JUDGED], spellings, origin.name, 0, Remarks())
-                check_units(origin.name, units_of(some, spellings), self.name, units_of(first, self._spellings))
+                self.units.meet(origin.name, units_of(sample, spellings))
             row = 0
             for cells in part.batches:
                 self._check_labels(part, kinds, origin.name)

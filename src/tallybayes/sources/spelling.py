@@ -37,9 +37,12 @@ class Spelling:
     dates: str | None = None
     missing: Sequence[str] = ()
     spans: bool = False
+    usual_unit: str = ""  # The `unit`, if most of the cells have it.
 
     def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         """The values, and which cells, if any, held something that is neither a value nor a mark for missing."""
+        if self.kind == "date" and pa.types.is_time(cells.type):
+            return cells.cast(pa.time64("us"), safe=False).view(_TYPES["date"]), None
         if not pa.types.is_string(cells.type):
             return cells, None
         if self.kind not in _TYPES:
@@ -62,8 +65,6 @@ class Spelling:
 
     def cast(self, cells: pa.Array) -> pa.Array | None:
         """The values, if all are spelt in the plain way that Arrow reads."""
-        if self.unit == "%":
-            return None
         if self.kind == "number" and self.decimal == ",":
             if pc.match_substring(cells, ".").true_count:
                 return None

@@ -1,4 +1,4 @@
-"""Whether two files give a column of numbers on the same scale."""
+"""Whether files give each column of numbers on one scale."""
 
 from collections.abc import Mapping
 
@@ -8,33 +8,57 @@ import pyarrow.compute as pc
 from tallybayes.core.errors import InputError, quoted
 from tallybayes.sources.spelling import Spelling
 
-ROWS_JUDGED = 1000
-_BARE = ""
-_LARGEST_SHARE = 2  # Bare numbers that are mostly smaller may be percentages as fractions, as in a workbook.
+FRACTIONS = ""
+"""In place of a unit: small bare numbers, which is how a workbook holds percentages."""
+
+_ROWS_JUDGED = 1000
+_LARGEST_FRACTION = 10
 
 
-def units_of(values: pa.RecordBatch, spellings: Mapping[str, Spelling]) -> dict[str, str]:
-    """The unit of each column of numbers that has one, and an empty one where the numbers are no fractions."""
-    units = {column: spelling.unit for column, spelling in spellings.items() if spelling.unit}
-    for column in spellings.keys() - units.keys():
-        cells = values[column][:ROWS_JUDGED].drop_null()
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            sizes = pc.abs(cells.cast(pa.float64(), safe=False))
-            if 2 * pc.greater(sizes, _LARGEST_SHARE).true_count > len(cells):
-                units[column] = _BARE
-    return dict(sorted(units.items()))
+class Units:
+    """The unit of each column that has shown one. Bare numbers are taken to be in it."""
+
+    def __init__(self) -> None:
+        self.by_column: dict[str, str] = {}
+        self._shown_by: dict[str, str] = {}
+
+    def meet(self, where: str, units: Mapping[str, str]) -> None:
+        """Take note of another file's units, and refuse any that differs from the column's."""
+        for column, unit in units.items():
+            known = self.by_column.get(column, unit)
+            both = {_singular(unit), _singular(known)}
+            if len(both) > 1 and (FRACTIONS not in both or "%" in both):
+                advice = "Write % in both, as saving a workbook as CSV does." if FRACTIONS in both else "Use one unit."
+                raise InputError(
+                    f"{where} has the column {quoted(column)} in {_named(unit)}, but {self._shown_by[column]} has it "
+                    f"in {_named(known)}. {advice}"
+                )
+            if not self.by_column.get(column):
+                self.by_column[column], self._shown_by[column] = unit, where
 
 
-def check_units(where: str, units: Mapping[str, str], other: str, other_units: Mapping[str, str]) -> None:
-    """Bare numbers are taken to be in the other file's unit, unless that is a percentage."""
-    for column, unit in units.items():
-        both = {name.casefold().removesuffix("s") for name in (unit, other_units.get(column, unit))}
-        if len(both) > 1 and (_BARE not in both or "%" in both):
-            raise InputError(
-                f"{where} has the column {quoted(column)} in {_named(unit)}, but {other} has it in "
-                f"{_named(other_units[column])}. Write both in one unit."
-            )
+def units_of(sample: pa.RecordBatch, spellings: Mapping[str, Spelling]) -> dict[str, str]:
+    """What the first rows of a file show."""
+    units = {}
+    for column, spelling in spellings.items():
+        cells = sample[column][:_ROWS_JUDGED]
+        if spelling.usual_unit:
+            units[column] = spelling.usual_unit
+        elif _may_be_fractions(spelling.read(cells)[0] if spelling.kind == "number" else cells):
+            units[column] = FRACTIONS
+    return units
+
+
+def _may_be_fractions(cells: pa.Array) -> bool:
+    if not pa.types.is_floating(cells.type):
+        return False
+    sizes = pc.abs(cells.cast(pa.float64()))
+    return (pc.max(sizes).as_py() or 0) <= _LARGEST_FRACTION and pc.greater(sizes, pc.floor(sizes)).true_count > 0
+
+
+def _singular(unit: str) -> str:
+    return unit.casefold().removesuffix("s") if len(unit) > len("ms") else unit.casefold()
 
 
 def _named(unit: str) -> str:
-    return "plain numbers" if unit == _BARE else "percent, where 50% is 0.5" if unit == "%" else quoted(unit)
+    return "bare numbers, where 0.5 may mean 0.5% or 50%" if unit == FRACTIONS else quoted(unit)

@@ -79,7 +79,8 @@ def seconds(cell: Any) -> float:
     if _is_gap(cell):
         return math.nan
     if isinstance(cell, str):
-        cell = (time if cell.strip()[2:3] == ":" else datetime).fromisoformat(cell.strip())
+        text = "0" * (cell.strip()[1:2] == ":") + cell.strip()
+        cell = (time if text[2:3] == ":" else datetime).fromisoformat(text)
     if isinstance(cell, np.datetime64):
         cell = cell - np.datetime64(0, "s")
     if isinstance(cell, np.timedelta64):

@@ -103,9 +103,13 @@ class SQLite(Dialect):
     def number(self, cell: Sql) -> Sql:
         # A cast reads "3 kg" as 3, but comparing text with a cast converts only text that is wholly a number.
         is_number = exp.or_(call("TYPEOF", cell.copy()).eq("integer"), cast(cell.copy(), "DOUBLE").eq(cell.copy()))
-        return case([(is_number, cast(cell, "DOUBLE"))], None)
+        infinite = cast(call("REPLACE", call("LOWER", cell), "inf", "9e999"), "DOUBLE")
+        is_infinite = call("LOWER", call("TRIM", cell, " +-")).isin("inf", "infinity")
+        return case([(is_number, cast(cell, "DOUBLE")), (is_infinite, infinite)], None)
 
     def seconds(self, moment: Sql) -> Sql:
+        padded = exp.DPipe(this=exp.convert("0"), expression=moment.copy())
+        moment = case([(call("SUBSTR", moment, 2, 1).eq(":"), padded)], moment)
         seconds = call("ROUND", (call("JULIANDAY", moment) - _JULIAN_DAY_OF_1970) * 86_400, 3)
         # A time of day alone is taken to be in the year 2000.
         return seconds - case([(call("SUBSTR", moment, 3, 1).eq(":"), _SECONDS_TO_2000)], 0)

@@ -12,8 +12,10 @@ from tallybayes.table.frames import Frame
 from tallybayes.table.kinds import present_spellings
 from tallybayes.table.survey import Survey
 
-_AMOUNT = r"[-+(]?[$€£¥₹]? ?-?\d+([,. ]\d{3})*([.,]\d+)?\)?( ?[%$€£¥₹]| [a-z]{1,3})?"
-_AMOUNT_OR_DATE = re.compile(rf"{_AMOUNT}|(\d\d?|\d{{4}})[-/.]\d\d?[-/.]\d\d?(\d\d)?( \d.*)?")
+_DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+(,\d+)?|\d+([.,]\d+)?)"
+_AMOUNT = rf"[-+(]?[$€£¥₹]? ?-?{_DIGITS}\)?( ?[%$€£¥₹]| [a-z]{{1,3}})?"
+_DATE = r"(\d\d?/\d\d?/\d\d|\d\d?[-/.]\d\d?[-/.](19|20)\d\d|(19|20)\d\d[-/]\d\d?[-/]\d\d?)( \d.*)?"
+_AMOUNT_OR_DATE = re.compile(f"{_AMOUNT}|{_DATE}")
 _FEW_VALUES = 20
 _NEARLY_ALL = 0.9
 _TAKEN = {"ignore": "left out as an identifier", "category": "taken as categories", "text": "taken as words"}

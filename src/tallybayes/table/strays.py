@@ -16,7 +16,7 @@ from tallybayes.table.kinds import are_amounts
 from tallybayes.table.survey import Survey
 
 _MOST_STRAY = 0.1
-_FEW_NUMERALS = 10
+_FEW_NUMERALS, _SOME_NUMERALS = 10, 30
 _ROWS_OF_A_CATEGORY = 5
 
 
@@ -48,11 +48,10 @@ def _stray_words(column: Column, copies: Array) -> list[str] | None:
         return None
     # "C5363" or "3+" among whole numbers makes a column of names.
     are_names = any(map(str.isdigit, "".join(words))) and all(map(str.isdigit, numerals))
-    # So does "electric" beside "1.6" and "2.0": the numerals repeat, and are few or the words are common.
+    # So does "electric" beside "1.6" and "2.0": the numerals are few, and repeat.
     in_numerals, in_words = sum(map(rows.__getitem__, numerals)), sum(map(rows.__getitem__, words))
-    are_choices = in_numerals >= _ROWS_OF_A_CATEGORY * len(numerals) and (
-        len(numerals) <= _FEW_NUMERALS or (len(words) > 1 and in_words > _MOST_STRAY * in_numerals)
-    )
+    few = _SOME_NUMERALS if len(words) > 1 and in_words > _MOST_STRAY * in_numerals else _FEW_NUMERALS
+    are_choices = len(numerals) <= min(few, in_numerals / _ROWS_OF_A_CATEGORY)
     return None if are_names or are_choices else words
 
 

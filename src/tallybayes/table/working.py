@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -130,6 +131,8 @@ class TableWorking(Working):
             number = float(Values(row, self.tally.kinds).numbers(name)[0])
             if kind != "date" or np.isnan(number):
                 return None if np.isnan(number) else number
+            if 0 <= number < timedelta(days=1).total_seconds():  # A time of day, however it came.
+                return str(timedelta(seconds=number))
         return spelling(cell.as_py() if hasattr(cell, "as_py") else cell)
 
     def _add(self, term: scorer.Term, values: dict[Any, Any], factor: Factor | None, evidence: Evidence) -> None:
