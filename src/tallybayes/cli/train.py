@@ -111,7 +111,10 @@ def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
     left_out = [column for column in source.columns if column not in (label, *rows.columns, *given)]
     if left_out and not (data.columns or source.first.text):
         say(f"Left out, as identifiers or all but empty: {listed(left_out)}.")
-    (_say_repeated_texts if texts else _say_lookalike_categories)(rows)
+    if not texts:
+        _say_lookalike_categories(rows)
+    elif method == "auto":
+        _say_repeated_texts(rows)
     settings = {} if texts else {"columns": {column: given[column] for column in columns if column in given} or None}
     model = plain_class(rows.model_kind)(method=method, **settings)  # type: ignore[call-arg]
     model.notes["trained_on"] = {
