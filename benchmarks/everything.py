@@ -29,6 +29,10 @@ def seconds(work):
     return best_seconds(work, budget=0.06, most=4)
 
 
+def can_learn_more(peer):
+    return hasattr(peer[-1] if hasattr(peer, "steps") else peer, "partial_fit")
+
+
 def learn_more(peer, X, y):
     """scikit-learn's `partial_fit`, behind an encoder that stays as it was fitted."""
     return peer[-1].partial_fit(peer[:-1].transform(X), y) if hasattr(peer, "steps") else peer.partial_fit(X, y)
@@ -45,8 +49,7 @@ def in_bulk(work, form):
         "predict_proba": (lambda: ours.predict_proba(X), lambda: theirs.predict_proba(theirs_of(X))),
     }
     if can_learn(work):
-        can_too = hasattr(theirs[-1] if hasattr(theirs, "steps") else theirs, "partial_fit")
-        peer = (lambda: learn_more(theirs, theirs_of(part), part_y)) if can_too else None
+        peer = (lambda: learn_more(theirs, theirs_of(part), part_y)) if can_learn_more(theirs) else None
         pairs["partial_fit"] = (lambda: ours.partial_fit(part, part_y), peer)
     return measured(pairs)
 
@@ -82,7 +85,7 @@ def one_at_a_time(work, folder):
             results["one row"][0],
             min(results["one row"][1], seconds(lambda: river.predict_proba_one(as_river))),
         )
-    elif hasattr(theirs[-1] if hasattr(theirs, "steps") else theirs, "partial_fit"):
+    elif can_learn_more(theirs):
         turns = lambda: (learn_more(theirs, work.their_form(one), label), theirs.predict_proba(work.their_form(one)))  # noqa: E731
     twin = copy.copy(ours)
     pairs = {

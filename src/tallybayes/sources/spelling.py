@@ -96,6 +96,6 @@ def _composed(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.utf8_normalize(distinct.dictionary, "NFC"), "\xa0", " ").take(distinct.indices)
 
 
-def each_distinct(cells: pa.Array, parse: Callable[[str], Any], into: pa.DataType) -> pa.Array:
+def each_distinct(cells: pa.Array, parse: Callable[[Any], Any], into: pa.DataType) -> pa.Array:
     distinct = cells.dictionary_encode()
     return pa.array([parse(cell) for cell in distinct.dictionary.to_pylist()], into).take(distinct.indices)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.labels import as_chunked
 from tallybayes.core.types import Array, Floats
 from tallybayes.table.cells import kind_setting, number, seconds, spelling
 
@@ -83,7 +84,7 @@ def as_arrow(cells: Any) -> Column:
         return as_arrow(list(map(spelling, array.to_pylist())))
     if isinstance(array.type, pa.RunEndEncodedType):
         return as_arrow(array.to_pylist())
-    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    return as_chunked(array)
 
 
 def is_string(kind: Any) -> bool:

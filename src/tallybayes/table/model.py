@@ -152,12 +152,14 @@ class TableModel(TunedModel[TableTally]):
         forms = Survey(survey.tally.forms | dict.fromkeys(words, frozenset(["number"])))
         sample = replace(sample, rows=without_strays(sample.rows, words))
         kinds = kinds_of(forms, sample.rows, distinct_rows, bool(has_copies), given)
-        strays = frozenset(name for name in words if kinds[name] == "number")
-        warn_of_strays({name: words[name] for name in words if name in strays})
+        strays = {name: some for name, some in words.items() if kinds[name] == "number"}
+        warn_of_strays(strays)
         warn_of_unread(forms, sample.rows, kinds, given)
         if self.method == "auto":
-            return replace(plan_auto(kinds, sample, survey.classes), strays=strays)
-        return replace(TableTally.empty(self.method, kinds, {}, Groups.none(), 0), strays=strays)
+            tally = plan_auto(kinds, sample, survey.classes)
+        else:
+            tally = TableTally.empty(self.method, kinds, {}, Groups.none(), 0)
+        return replace(tally, strays=frozenset(strays))
 
     def _check_settings(self) -> None:
         super()._check_settings()

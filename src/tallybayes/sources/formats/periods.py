@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
+from tallybayes.sources.spelling import each_distinct
+
 SPELLERS: dict[str, Callable[[int], str]] = {
     "Y-DEC": lambda years: str(1970 + years),
     "Q-DEC": lambda quarters: f"{1970 + quarters // 4}Q{quarters % 4 + 1}",
@@ -26,5 +28,4 @@ def frequency(field: pa.Field) -> str | None:
 
 
 def as_text(periods: pa.Array, freq: str) -> pa.Array:
-    counts = periods.cast(pa.int64()).dictionary_encode()
-    return pa.array(map(SPELLERS[freq], counts.dictionary.to_pylist()), pa.string()).take(counts.indices)
+    return each_distinct(periods.cast(pa.int64()), SPELLERS[freq], pa.string())
