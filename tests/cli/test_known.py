@@ -159,6 +159,7 @@ def test_a_column_in_another_unit_is_refused(run, write_csv, forms):
     assert "but the training file has it in" in run("evaluate", "a.tally", "bare.csv", "b.csv", status=2).err
     assert "but a.csv has it in" in run("train", "bare.csv", "a.csv", "b.csv", "-o", "m.tally", status=2).err
     assert "but a.tally has it in" in run("merge", "a.tally", "b.tally", "-o", "m.tally", status=2).err
+    assert "but a.tally has it in" in run("merge", "bare.tally", "a.tally", "b.tally", "-o", "m.tally", status=2).err
 
 
 def test_one_odd_cell_gives_its_column_no_unit(run, write_csv):

@@ -14,8 +14,11 @@ from tallybayes.sources.dates import is_date, is_time_of_day, parse_span, shown_
 from tallybayes.sources.numbers import readings, shown_decimal
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.spelling import Spelling
+from tallybayes.sources.units import FRACTIONS
 
 _LONGEST_VALUE = 40
+_ROWS_JUDGED = 1000
+_LARGEST_FRACTION = 10
 # Leading zeros, or more digits than a float keeps.
 _IDENTIFIER = r"^(0[0-9]+|[0-9]{16,})$"
 
@@ -76,6 +79,25 @@ def spell(
         spans = times > 0 and times > sum(map(is_date, dates[column]))
         spellings[column] = replace(spellings[column], dates=order if shown or unclear else options.dates, spans=spans)
     return spellings
+
+
+def units_of(sample: pa.RecordBatch, spellings: Mapping[str, Spelling]) -> dict[str, str]:
+    """The unit of each column, as far as the first rows of a file show one."""
+    units = {}
+    for column, spelling in spellings.items():
+        cells = sample[column][:_ROWS_JUDGED]
+        if spelling.usual_unit:
+            units[column] = spelling.usual_unit
+        elif _may_be_fractions(spelling.read(cells)[0] if spelling.kind == "number" else cells):
+            units[column] = FRACTIONS
+    return units
+
+
+def _may_be_fractions(cells: pa.Array) -> bool:
+    if not pa.types.is_floating(cells.type):
+        return False
+    sizes = pc.abs(cells.cast(pa.float64()))
+    return (pc.max(sizes).as_py() or 0) <= _LARGEST_FRACTION and pc.greater(sizes, pc.floor(sizes)).true_count > 0
 
 
 def _spell_numbers(spelling: Spelling, cells: set[str], mark: str | None, likely: str | None, where: str) -> Spelling:

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from tallybayes.core.errors import InputError, listed, quoted
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.folders import expand
-from tallybayes.sources.guessing import guess_kind, spell
+from tallybayes.sources.guessing import guess_kind, spell, units_of
 from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, Part, peeked, text_batch
 from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.spelling import Spelling, each_distinct
-from tallybayes.sources.units import Units, units_of
+from tallybayes.sources.units import Units
 from tallybayes.table.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}

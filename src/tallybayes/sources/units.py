@@ -2,17 +2,10 @@
 
 from collections.abc import Mapping
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from tallybayes.core.errors import InputError, quoted
-from tallybayes.sources.spelling import Spelling
 
 FRACTIONS = ""
 """In place of a unit: small bare numbers, which is how a workbook holds percentages."""
-
-_ROWS_JUDGED = 1000
-_LARGEST_FRACTION = 10
 
 
 class Units:
@@ -35,25 +28,6 @@ class Units:
                 )
             if not self.by_column.get(column):
                 self.by_column[column], self._shown_by[column] = unit, where
-
-
-def units_of(sample: pa.RecordBatch, spellings: Mapping[str, Spelling]) -> dict[str, str]:
-    """What the first rows of a file show."""
-    units = {}
-    for column, spelling in spellings.items():
-        cells = sample[column][:_ROWS_JUDGED]
-        if spelling.usual_unit:
-            units[column] = spelling.usual_unit
-        elif _may_be_fractions(spelling.read(cells)[0] if spelling.kind == "number" else cells):
-            units[column] = FRACTIONS
-    return units
-
-
-def _may_be_fractions(cells: pa.Array) -> bool:
-    if not pa.types.is_floating(cells.type):
-        return False
-    sizes = pc.abs(cells.cast(pa.float64()))
-    return (pc.max(sizes).as_py() or 0) <= _LARGEST_FRACTION and pc.greater(sizes, pc.floor(sizes)).true_count > 0
 
 
 def _singular(unit: str) -> str:
