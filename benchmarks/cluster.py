@@ -70,7 +70,7 @@ def sizes():
 
         part, whole = count(), count()
         sent = " + ".join(f"{len(pickle.dumps(counts)):,}" for counts in [*surveys, part])
-        seconds = best_seconds(count), best_seconds(lambda whole=whole, part=part: whole.absorbing(part))
+        seconds = best_seconds(count), best_seconds(lambda whole=whole, part=part: whole.add(part))
         title = f"`{type(model).__name__}`" + (f", {model.method}" if hasattr(model, "method") else "")
         row(title, name, f"{len(y):,}", sent, *map(duration, seconds))
 

@@ -17,7 +17,7 @@ import numpy as np
 import tallybayes
 from benchmarks.timing import DATA, best_seconds, duration, header, row
 from tallybayes.cli.grammar import FILTER_CONFIDENCE
-from tallybayes.kinds import open_model
+from tallybayes.registry import open_model
 from tallybayes.text.model import TextModel
 
 CLASSES = ("ham", "spam")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from benchmarks.timing import DATA
-from tallybayes.text.characters import MARK, SPACE, WORD, fold, role_of
+from tallybayes.text.tokenize.characters import MARK, SPACE, WORD, fold, role_of
 
 
 def text_set(name):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from tallybayes.core.errors import ForgetError, InputError, ModelFileError, TallyError, TuningWarning
+    from tallybayes.errors import ForgetError, InputError, ModelFileError, TallyError, TuningWarning
     from tallybayes.estimators.loading import load
     from tallybayes.estimators.matrix import (
         BernoulliNB,
@@ -39,7 +39,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "core.errors": ("ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
+    "errors": ("ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
     "estimators.loading": ("load",),
     "estimators.matrix": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "PoissonNB"),
     "estimators.table": ("TableNB",),

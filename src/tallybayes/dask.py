@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tallybayes.core.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
 from tallybayes.core.model import Model
 from tallybayes.core.tally import Counts, total
+from tallybayes.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
 
 try:
     import dask.array as da

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tallybayes.kinds import open_model, plain_class
+from tallybayes.registry import open_model, plain_class
 
 
 @pytest.mark.parametrize("name", ["reviews", "orders"])

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tallybayes.cli.formulas import csv_cell
-from tallybayes.kinds import open_model
+from tallybayes.registry import open_model
+from tallybayes.sources.writers.csv_cells import csv_cell
 
 
 def verdicts(result):

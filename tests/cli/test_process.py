@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tallybayes.cli.grammar import VERBS, parse
-from tallybayes.kinds import open_model
+from tallybayes.registry import open_model
 
 
 def start(*arguments, flags=(), **streams):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tallybayes.kinds import open_model
+from tallybayes.registry import open_model
 from tallybayes.sources import decoding
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from tallybayes import BernoulliNB, ComplementNB, MultinomialNB, TextNB
-from tallybayes.core.working.blocks import Equations
+from tallybayes.explain.blocks import Equations
 from tests.laws.case import Case
 from tests.laws.matrix_cases import COUNTS, rows_of
 from tests.laws.test_laws import CASES, batch, draw_examples

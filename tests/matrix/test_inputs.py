@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, ModelFileError, MultinomialNB, load
-from tallybayes.core.modelfile import write_record
-from tallybayes.matrix import frames
+from tallybayes.core.storage.modelfile import write_record
+from tallybayes.matrix.inputs import frames
 
 X = np.random.default_rng(0).integers(4, size=(40, 3)).astype(float)
 Y = np.arange(40) % 3

@@ -7,7 +7,7 @@ from scipy import sparse, stats
 from scipy.sparse import csr_array
 
 from tallybayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, PoissonNB
-from tallybayes.matrix.inputs import read_matrix
+from tallybayes.matrix.inputs.reading import read_matrix
 
 
 def gaussian(X, w, queries, _):

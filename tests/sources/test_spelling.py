@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from tallybayes import InputError
-from tallybayes.sources.remarks import ReadingWarning
+from tallybayes.sources.log import ReadingWarning
 
 
 @pytest.fixture

@@ -8,19 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallybayes import TableNB
-from tallybayes.table.bins import Bins, Points, quantile_cuts
-from tallybayes.table.evidence import Evidence, LeftOut, Smoothing
-from tallybayes.table.features import FIRST, MISSING, count_cells
-from tallybayes.table.tuning import _gains
-from tallybayes.table.values import Values
+from tallybayes.table.features.base import FIRST, MISSING, count_cells
+from tallybayes.table.features.bins import Bins, Points, quantile_cuts
+from tallybayes.table.features.block import BlockValues
+from tallybayes.table.methods.evidence import FeatureEvidence, LeftOut, Smoothing
+from tallybayes.table.tuning.search import _gains
 
 
 @pytest.fixture(scope="module")
 def learnt(customers):
     X, y = customers(600)
     model = TableNB().fit(X, y)
-    tally = model._learnt.counts.tally
-    cells = Values(model._read(X, tally), tally.kinds).cells(tally.features)
+    tally = model._state.counts.tally
+    cells = BlockValues(model._read(X, tally), tally.kinds).cells(tally.features)
     return model, X, y, tally, cells, np.searchsorted(model.classes_, y)
 
 
@@ -68,10 +68,13 @@ def test_groups_count_and_weigh_as_the_formula_says(learnt):
 def test_leaving_a_row_out_is_forgetting_it(learnt):
     model, X, y, tally, cells, codes = learnt
     for row in range(5):
-        without = copy.copy(model).forget(X[row : row + 1], y[row : row + 1])._learnt.counts.tally
-        for found, (source, feature) in zip(cells, tally.features.items(), strict=True):
+        without = copy.copy(model).forget(X[row : row + 1], y[row : row + 1])._state.counts.tally
+        for found, (key, feature) in zip(cells, tally.features.items(), strict=True):
             cell, left_out = found[row : row + 1], LeftOut(codes[row : row + 1], np.ones(1))
-            kept, gone = Evidence(feature, tally.weight, 1.0), Evidence(without.features[source], without.weight, 1.0)
+            kept, gone = (
+                FeatureEvidence(feature, tally.weight, 1.0),
+                FeatureEvidence(without.features[key], without.weight, 1.0),
+            )
             # The ranks of the bins and the number of all rows are not left out, which is worth about one row in 600.
             for smoothing in (Smoothing(0.0, 4.0), Smoothing(0.08, 1.0)):
                 gaps = np.diff(kept.curve(smoothing, cell, left_out).T), np.diff(gone.curve(smoothing, cell).T)
@@ -100,7 +103,7 @@ def test_tables_counts_and_terms_give_one_score(customers, classes):
     model = TableNB().fit(X, np.where(X.visits > 5, "busy", y) if classes == 3 else y)
     from_counts, from_tables = model.predict_joint_log_proba(X[:3]), model.predict_joint_log_proba(X)
     scorer = model._scorer()
-    terms = scorer.terms(model._read(X, model._learnt.counts.tally))
+    terms = scorer.terms(model._read(X, model._state.counts.tally))
     assert any(len(term.columns) > 1 for term in terms)
     np.testing.assert_allclose(from_tables, scorer.start + sum(term.scores for term in terms), atol=1e-12)
     np.testing.assert_allclose(from_tables[:3], from_counts, atol=1e-12)

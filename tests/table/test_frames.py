@@ -10,8 +10,8 @@ import pytest
 from scipy import sparse
 
 from tallybayes import InputError, TableNB
-from tallybayes.table.cells import spelling
-from tallybayes.table.columns import as_arrow, numbers
+from tallybayes.table.inputs.cells import spelling
+from tallybayes.table.inputs.columns import as_arrow, numbers
 
 FORMS = {
     "polars": pl.from_pandas,

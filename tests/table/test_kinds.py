@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tallybayes import InputError, TableNB, load
-from tallybayes.table.kinds import infer_kinds
+from tallybayes.table.inputs.kinds import infer_kinds
 
 ROWS = np.arange(200)
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from tallybayes import ForgetError, InputError, ModelFileError, TableNB, TuningWarning, load
-from tallybayes.core.modelfile import write_record
+from tallybayes.core.storage.modelfile import write_record
 
 
 def loss(model, X, y):

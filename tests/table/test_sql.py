@@ -13,7 +13,7 @@ import pytest
 import sqlglot
 
 from tallybayes import InputError, TableNB
-from tallybayes.core.errors import MissingExtraError
+from tallybayes.errors import MissingExtraError
 
 TYPES = {
     "int64": "BIGINT",
@@ -142,7 +142,7 @@ def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
     for name in ("", "a..b", None, "nul\0"):
         with pytest.raises(InputError):
             model.to_sql(name, "sqlite")
-    monkeypatch.delitem(sys.modules, "tallybayes.table.sql")
+    monkeypatch.delitem(sys.modules, "tallybayes.table.sql.query")
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     with pytest.raises(MissingExtraError, match='"sql" extra'):
         model.to_sql("rows", "sqlite")

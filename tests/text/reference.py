@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
-from tallybayes.text.characters import IGNORED, MARK, SPACE, WORD, fold, role_of
-from tallybayes.text.fields import MOST_SECTIONS, SECTION_BREAK
+from tallybayes.text.tokenize.characters import IGNORED, MARK, SPACE, WORD, fold, role_of
+from tallybayes.text.tokenize.fields import MOST_SECTIONS, SECTION_BREAK
 
 
 def tokens(text):

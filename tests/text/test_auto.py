@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 
 from tallybayes import InputError, TextNB, TuningWarning, load
 from tallybayes.core.labels import read_labels
-from tallybayes.text import auto, svm
-from tallybayes.text.documents import read_documents
-from tallybayes.text.fields import SECTION_BREAK
+from tallybayes.text.methods import auto, svm
+from tallybayes.text.tokenize.documents import read_documents
+from tallybayes.text.tokenize.fields import SECTION_BREAK
 from tests.text import reference
 
 DOCUMENTS = st.lists(st.sampled_from(["a", "b", "c", "d", "e", "好", "看", "!", SECTION_BREAK]), max_size=6).map(

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from tallybayes import InputError
-from tallybayes.text.documents import read_documents
+from tallybayes.text.tokenize.documents import read_documents
 
 TEXTS = ["good", None, "很好", "", "good"]
 FORMS = {

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from tallybayes import ForgetError, InputError, ModelFileError, TextNB, load
-from tallybayes.core import memory
+from tallybayes.jit import memory
 
 METHODS = ["auto", "multinomial", "bernoulli", "complement"]
 

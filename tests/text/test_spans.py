@@ -1,10 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tallybayes.text.documents import read_documents
-from tallybayes.text.encoder import Recipe, encode_all
-from tallybayes.text.spans import readable, spans_of
-from tallybayes.text.vocabulary import Vocabulary
+from tallybayes.text.tokenize.documents import read_documents
+from tallybayes.text.tokenize.encoder import EncoderOptions, encode_all
+from tallybayes.text.tokenize.spans import readable, spans_of
+from tallybayes.text.tokenize.vocabulary import Vocabulary
 
 AWKWARD = "aZ9 \n.:好é\u0301\u0327\u00ad\u200d\ufe0f👍ｶﾞﬁ½㈱İßΣ\u1100\u1161\u11a8काีก\ud800\0"
 TEXTS = st.text(st.sampled_from(AWKWARD) | st.characters(exclude_characters="\ufdd0"), max_size=20)
@@ -12,7 +12,7 @@ TEXTS = st.text(st.sampled_from(AWKWARD) | st.characters(exclude_characters="\uf
 
 def tokens_of(text):
     vocabulary = Vocabulary()
-    ids = encode_all(read_documents([text]), Recipe(), vocabulary, grow=True).ids
+    ids = encode_all(read_documents([text]), EncoderOptions(), vocabulary, grow=True).ids
     return [token for (token,) in vocabulary.tokens_of(ids)]
 
 

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tallybayes.text.characters import TABLED
-from tallybayes.text.documents import read_documents
-from tallybayes.text.encoder import Recipe, encode_all
-from tallybayes.text.fields import FIELD_MARK, marked, plain
-from tallybayes.text.keys import LONG
-from tallybayes.text.vocabulary import Vocabulary
+from tallybayes.text.tokenize.characters import TABLED
+from tallybayes.text.tokenize.documents import read_documents
+from tallybayes.text.tokenize.encoder import EncoderOptions, encode_all
+from tallybayes.text.tokenize.fields import FIELD_MARK, marked, plain
+from tallybayes.text.tokenize.keys import LONG
+from tallybayes.text.tokenize.vocabulary import Vocabulary
 from tests.text import reference
 
 AWKWARD = "aZ9 _-.\n\0éeßİıǰͅΣﬁ…½ｶﾞＦ好，ไม่ำािक़ொ\u09bc\u09be\u09c7각ᅡᆨ👍🏽"
@@ -20,7 +20,7 @@ PIECES |= st.text("电影好看，。", max_size=9)
 
 def tokenize(texts):
     vocabulary = Vocabulary()
-    block = encode_all(read_documents(texts), Recipe(), vocabulary, grow=True)
+    block = encode_all(read_documents(texts), EncoderOptions(), vocabulary, grow=True)
     spelt = [tokens[0] for tokens in vocabulary.tokens_of(block.ids)]
     return [spelt[start:end] for start, end in zip([0, *block.ends], block.ends, strict=False)]
 

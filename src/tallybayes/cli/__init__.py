@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from tallybayes.cli import grammar
 from tallybayes.cli.terminal import say
-from tallybayes.core.errors import TallyError
+from tallybayes.errors import TallyError
 
 BAD_INPUT = 2
 
@@ -38,12 +38,12 @@ def run(arguments: Sequence[str]) -> int:
         verb, values = grammar.parse(arguments)
     except SystemExit as stop:
         if stop.code and list(arguments[:1]) == ["filter"]:
-            import_module("tallybayes.cli.filter").pass_through()
+            import_module("tallybayes.cli.commands.filter").pass_through()
         return int(stop.code or 0)
     try:
         with warnings.catch_warnings():
             _say_warnings_once()
-            import_module(f"tallybayes.cli.{verb}").run(**values)
+            import_module(f"tallybayes.cli.commands.{verb}").run(**values)
         sys.stdout.flush()
     except BrokenPipeError:
         return 0 if verb != "filter" else BAD_INPUT

@@ -11,11 +11,11 @@ from tallybayes.cli.columns import open_source
 from tallybayes.cli.options import Data
 from tallybayes.cli.rows import Rows
 from tallybayes.cli.terminal import say
-from tallybayes.core.errors import InputError, quoted
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted
-from tallybayes.core.threads import even_bounds
 from tallybayes.dask import fit_parts
+from tallybayes.errors import InputError, quoted
+from tallybayes.jit.threads import even_bounds
+from tallybayes.printable import counted
 
 _MOST_SHARES = 1000
 _SECONDS_TO_CONNECT = 10

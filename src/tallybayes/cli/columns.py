@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.cli.options import Data
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
+from tallybayes.errors import InputError, listed, quoted
 from tallybayes.sources.layout import TEXT_NAMES, find_column, match_column
 from tallybayes.sources.source import Source
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tallybayes import __version__
 from tallybayes.cli.options import add_data_arguments, take_data, typed_text
-from tallybayes.core.errors import TallyError, did_you_mean, quoted
+from tallybayes.errors import TallyError, did_you_mean, quoted
 
 FILTER_CONFIDENCE = 0.95
 

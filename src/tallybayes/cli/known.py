@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.core.types import Array
-from tallybayes.table.cells import category, loosest, number, spelling
-from tallybayes.table.columns import distinct
+from tallybayes.arrays import Array
+from tallybayes.table.inputs.cells import category, loosest, number, spelling
+from tallybayes.table.inputs.columns import distinct
 
 
 class Known:

@@ -8,13 +8,13 @@ from typing import Any
 
 from tallybayes.cli.output import check_output, check_writable
 from tallybayes.cli.terminal import say
-from tallybayes.core import jit
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted, percent
-from tallybayes.kinds import open_model
-from tallybayes.table.cells import loosest
+from tallybayes.errors import InputError, quoted
+from tallybayes.jit import decorators
+from tallybayes.printable import counted, percent
+from tallybayes.registry import open_model
+from tallybayes.table.inputs.cells import loosest
 
 __all__ = ["changing", "check_model_output", "open_model", "save", "say_classes", "say_lookalikes", "say_tuning"]
 
@@ -22,7 +22,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl"
 _CLASSES_SHOWN = 8
 
 
-@jit.on_compile.append
+@decorators.on_compile.append
 @cache
 def _say_compiling() -> None:
     say("Compiling for this machine, which takes a few seconds. The result is kept for later runs.")

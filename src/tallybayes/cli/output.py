@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from tallybayes.core.atomic import replacing
-from tallybayes.core.errors import InputError
+from tallybayes.atomic import replacing
+from tallybayes.errors import InputError
 
 
 def check_output(path: Path, inputs: Iterable[str | Path]) -> None:

@@ -1,8 +1,8 @@
 """Printing a model's working in the format that was asked for."""
 
-from tallybayes.core.working.blocks import Shown
+from tallybayes.explain.page import Page
 
 
-def print_page(page: Shown, format: str, whole: bool) -> None:
+def print_page(page: Page, format: str, whole: bool) -> None:
     written = getattr(page, f"to_{format}")
     print((written(most=None) if whole else written()).rstrip("\n"))

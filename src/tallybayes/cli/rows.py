@@ -13,14 +13,14 @@ from tallybayes.cli.known import Known, KnownCategories
 from tallybayes.cli.options import Data
 from tallybayes.cli.progress import with_progress
 from tallybayes.cli.terminal import say
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted
-from tallybayes.core.threads import read_ahead
-from tallybayes.sources.remarks import Remarks
+from tallybayes.errors import InputError, listed, quoted
+from tallybayes.jit.threads import read_ahead
+from tallybayes.printable import counted
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.source import Batch, Source
-from tallybayes.table.cells import category
+from tallybayes.table.inputs.cells import category
 
 
 @dataclass
@@ -56,17 +56,17 @@ class Rows:
 
     def examples(self, doing: str = "Reading", last: bool = True) -> Iterator[tuple[Any, Any]]:
         """A pass over the labelled rows: each batch's features and labels. Unless `last`, another may follow."""
-        remarks, rows = Remarks(), 0
+        log, rows = ReadLog(), 0
         for batch in self._batches(doing, last):
             labelled = pc.invert(pc.is_null(batch.values[self.label], nan_is_null=True))
             if labelled.false_count:
                 where = self.source.name if len(self.source.origins) == 1 else "In all"
-                remarks.add(where, labelled.false_count, "row", "with no label skipped")
+                log.add(where, labelled.false_count, "row", "with no label skipped")
                 batch = Batch(batch.cells.filter(labelled), batch.values.filter(labelled))
             if len(batch.values):
                 rows += len(batch.values)
                 yield self.features(batch), self._labels(batch)
-        remarks.warn(self.source.warn)
+        log.warn(self.source.warn)
         if not rows and self.source.share == slice(None):
             raise InputError(f"{self.source.name} has no labelled rows.")
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError
+from tallybayes.arrays import Array, Floats
+from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.types import Array, Floats
+from tallybayes.errors import InputError
 
 UNSURE = "unsure"
 _MOST_CELLS = 1 << 22

@@ -1,12 +1,11 @@
 """Printing. Results go to standard output and all else to standard error. A user's text is never markup."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tallybayes.core.printable import UNSAFE, plain
+from tallybayes.printable import json_text, plain
 
 _NUMBER = re.compile(r"[-+−]?[\d,.]+%?|-|")
 _UNLIMITED_WIDTH = 10_000
@@ -14,11 +13,6 @@ _UNLIMITED_WIDTH = 10_000
 
 def say(message: str) -> None:
     print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
-
-
-def json_text(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
-    return UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
 def print_json(value: Any) -> None:

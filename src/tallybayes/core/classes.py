@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.distinct import as_list, count_codes, label_array
-from tallybayes.core.errors import ForgetError, InputError, listed, quoted
+from tallybayes.arrays import Array, Floats, Ints, Record
+from tallybayes.core.factorize import as_list, count_codes, label_array
 from tallybayes.core.labels import Labels, sort_order
-from tallybayes.core.modelfile import require, stored
-from tallybayes.core.types import Array, Floats, Ints, Record
+from tallybayes.core.storage.modelfile import require, stored
+from tallybayes.errors import ForgetError, InputError, listed, quoted
 
 _ROUNDING = 1e-9
 

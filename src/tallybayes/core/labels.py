@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.distinct import as_list, distinct, is_missing, label_array
-from tallybayes.core.errors import InputError, quoted
-from tallybayes.core.types import Array, Codes, Floats
+from tallybayes.arrays import Array, Codes, Floats
+from tallybayes.core.factorize import as_list, factorize, is_missing, label_array
+from tallybayes.errors import InputError, quoted
 
 _HEAVIEST = 1e90  # With the limit on values, this keeps every weighted sum of squares finite.
 
@@ -36,7 +36,7 @@ def read_labels(y: Any, sample_weight: Any = None) -> Labels:
     """Labels from a list, an iterable, an array, or a pandas, Polars or Arrow column."""
     if type(y) is list and len(y) == 1 and type(y[0]) in (str, int, bool):  # Learning one row at a time.
         return Labels(label_array(y), np.zeros(1, np.int32), read_weights(sample_weight, 1))
-    values, codes = distinct(as_column(y))
+    values, codes = factorize(as_column(y))
     listed = as_list(values)
     for code, label in enumerate(listed):
         if is_missing(label):

@@ -11,19 +11,19 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias
 
 import numpy as np
 
+from tallybayes.arrays import Array, Floats
+from tallybayes.core.bayes.priors import bind_prior, given_prior
 from tallybayes.core.classes import Classes
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError, NotFittedError, TuningWarning, listed
-from tallybayes.core.interrupts import breakable, unbroken
+from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels, read_labels
-from tallybayes.core.learnt import Learnt
-from tallybayes.core.priors import bind_prior, given_prior
-from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_n_jobs, check_number
-from tallybayes.core.tally import Counts, T, total, total_meanwhile
-from tallybayes.core.threads import lock_for
-from tallybayes.core.tuning import Tuning
-from tallybayes.core.types import Array, Floats
+from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts, T, total, total_in_background
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError, NotFittedError, TuningWarning, listed
+from tallybayes.jit.interrupts import allow_sigint, defer_sigint
+from tallybayes.jit.threads import lock_for
 
 Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
 """A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
@@ -40,7 +40,7 @@ class Learner(ABC, Generic[T]):
     n_jobs: int | None
     _prior_setting: ClassVar[str] = "class_prior"
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
-    _learnt: Learnt[T] | None = None
+    _state: FittedState[T] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these rows alone, dropping whatever was learnt before.
@@ -71,9 +71,9 @@ class Learner(ABC, Generic[T]):
         declared = None if classes is None else read_labels(classes).values
         self._check_can("learn in parts")
         with lock_for(self):
-            if self._learnt is None:
+            if self._state is None:
                 return self._start(X, y, sample_weight, declared)
-            rows, labels = self.read_batch(X, y, sample_weight, self._learnt.counts.tally)
+            rows, labels = self.read_batch(X, y, sample_weight, self._state.counts.tally)
             self._add(rows, labels, declared)
         return self
 
@@ -85,11 +85,11 @@ class Learner(ABC, Generic[T]):
         ['up']
         """
         with lock_for(self):
-            learnt = self._fitted()
+            state = self._fitted()
             self._check_can("forget")
-            batch = self.count(*self.read_batch(X, y, sample_weight, learnt.counts.tally), learnt.counts.tally)
-            kept = np.array([label in (learnt.declared or ()) for label in learnt.counts.classes.places], bool)
-            self._change(lambda: replace(learnt, counts=learnt.counts.shedding(batch, kept), scorer=None))
+            batch = self.count(*self.read_batch(X, y, sample_weight, state.counts.tally), state.counts.tally)
+            kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
+            self._change(lambda: replace(state, counts=state.counts.subtract(batch, kept), scorer=None))
         return self
 
     def merge(self, other: Self) -> Self:
@@ -108,11 +108,11 @@ class Learner(ABC, Generic[T]):
         mine = merged._fitted()
         with lock_for(other):
             theirs = other._fitted()
-            larger = max(mine, theirs, key=lambda learnt: learnt.counts.classes.all_rows)
-            counts = mine.counts.absorbing(theirs.counts)
+            larger = max(mine, theirs, key=lambda state: state.counts.classes.all_rows)
+            counts = mine.counts.add(theirs.counts)
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
-        merged._learnt = Learnt(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared)
+        merged._state = FittedState(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared)
         merged._warn_if_outgrown()
         return merged
 
@@ -176,7 +176,7 @@ class Learner(ABC, Generic[T]):
         self._check_counts(counts)
         tuning = None if counts.sample is None else self._tuning(counts, counts.sample, True)
         labels = None if declared is None else frozenset(counts.classes.places)
-        self._learnt = Learnt(Counts(counts.classes, counts.tally), tuning, prior, labels)
+        self._state = FittedState(Counts(counts.classes, counts.tally), tuning, prior, labels)
         return self
 
     # What each kind of model supplies.
@@ -198,8 +198,8 @@ class Learner(ABC, Generic[T]):
 
     def _check_can(self, change: str) -> None:
         """Refuse a change, such as "forget", that the settings rule out."""
-        if self._learnt is not None:
-            self._check_against(self._learnt)
+        if self._state is not None:
+            self._check_against(self._state)
 
     def _check_tally(self, tally: T) -> None:
         """Refuse settings that would have counted something other than this tally."""
@@ -226,9 +226,9 @@ class Learner(ABC, Generic[T]):
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if name[0] != "_" and self._learnt is not None:
-            prior = None if name == self._prior_setting else self._learnt.prior
-            self._learnt = replace(self._learnt, prior=prior, scorer=None, checked=False)
+        if name[0] != "_" and self._state is not None:
+            prior = None if name == self._prior_setting else self._state.prior
+            self._state = replace(self._state, prior=prior, scorer=None, checked=False)
 
     def __copy__(self) -> Self:
         # Tallies change in place, so even a shallow copy needs its own.
@@ -238,21 +238,21 @@ class Learner(ABC, Generic[T]):
         twin = object.__new__(type(self))
         with lock_for(self):
             twin.__dict__.update(self.__dict__)
-            if self._learnt is not None:
-                twin._learnt = replace(self._learnt, counts=self._learnt.counts.copy(), scorer=None)
+            if self._state is not None:
+                twin._state = replace(self._state, counts=self._state.counts.copy(), scorer=None)
         twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
         return twin
 
-    def _fitted(self) -> Learnt[T]:
-        if self._learnt is None:
+    def _fitted(self) -> FittedState[T]:
+        if self._state is None:
             raise self._not_fitted(f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first.")
-        return self._learnt
+        return self._state
 
-    def _check_against(self, learnt: Learnt[T]) -> None:
-        if not learnt.checked:
+    def _check_against(self, state: FittedState[T]) -> None:
+        if not state.checked:
             self._check_settings()
-            self._check_tally(learnt.counts.tally)
-            learnt.checked = True
+            self._check_tally(state.counts.tally)
+            state.checked = True
 
     def _start(self, X: Any, y: Any, sample_weight: Any, declared: Array | None) -> Self:
         self._check_settings()
@@ -262,15 +262,15 @@ class Learner(ABC, Generic[T]):
     def _fit(self, batches: Callable[[], Iterable[tuple[Any, Labels]]], declared: Array | None) -> Self:
         if self.passes == 1:
             parts = (self.count(*batch, sampled=True) for batch in batches())
-            return self.adopt(total(parts) if self.n_jobs == 1 else total_meanwhile(parts), declared)
+            return self.adopt(total(parts) if self.n_jobs == 1 else total_in_background(parts), declared)
         survey = total(self.survey(*batch) for batch in batches())
         like = self.plan(survey)
         counts = total(self.count(*batch, like) for batch in batches())
         return self.adopt(replace(counts, sample=survey.sample), declared)
 
     def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
-        learnt = self._fitted()
-        counts, allowed, prior = learnt.counts, learnt.declared, self._bound_prior(learnt)
+        state = self._fitted()
+        counts, allowed, prior = state.counts, state.declared, self._bound_prior(state)
         if declared is not None:
             given = frozenset(as_list(declared))
             if given != allowed and (allowed is not None or not given >= counts.classes.places.keys()):
@@ -282,27 +282,29 @@ class Learner(ABC, Generic[T]):
         if allowed is not None:
             _check_declared(labels.values, allowed)
         counts = counts.including(labels.values)
-        if counts is not learnt.counts:
+        if counts is not state.counts:
             self._check_prior(prior, counts.classes)
-        self._change(lambda: Learnt(self._absorb(counts, rows, labels), learnt.tuning, prior, allowed, checked=True))
-        self._warn_if_outgrown(learnt.counts.classes)
+        self._change(
+            lambda: FittedState(self._absorb(counts, rows, labels), state.tuning, prior, allowed, checked=True)
+        )
+        self._warn_if_outgrown(state.counts.classes)
 
     def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
         """`counts`, which already has every label as a class, with the rows added."""
         classes, tally = counts.classes, counts.tally
         coded = classes.coding(labels)
         if not self._add_in_place(tally, rows, coded):
-            tally.add(breakable(lambda: self._tally(rows, labels, tally)), classes.locate(labels.values))
+            tally.add(allow_sigint(lambda: self._tally(rows, labels, tally)), classes.locate(labels.values))
         return Counts(classes.plus_rows(coded), tally)
 
-    def _change(self, changed: Callable[[], Learnt[T]]) -> None:
+    def _change(self, changed: Callable[[], FittedState[T]]) -> None:
         """Take on what `changed()` makes of the tally in place."""
-        unbroken(lambda: self.__dict__.update(_learnt=changed()))
+        defer_sigint(lambda: self.__dict__.update(_state=changed()))
 
-    def _bound_prior(self, learnt: Learnt[T]) -> dict[Any, float] | None:
-        if learnt.prior is None:
-            learnt.prior = bind_prior(getattr(self, self._prior_setting), learnt.counts.classes)
-        return learnt.prior
+    def _bound_prior(self, state: FittedState[T]) -> dict[Any, float] | None:
+        if state.prior is None:
+            state.prior = bind_prior(getattr(self, self._prior_setting), state.counts.classes)
+        return state.prior
 
     def _check_prior(self, prior: dict[Any, float] | None, classes: Classes) -> None:
         if prior is not None:
@@ -310,13 +312,13 @@ class Learner(ABC, Generic[T]):
 
     def _warn_if_outgrown(self, before: Classes | None = None) -> None:
         """Warn, unless the tuning was already outgrown `before`."""
-        learnt = self._fitted()
-        if learnt.tuning is None or not learnt.tuning.is_outgrown(learnt.counts.classes):
+        state = self._fitted()
+        if state.tuning is None or not state.tuning.is_outgrown(state.counts.classes):
             return
-        if before is None or not learnt.tuning.is_outgrown(before):
+        if before is None or not state.tuning.is_outgrown(before):
             message = (
-                f"The model has outgrown its tuning: it has {learnt.counts.classes.all_rows:,} rows, and was tuned on "
-                f"{learnt.tuning.rows:,}. Run tune on some labelled rows to refit its probabilities."
+                f"The model has outgrown its tuning: it has {state.counts.classes.all_rows:,} rows, and was tuned on "
+                f"{state.tuning.rows:,}. Run tune on some labelled rows to refit its probabilities."
             )
             warnings.warn(message, TuningWarning, stacklevel=3 if before is None else 4)
 

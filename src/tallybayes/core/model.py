@@ -6,21 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.core import posterior
+from tallybayes.arrays import Array, Floats, Record
+from tallybayes.core.bayes import posterior
+from tallybayes.core.bayes.posterior import Job, Output
+from tallybayes.core.bayes.priors import given_prior, learnt_prior, uniform_prior
 from tallybayes.core.classes import Classes
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError
+from tallybayes.core.explaining import ShowsWorking
+from tallybayes.core.factorize import as_list
 from tallybayes.core.learning import Learner
-from tallybayes.core.learnt import Learnt
-from tallybayes.core.modelfile import write_record
-from tallybayes.core.posterior import Job, Output
-from tallybayes.core.priors import given_prior, learnt_prior, uniform_prior
 from tallybayes.core.settings import check_number
+from tallybayes.core.state import FittedState
+from tallybayes.core.storage.modelfile import write_record
 from tallybayes.core.tally import Counts, T
-from tallybayes.core.threads import lock_for
-from tallybayes.core.tuning import Tuning
-from tallybayes.core.types import Array, Floats, Record
-from tallybayes.core.working.methods import ShowsWorking
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.errors import InputError
+from tallybayes.jit.threads import lock_for
 
 
 class Model(ShowsWorking, Learner[T]):
@@ -98,16 +98,16 @@ class Model(ShowsWorking, Learner[T]):
 
     def to_record(self) -> Record:
         """All that the model file holds."""
-        learnt = self._fitted()
-        self._check_against(learnt)
+        state = self._fitted()
+        self._check_against(state)
         return {
             "kind": self.kind,
             "settings": self._saved_settings(),
-            "classes": learnt.counts.classes.to_record(),
-            "tally": self._tally_record(learnt.counts.tally),
-            "tuning": learnt.tuning and vars(learnt.tuning),
-            "prior": self._bound_prior(learnt),
-            "declared": learnt.declared is not None,
+            "classes": state.counts.classes.to_record(),
+            "tally": self._tally_record(state.counts.tally),
+            "tuning": state.tuning and vars(state.tuning),
+            "prior": self._bound_prior(state),
+            "declared": state.declared is not None,
             "notes": self.__dict__.get("_notes", {}),
         }
 
@@ -117,7 +117,7 @@ class Model(ShowsWorking, Learner[T]):
         model = cls(**(record["settings"] | settings))
         model._check_settings()
         classes = Classes.from_record(record["classes"])
-        model._learnt = Learnt(
+        model._state = FittedState(
             Counts(classes, model._tally_from(record["tally"], classes)),
             None if record["tuning"] is None else Tuning.from_record(record["tuning"]),
             None if cls._prior_setting in settings else record["prior"],
@@ -131,7 +131,7 @@ class Model(ShowsWorking, Learner[T]):
     # What each kind of model supplies.
 
     @abstractmethod
-    def _derive(self, learnt: Learnt[T]) -> Any:
+    def _derive(self, state: FittedState[T]) -> Any:
         """The scorer: all that `_job` needs. It is derived again after any change, so put off what is costly."""
 
     @abstractmethod
@@ -154,41 +154,41 @@ class Model(ShowsWorking, Learner[T]):
 
     # Shared workings.
 
-    def _prior(self, learnt: Learnt[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+    def _prior(self, state: FittedState[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
         """The prior that was given; else each class's share of `counts`, by default its rows; else equal shares."""
-        classes = learnt.counts.classes
-        if (given := self._bound_prior(learnt)) is not None:
+        classes = state.counts.classes
+        if (given := self._bound_prior(state)) is not None:
             return given_prior(given, classes)
         if not fit_prior:
             return uniform_prior(classes, self.prior_alpha)
         return learnt_prior(counts if counts is not None and counts.any() else classes.weight, self.prior_alpha)
 
-    def _log_prior(self, learnt: Learnt[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
-        prior = self._prior(learnt, fit_prior, counts)
+    def _log_prior(self, state: FittedState[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+        prior = self._prior(state, fit_prior, counts)
         if np.count_nonzero(prior) == len(prior):
             return np.log(prior)
         with np.errstate(divide="ignore"):
             return np.log(prior)
 
-    def _complement_start(self, learnt: Learnt[T], log_prior: Floats, asked: bool = False) -> Floats:
+    def _complement_start(self, state: FittedState[T], log_prior: Floats, asked: bool = False) -> Floats:
         """What a complement model's scores start from: no prior, unless one was asked for or there is one class."""
-        if asked or learnt.prior is not None or self.prior_alpha > 0 or len(log_prior) == 1:
+        if asked or state.prior is not None or self.prior_alpha > 0 or len(log_prior) == 1:
             return log_prior
         return np.where(np.isfinite(log_prior), 0.0, -np.inf)
 
     def _scorer(self) -> Any:
         with lock_for(self):
-            learnt = self._fitted()
-            if learnt.scorer is None:
-                self._check_against(learnt)
-                if not learnt.counts.classes.all_rows:
+            state = self._fitted()
+            if state.scorer is None:
+                self._check_against(state)
+                if not state.counts.classes.all_rows:
                     raise self._not_fitted("The model has forgotten every row. Let it learn some first.")
-                learnt.scorer = self._derive(learnt)
-            return learnt.scorer
+                state.scorer = self._derive(state)
+            return state.scorer
 
     def _prepare(self, X: Any) -> tuple[Array, Job]:
         """The classes, and a job that scores `X` for them."""
         rows = self._read(X, self._fitted().counts.tally)
         with lock_for(self):
-            learnt = self._fitted()
-            return learnt.counts.classes.values, self._job(learnt.scorer or self._scorer(), rows)
+            state = self._fitted()
+            return state.counts.classes.values, self._job(state.scorer or self._scorer(), rows)

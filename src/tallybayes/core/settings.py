@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
 
 
 def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:

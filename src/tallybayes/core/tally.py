@@ -7,10 +7,10 @@ from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
+from tallybayes.arrays import Array, Bools, Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError
-from tallybayes.core.sample import Sample
-from tallybayes.core.types import Array, Bools, Ints
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError
 
 
 class Tally(Protocol):
@@ -54,7 +54,7 @@ class Counts(Generic[T]):
         sample = self.sample and self.sample.with_places(classes.locate(self.classes.values))
         return Counts(classes, self.tally.with_classes(self.classes.locate(classes.values)), sample)
 
-    def absorbing(self, other: "Counts[T]") -> "Counts[T]":
+    def add(self, other: "Counts[T]") -> "Counts[T]":
         """The sum. It is made in place where it can be, so use only the result afterwards. `other` is not changed."""
         total = self.including(other.classes.values)
         where = total.classes.locate(other.classes.values)
@@ -63,8 +63,8 @@ class Counts(Generic[T]):
         total.tally.add(other.tally, where)
         return Counts(classes, total.tally, sample)
 
-    def shedding(self, other: "Counts[T]", keep_emptied: Bools) -> "Counts[T]":
-        """The difference, made in place like `absorbing`. A class that loses its last row goes, unless it is kept."""
+    def subtract(self, other: "Counts[T]", keep_emptied: Bools) -> "Counts[T]":
+        """The difference, made in place like `add`. A class that loses its last row goes, unless it is kept."""
         where = self.classes.locate(other.classes.values)
         left = self.classes.minus(other.classes, where)
         self.tally.subtract(other.tally, where, left)
@@ -86,21 +86,21 @@ def total(parts: Iterable[Counts[T]]) -> Counts[T]:
     """The sum of some counts, made in place in the first."""
     whole = None
     for part in parts:
-        whole = part if whole is None else whole.absorbing(part)
+        whole = part if whole is None else whole.add(part)
     if whole is None:
         raise InputError("There is nothing to learn: there are no rows.")
     return whole
 
 
-def total_meanwhile(parts: Iterator[Counts[T]]) -> Counts[T]:
+def total_in_background(parts: Iterator[Counts[T]]) -> Counts[T]:
     """`total`. Adding uses one core, so it runs while the next part is counted."""
     whole, second = next(parts, None), next(parts, None)
     if whole is None or second is None:
         return total([] if whole is None else [whole])
     with ThreadPoolExecutor(1) as adder:
-        adding = adder.submit(whole.absorbing, second)
+        adding = adder.submit(whole.add, second)
         del whole, second
         for part in parts:
-            adding = adder.submit(adding.result().absorbing, part)
+            adding = adder.submit(adding.result().add, part)
             del part
         return adding.result()

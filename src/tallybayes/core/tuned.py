@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError, listed
 from tallybayes.core.labels import Labels
 from tallybayes.core.learning import Batches
 from tallybayes.core.model import Model
-from tallybayes.core.sample import Sample
 from tallybayes.core.tally import T
-from tallybayes.core.threads import lock_for
-from tallybayes.core.tuning import Tuning
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError, listed
+from tallybayes.jit.threads import lock_for
 
 _ROWS_TO_RETUNE = 20
 
@@ -52,7 +52,7 @@ class TunedModel(Model[T]):
             if whole is None or not len(whole):
                 raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
             _check_enough_to_tune(whole, counts.classes, state.tuning)
-            self._learnt = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
+            self._state = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
         return self
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from tallybayes.core import errors
+from tallybayes import errors
 from tallybayes.core.labels import Labels, read_labels
 
 
@@ -23,7 +23,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         cls._not_fitted = NotFittedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._learnt is not None
+        return self._state is not None
 
 
 class ClassLabels:

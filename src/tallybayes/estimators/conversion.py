@@ -6,18 +6,18 @@ from typing import Any, NoReturn
 import numpy as np
 from sklearn import naive_bayes
 
+from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError
+from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import sort_order
 from tallybayes.core.tally import Counts
-from tallybayes.core.types import Floats
-from tallybayes.matrix.categories import Categories
-from tallybayes.matrix.columns import Columns
-from tallybayes.matrix.moments import Moments, Summary
-from tallybayes.matrix.normals import AUTO_SMOOTHING
-from tallybayes.matrix.sums import Sums
-from tallybayes.matrix.values import CODES
+from tallybayes.errors import InputError
+from tallybayes.matrix.inputs.category_rows import CODES
+from tallybayes.matrix.inputs.column_names import ColumnNames
+from tallybayes.matrix.scorers.normals import AUTO_SMOOTHING
+from tallybayes.matrix.tallies.category_counts import CategoryCounts
+from tallybayes.matrix.tallies.moments import Moments, Summary
+from tallybayes.matrix.tallies.sums import Sums
 
 _COUNTED = "class_log_prior_", "feature_log_prob_"
 _ATTRIBUTES = {
@@ -60,7 +60,7 @@ def from_sklearn(cls: Any, theirs: Any) -> Any:
         _refuse("its classes are not in sorted order")
     classes = Classes.of_weights(theirs.classes_.copy(), _floats(theirs.class_count_))
     names = getattr(theirs, "feature_names_in_", None)
-    columns = Columns(int(theirs.n_features_in_)) if names is None else Columns.named(names)
+    columns = ColumnNames(int(theirs.n_features_in_)) if names is None else ColumnNames.named(names)
     if cls.kind == "gaussian":
         tally: Any = _moments(theirs, classes, columns)
     elif cls.kind == "categorical":
@@ -109,7 +109,7 @@ def _has_empty_counts(model: Any) -> bool:
     return any(np.isinf(terms).any() for terms in model.terms() if terms is not None)
 
 
-def _moments(theirs: Any, classes: Classes, columns: Columns) -> Moments:
+def _moments(theirs: Any, classes: Classes, columns: ColumnNames) -> Moments:
     weight = classes.weight[:, None]
     variance = np.maximum(_floats(theirs.var_) - float(theirs.epsilon_), 0)
     return Moments.from_summary(columns, Summary(weight, theirs.theta_, variance * weight), classes.rows)
@@ -121,12 +121,12 @@ def _keep_floor(model: Any, theirs: Any) -> None:
         model.var_smoothing = float(model.var_smoothing * float(theirs.epsilon_) / model.epsilon_)
 
 
-def _categories(theirs: Any, columns: Columns) -> Categories:
+def _categories(theirs: Any, columns: ColumnNames) -> CategoryCounts:
     counts = [_floats(count).T for count in theirs.category_count_]
     codes = [np.flatnonzero(count.any(axis=1)) for count in counts]
     weight = np.vstack([count[kept] for count, kept in zip(counts, codes, strict=True)])
     column = np.repeat(np.arange(columns.count), [len(kept) for kept in codes])
-    return Categories(columns, column, np.concatenate(codes).tolist(), weight, np.ceil(weight))
+    return CategoryCounts(columns, column, np.concatenate(codes).tolist(), weight, np.ceil(weight))
 
 
 def _keep_sizes(model: Any, theirs: Any) -> None:

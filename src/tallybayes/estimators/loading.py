@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import tallybayes
-from tallybayes.kinds import open_model
+from tallybayes.registry import open_model
 
 
 def load(path: str | os.PathLike[str], **settings: Any) -> Any:

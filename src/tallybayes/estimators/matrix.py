@@ -4,12 +4,12 @@ from typing import Any, Self
 
 from tallybayes.estimators import conversion
 from tallybayes.estimators.base import ClassLabels, Estimator
-from tallybayes.matrix.bernoulli import BernoulliModel
-from tallybayes.matrix.categorical import CategoricalModel
-from tallybayes.matrix.complement import ComplementModel
-from tallybayes.matrix.gaussian import GaussianModel
-from tallybayes.matrix.multinomial import MultinomialModel
-from tallybayes.matrix.poisson import PoissonModel
+from tallybayes.matrix.models.bernoulli import BernoulliModel
+from tallybayes.matrix.models.categorical import CategoricalModel
+from tallybayes.matrix.models.complement import ComplementModel
+from tallybayes.matrix.models.gaussian import GaussianModel
+from tallybayes.matrix.models.multinomial import MultinomialModel
+from tallybayes.matrix.models.poisson import PoissonModel
 
 
 class MatrixEstimator(Estimator):

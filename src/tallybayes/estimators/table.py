@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.types import Array
+from tallybayes.arrays import Array
 from tallybayes.estimators.base import ClassLabels, Estimator
 from tallybayes.table.model import TableModel
 

@@ -1,6 +1,6 @@
 """Plots on Matplotlib axes, and one self-contained HTML page of them. These need the `plot` extra."""
 
-from tallybayes.core.errors import MissingExtraError
+from tallybayes.errors import MissingExtraError
 
 try:
     import jinja2  # noqa: F401
@@ -8,7 +8,7 @@ try:
 except ModuleNotFoundError:
     raise MissingExtraError("Plotting", "plot") from None
 
-from tallybayes.report.learnt import plot_distribution, plot_top_features
+from tallybayes.report.features import plot_distribution, plot_top_features
 from tallybayes.report.page import write_report
 from tallybayes.report.quality import plot_confusion, plot_coverage, plot_reliability
 from tallybayes.report.results import evaluate

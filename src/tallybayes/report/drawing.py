@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import PercentFormatter
 
-from tallybayes.core.printable import shortened
-from tallybayes.core.types import Floats
+from tallybayes.arrays import Floats
+from tallybayes.printable import shortened
 
 BLUE, ORANGE, GREY = "#2f7ed8", "#e8702a", "#8a919c"
 PALETTE = (BLUE, ORANGE, "#2a9d6f", "#a35bc4", "#c9a227", "#5b6472")

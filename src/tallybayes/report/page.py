@@ -8,14 +8,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tallybayes.core.atomic import replacing
-from tallybayes.core.errors import InputError
+from tallybayes.atomic import replacing
 from tallybayes.core.model import Model
-from tallybayes.core.printable import counted, percent, shortened
-from tallybayes.core.working.blocks import Block, Figure, Table
-from tallybayes.core.working.description import Description
-from tallybayes.core.working.render.html import STYLE, render
-from tallybayes.report import learnt, quality
+from tallybayes.errors import InputError
+from tallybayes.explain.blocks import Block, Figure, Table
+from tallybayes.explain.description import Description
+from tallybayes.explain.render.html import STYLE, render
+from tallybayes.printable import counted, percent, shortened
+from tallybayes.report import features, quality
 from tallybayes.report.drawing import svg
 from tallybayes.report.results import Results, evaluate
 
@@ -57,7 +57,7 @@ def page(model: Model[Any], results: Results | None, title: str) -> str:
         telling={label: telling[label] for label in (description.classes[place] for place in places)},
         columns=list(_columns(description)),
         unused=[column.name for column in description.columns if not column.count[-1]],
-        classes_drawn=learnt.MOST_CLASSES,
+        classes_drawn=features.MOST_CLASSES,
         results=results,
         terms=_TERMS,
         **_quality(results) if results else {},
@@ -81,9 +81,9 @@ def _class_table(description: Description, places: list[int], results: Results |
 
 
 def _columns(description: Description) -> Iterator[dict[str, Any]]:
-    places, size = description.largest_classes(learnt.MOST_CLASSES), learnt.size_for(description)
+    places, size = description.largest_classes(features.MOST_CLASSES), features.size_for(description)
     for column in [column for column in description.columns if column.count[-1]][:_MOST_COLUMNS]:
-        plot = svg(partial(learnt.draw_distribution, description, column), size)
+        plot = svg(partial(features.draw_distribution, description, column), size)
         table = column.table(description.classes, places, digits=4)
         yield {"name": column.name, "kind": column.kind, "note": column.note, "plot": Markup(plot), "table": table}
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.core.distinct import as_list
-from tallybayes.core.evaluation import Evaluation
+from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels
+from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
-from tallybayes.core.working.explanation import Explanation
+from tallybayes.explain.explanation import Explanation
 
 MISTAKES = 10
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError
+from tallybayes.errors import InputError
 from tallybayes.sources.origin import Origin
 
 BLOCK_BYTES = 1 << 23

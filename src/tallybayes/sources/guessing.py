@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
 from tallybayes.sources.dates import is_date, is_time_of_day, parse_span, shown_order
 from tallybayes.sources.numbers import readings, shown_decimal
 from tallybayes.sources.options import ReadOptions

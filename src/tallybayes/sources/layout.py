@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.core.printable import counted
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.printable import counted
 from tallybayes.sources.dates import is_date
 from tallybayes.sources.numbers import readings
 from tallybayes.sources.options import ReadOptions

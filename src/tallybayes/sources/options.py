@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.errors import InputError, listed, quoted
 
 FORMATS = ("csv", "excel", "parquet", "jsonl", "fasttext", "lines", "mail")
 KINDS = ("number", "date", "boolean", "category", "text", "ignore")

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError
+from tallybayes.errors import InputError
 
 LABEL, TEXT = "label", "text"
 MOST_COLUMNS = 20_000

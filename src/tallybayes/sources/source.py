@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.core.errors import InputError, listed, quoted
+from tallybayes.errors import InputError, listed, quoted
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.folders import expand
 from tallybayes.sources.guessing import guess_kind, spell, units_of
 from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, Part, peeked, text_batch
-from tallybayes.sources.remarks import Remarks
 from tallybayes.sources.spelling import Spelling, each_distinct
 from tallybayes.sources.units import Units
-from tallybayes.table.cells import category
+from tallybayes.table.inputs.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
@@ -40,11 +40,11 @@ class Source:
             raise InputError("There is nothing to read. Name a file, or - for standard input.")
         if sum(path == "-" for path, _ in inputs) > 1:
             raise InputError("Standard input can be read only once, but - is given twice.")
-        self.options, self._remarks = options, Remarks()
-        self._inputs = [pair for path, label in inputs for pair in expand(Origin(path), label, self._remarks)]
+        self.options, self._log = options, ReadLog()
+        self._inputs = [pair for path, label in inputs for pair in expand(Origin(path), label, self._log)]
         self.origins = [origin for origin, _ in self._inputs]
         self.name = self.origins[0].name
-        self.first, self.sample = self._open(0, options, self._remarks)
+        self.first, self.sample = self._open(0, options, self._log)
         self.columns = self.first.columns
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
         self.warn: Callable[..., None] = warnings.warn
@@ -132,22 +132,22 @@ class Source:
         if list(kinds.items()) != [(column, spelling.kind) for column, spelling in self._spellings.items()]:
             self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
             self.units.meet(self.name, units_of(self.sample, self._spellings))
-        return _values(self.sample, self._spellings, self.name, 0, Remarks())
+        return _values(self.sample, self._spellings, self.name, 0, ReadLog())
 
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
-        remarks = self._remarks if self._unread else Remarks()
+        log = self._log if self._unread else ReadLog()
         first = self.sample_values(kinds)
         options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
         for index, origin in list(enumerate(self.origins))[self.share]:
             is_open = self._unread and not index
-            part, sample = (self.first, self.sample) if is_open else self._open(index, options, remarks)
+            part, sample = (self.first, self.sample) if is_open else self._open(index, options, log)
             self._unread = False
             if last:
                 origin.stop_keeping()
-            names = self._names_in(part, kinds, origin.name, remarks)
+            names = self._names_in(part, kinds, origin.name, log)
             spellings = self._spellings
             if index:
                 sample = _aligned(sample, names)
@@ -158,20 +158,20 @@ class Source:
                 self._check_labels(part, kinds, origin.name)
                 if len(cells):
                     cells = _aligned(cells, names) if index else cells
-                    values = _values(cells, spellings, origin.name, row, remarks)
+                    values = _values(cells, spellings, origin.name, row, log)
                     yield Batch(cells, _like(first, values, kinds, origin.name))
                     row += len(cells)
-            remarks.add(origin.name, not row and len(self.origins) > 1, "input", "holds no rows")
-        remarks.warn(self.warn)
+            log.add(origin.name, not row and len(self.origins) > 1, "input", "holds no rows")
+        log.warn(self.warn)
 
-    def _open(self, index: int, options: ReadOptions, remarks: Remarks) -> tuple[Part, pa.RecordBatch]:
+    def _open(self, index: int, options: ReadOptions, log: ReadLog) -> tuple[Part, pa.RecordBatch]:
         """An input and its first rows."""
         origin, label = self._inputs[index]
         if index and self.first.named:
             options = replace(options, expected=self.columns)
         if label is not None:
             options = replace(options, prose=True)
-        part = open_part(origin, options, remarks)
+        part = open_part(origin, options, log)
         if label is not None:
             if LABEL in part.columns:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")
@@ -184,9 +184,9 @@ class Source:
     def _samples(self) -> Iterator[pa.RecordBatch]:
         yield self.sample
         for index in range(len(self._inputs)):
-            yield from self._open(index, self.options, Remarks())[0].batches
+            yield from self._open(index, self.options, ReadLog())[0].batches
 
-    def _names_in(self, part: Part, needed: Iterable[str], where: str, remarks: Remarks) -> dict[str, str | None]:
+    def _names_in(self, part: Part, needed: Iterable[str], where: str, log: ReadLog) -> dict[str, str | None]:
         """What another input calls each of the first one's columns."""
         names = {column: match_column(column, part.columns) for column in self.columns}
         if not (part.named and self.first.named):
@@ -199,7 +199,7 @@ class Source:
                 f"{listed(part.columns)}. Files that are read together need the same columns."
             )
         if not part.text and (extra := [column for column in part.columns if column not in names.values()]):
-            remarks.add(where, len(extra), "column", f"left out, which {self.name} lacks: {listed(extra)}")
+            log.add(where, len(extra), "column", f"left out, which {self.name} lacks: {listed(extra)}")
         return names
 
     def _check_labels(self, part: Part, kinds: Mapping[str, str], where: str) -> None:
@@ -221,14 +221,14 @@ def _aligned(cells: pa.RecordBatch, names: Mapping[str, str | None]) -> pa.Recor
 
 
 def _values(
-    cells: pa.RecordBatch, spellings: Mapping[str, Spelling], where: str, row: int, remarks: Remarks
+    cells: pa.RecordBatch, spellings: Mapping[str, Spelling], where: str, row: int, log: ReadLog
 ) -> pa.RecordBatch:
     values = {}
     for column, spelling in spellings.items():
         values[column], unread = spelling.read(cells[column])
         if unread is not None and unread.true_count:
             at = pc.index(unread, True).as_py()
-            remarks.add(
+            log.add(
                 where,
                 unread.true_count,
                 "cell",

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tallybayes.sources.dates import parse_date, parse_span
 from tallybayes.sources.numbers import parse_number
-from tallybayes.table.cells import NO_CATEGORY
+from tallybayes.table.inputs.cells import NO_CATEGORY
 
 _NO_CATEGORY = ("", *NO_CATEGORY)
 NO_VALUE = (*_NO_CATEGORY, "na", "N.A.", "n.a.", "NAN", "NaT", "Null", "None", "none", "-", "--", "–", "—", ".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
 
 FRACTIONS = ""
 """In place of a unit: small bare numbers, which is how a workbook holds percentages."""

@@ -6,36 +6,36 @@ from typing import Any, Self
 
 import numpy as np
 
+from tallybayes.arrays import Record
+from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
-from tallybayes.core.distinct import as_list
-from tallybayes.core.errors import InputError, MissingExtraError, quoted
+from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
-from tallybayes.core.learnt import Learnt
-from tallybayes.core.posterior import Job
-from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
+from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.threads import lock_for
 from tallybayes.core.tuned import TunedModel
-from tallybayes.core.tuning import Tuning
-from tallybayes.core.types import Record
-from tallybayes.matrix.normals import check_enough_rows, check_smoothing
-from tallybayes.table.auto import auto_scorer
-from tallybayes.table.categories import Categories
-from tallybayes.table.doubts import warn_of_strays, warn_of_unread
-from tallybayes.table.features import FIRST, Source
-from tallybayes.table.frames import Frame
-from tallybayes.table.groups import Groups
-from tallybayes.table.inputs import read_frame
-from tallybayes.table.kinds import given_kinds, kinds_of
-from tallybayes.table.naive import naive_scorer
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError, MissingExtraError, quoted
+from tallybayes.jit.threads import lock_for
+from tallybayes.matrix.scorers.normals import check_enough_rows, check_smoothing
+from tallybayes.table.features.base import FIRST, FeatureKey
+from tallybayes.table.features.categories import Categories
+from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.inputs.doubts import warn_of_strays, warn_of_unread
+from tallybayes.table.inputs.frame import Frame
+from tallybayes.table.inputs.kinds import given_kinds, kinds_of
+from tallybayes.table.inputs.reading import read_frame
+from tallybayes.table.inputs.strays import find_strays, without_strays
+from tallybayes.table.inputs.survey import Survey, draw_sample
+from tallybayes.table.methods.auto import auto_scorer
+from tallybayes.table.methods.naive import naive_scorer
+from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.planning import plan_auto
-from tallybayes.table.scorer import Scorer
 from tallybayes.table.storage import tally_from, tally_record
-from tallybayes.table.strays import find_strays, without_strays
-from tallybayes.table.survey import Survey, draw_sample
 from tallybayes.table.tally import TableTally
-from tallybayes.table.tuning import tune
+from tallybayes.table.tuning.search import tune
 
 METHODS = ("auto", "naive")
 
@@ -89,7 +89,7 @@ class TableModel(TunedModel[TableTally]):
             tally = self._fitted().counts.tally
             if tally.kinds.get(column) not in ("category", "boolean"):
                 raise InputError(f"The model has no column of categories named {quoted(column)}.")
-            feature = tally.features.get(Source(column))
+            feature = tally.features.get(FeatureKey(column))
             if not isinstance(feature, Categories):
                 return []
             weights = feature.counts[:, FIRST : feature.cells].sum(axis=0)
@@ -106,9 +106,9 @@ class TableModel(TunedModel[TableTally]):
         [32.0, 30.0]
         """
         twin = self._copy()
-        learnt = twin._fitted()
-        counts = Counts(learnt.counts.classes.taking(np.zeros(0, np.int64)), learnt.counts.tally.blank(0))
-        twin._learnt = replace(learnt, counts=counts, declared=None)
+        state = twin._fitted()
+        counts = Counts(state.counts.classes.taking(np.zeros(0, np.int64)), state.counts.tally.blank(0))
+        twin._state = replace(state, counts=counts, declared=None)
         return twin
 
     def to_sql(self, table: str | tuple[str, ...], dialect: str) -> str:
@@ -126,7 +126,7 @@ class TableModel(TunedModel[TableTally]):
         >>> database.close()
         """
         try:
-            from tallybayes.table.sql import select
+            from tallybayes.table.sql.query import select
         except ImportError as error:
             raise MissingExtraError("Exporting SQL", "sql") from error
         with lock_for(self):
@@ -158,7 +158,7 @@ class TableModel(TunedModel[TableTally]):
         if self.method == "auto":
             tally = plan_auto(kinds, sample, survey.classes)
         else:
-            tally = TableTally.empty(self.method, kinds, {}, Groups.none(), 0)
+            tally = TableTally.empty(self.method, kinds, {}, Interactions.none(), 0)
         return replace(tally, strays=frozenset(strays))
 
     def _check_settings(self) -> None:
@@ -199,19 +199,19 @@ class TableModel(TunedModel[TableTally]):
         sample = replace(sample, rows=without_strays(sample.rows, counts.tally.strays))
         return tune(counts.tally, counts.classes, sample, learnt, self.n_jobs)
 
-    def _derive(self, learnt: Learnt[TableTally]) -> Scorer:
-        tally, log_prior = learnt.counts.tally, self._log_prior(learnt, self.fit_prior)
+    def _derive(self, state: FittedState[TableTally]) -> TableScorer:
+        tally, log_prior = state.counts.tally, self._log_prior(state, self.fit_prior)
         if self.method == "auto":
-            return auto_scorer(tally, learnt.counts.classes, log_prior, learnt.tuning)
+            return auto_scorer(tally, state.counts.classes, log_prior, state.tuning)
         return naive_scorer(tally, log_prior, float(self.alpha), self.var_smoothing, self.ddof)
 
-    def _job(self, scorer: Scorer, rows: Frame) -> Job:
+    def _job(self, scorer: TableScorer, rows: Frame) -> Job:
         return scorer.job(rows)
 
-    def _working(self) -> Any:
-        from tallybayes.table.working import TableWorking
+    def _explainer(self) -> Any:
+        from tallybayes.table.explainer import TableExplainer
 
-        return TableWorking(self)
+        return TableExplainer(self)
 
     def _tally_record(self, tally: TableTally) -> Record:
         return tally_record(tally)

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Array, Bytes
 from tallybayes.core.classes import Classes
-from tallybayes.core.sample import Sample
-from tallybayes.core.types import Array, Bytes
-from tallybayes.table.bins import MOST_BINS, Bins, Points, even_runs, quantile_cuts
-from tallybayes.table.categories import Categories, spelt
-from tallybayes.table.features import FIRST, MISSING, UNSEEN, Feature, Source
-from tallybayes.table.groups import Groups, margins
-from tallybayes.table.kinds import NUMERIC
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.table.features.base import FIRST, MISSING, UNSEEN, Feature, FeatureKey
+from tallybayes.table.features.bins import MOST_BINS, Bins, Points, even_runs, quantile_cuts
+from tallybayes.table.features.block import PERIODS, BlockValues
+from tallybayes.table.features.categories import Categories, spelt
+from tallybayes.table.features.interactions import Interactions, margins
+from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.tally import TableTally
-from tallybayes.table.values import PERIODS, Values
 
 LEAST_ROWS = 50
 """With fewer values than this, a column's numbers are kept as they are, and it joins no group."""
@@ -25,33 +25,33 @@ _MOST_GROUP_CELLS = 1_500_000  # Times classes.
 
 
 def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableTally:
-    values = Values(sample.rows, kinds)
-    features: dict[Source, Feature] = {}
+    values = BlockValues(sample.rows, kinds)
+    features: dict[FeatureKey, Feature] = {}
     for name, kind in kinds.items():
         if kind in NUMERIC:
             features |= _binned(values, name, sample.copies)
         elif kind in ("category", "boolean"):
-            features[Source(name)] = _commonest(values, name, sample.copies)
-    fixed = {source: feature for source, feature in features.items() if not isinstance(feature, Points)}
-    groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Groups.none()
+            features[FeatureKey(name)] = _commonest(values, name, sample.copies)
+    fixed = {key: feature for key, feature in features.items() if not isinstance(feature, Points)}
+    groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Interactions.none()
     return TableTally.empty("auto", kinds, fixed | features, groups, len(classes))
 
 
-def _binned(values: Values, name: Any, copies: Array) -> dict[Source, Feature]:
+def _binned(values: BlockValues, name: Any, copies: Array) -> dict[FeatureKey, Feature]:
     numbers = values.numbers(name)
     finite = np.isfinite(numbers)
     if copies[finite].sum() < LEAST_ROWS or not (span := numbers[finite].max() / 2 - numbers[finite].min() / 2):
         return {}
-    features: dict[Source, Feature] = {}
+    features: dict[FeatureKey, Feature] = {}
     # Dates that do not span a cycle twice say nothing of it that they do not say themselves.
     for period in (0.0, *(period for period in PERIODS if values.kinds[name] == "date" and span >= period)):
         points, rows = np.unique(values.numbers(name, period)[finite], return_counts=True)
         if len(points) > 1:
-            features[Source(name, period)] = Bins.cut_at(quantile_cuts(points, rows, MOST_BINS), 0)
+            features[FeatureKey(name, period)] = Bins.cut_at(quantile_cuts(points, rows, MOST_BINS), 0)
     return features
 
 
-def _commonest(values: Values, name: Any, copies: Array) -> Categories:
+def _commonest(values: BlockValues, name: Any, copies: Array) -> Categories:
     """Categories whose planned values are the commonest. Those that a coarse band holds come first."""
     if copies.sum() < LEAST_ROWS:
         return Categories.of([], 0)
@@ -64,11 +64,11 @@ def _commonest(values: Values, name: Any, copies: Array) -> Categories:
     return Categories.of(sorted(ranked[:_COARSE_CATEGORIES]) + sorted(ranked[_COARSE_CATEGORIES:_FINE_LEVELS]), 0)
 
 
-def _groups(features: dict[Source, Feature], values: Values, sample: Sample, classes: int) -> Groups:
+def _groups(features: dict[FeatureKey, Feature], values: BlockValues, sample: Sample, classes: int) -> Interactions:
     """Pairs of the strongest features at a fine grain, and pairs and threes of the very strongest at a coarse one."""
     fine, coarse, strength = {}, {}, {}
-    for place, (source, feature) in enumerate(features.items()):
-        cells = values.cells({source: feature})[0]
+    for place, (key, feature) in enumerate(features.items()):
+        cells = values.cells({key: feature})[0]
         rows = np.bincount(cells, minlength=feature.cells)
         if np.count_nonzero(rows) > 1:
             fine[place], coarse[place] = _levels(feature, rows, True), _levels(feature, rows, False)
@@ -79,10 +79,12 @@ def _groups(features: dict[Source, Feature], values: Values, sample: Sample, cla
         if groups.cells * classes <= _MOST_GROUP_CELLS:
             return groups
         strongest.pop()
-    return Groups.none()
+    return Interactions.none()
 
 
-def _groups_of(paired: list[int], in_threes: list[int], fine: dict[int, Bytes], coarse: dict[int, Bytes]) -> Groups:
+def _groups_of(
+    paired: list[int], in_threes: list[int], fine: dict[int, Bytes], coarse: dict[int, Bytes]
+) -> Interactions:
     bands = [(0, np.zeros(FIRST + MOST_BINS, np.uint8)), *((place, fine[place]) for place in paired)]
     fine_bands, coarse_bands = range(1, len(bands)), []
     for place in in_threes:
@@ -93,7 +95,9 @@ def _groups_of(paired: list[int], in_threes: list[int], fine: dict[int, Bytes], 
             bands.append((place, coarse[place]))
     pairs = dict.fromkeys([*combinations(fine_bands, 2), *combinations(coarse_bands, 2)])
     members = [*margins(len(bands)).tolist(), *((*pair, 0) for pair in pairs), *combinations(coarse_bands, 3)]
-    return Groups(np.array([place for place, _ in bands]), np.array([levels for _, levels in bands]), np.array(members))
+    return Interactions(
+        np.array([place for place, _ in bands]), np.array([levels for _, levels in bands]), np.array(members)
+    )
 
 
 def _levels(feature: Feature, rows: Array, is_fine: bool) -> Bytes:

@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from tallybayes.arrays import Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.modelfile import require, stored
-from tallybayes.core.types import Record
-from tallybayes.matrix.moments import Moments
-from tallybayes.table.bins import MOST_BINS, Bins, Points
-from tallybayes.table.categories import Categories
-from tallybayes.table.features import FIRST, UNSEEN, Feature, Source
-from tallybayes.table.groups import Groups
-from tallybayes.table.kinds import KINDS, NUMERIC
+from tallybayes.core.storage.modelfile import require, stored
+from tallybayes.matrix.tallies.moments import Moments
+from tallybayes.table.features.base import FIRST, UNSEEN, Feature, FeatureKey
+from tallybayes.table.features.bins import MOST_BINS, Bins, Points
+from tallybayes.table.features.block import PERIODS
+from tallybayes.table.features.categories import Categories
+from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.inputs.kinds import KINDS, NUMERIC
 from tallybayes.table.tally import TableTally
-from tallybayes.table.values import PERIODS
-from tallybayes.text.tally import TextTally
+from tallybayes.text.counts.tally import TextTally
 
 
 def tally_record(tally: TableTally) -> Record:
@@ -21,7 +21,7 @@ def tally_record(tally: TableTally) -> Record:
         "method": tally.method,
         "kinds": tally.kinds,
         "strays": [name for name in tally.kinds if name in tally.strays],
-        "features": [source._asdict() | feature.to_record() for source, feature in tally.features.items()],
+        "features": [key._asdict() | feature.to_record() for key, feature in tally.features.items()],
         "groups": tally.groups.to_record() | {"counts": tally.group_counts},
         "moments": tally.moments.to_record() if tally.numeric else None,
         "texts": {name: words.to_record() for name, words in tally.texts.items()},
@@ -31,11 +31,13 @@ def tally_record(tally: TableTally) -> Record:
 def tally_from(record: Record, classes: Classes) -> TableTally:
     method, kinds, size = record["method"], dict(record["kinds"]), len(classes)
     require(method in ("auto", "naive") and set(kinds.values()) <= {*KINDS, "empty"}, "the method or a column's kind")
-    features = {Source(saved["column"], saved["period"]): _feature_from(saved, size) for saved in record["features"]}
+    features = {
+        FeatureKey(saved["column"], saved["period"]): _feature_from(saved, size) for saved in record["features"]
+    }
     for (name, period), feature in features.items():
         fitting = ("category", "boolean") if isinstance(feature, Categories) else NUMERIC
         require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
-    groups = Groups.from_record(record["groups"], sum(not isinstance(f, Points) for f in features.values()))
+    groups = Interactions.from_record(record["groups"], sum(not isinstance(f, Points) for f in features.values()))
     group_counts = stored(record["groups"], "counts", np.float64, size, groups.cells, least=0)
     tally = TableTally.empty(method, kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")

@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import ForgetError, InputError, listed, quoted
 from tallybayes.core.labels import Labels
 from tallybayes.core.tally import rows_of_classes
-from tallybayes.core.threads import even_bounds, spread, thread_count
-from tallybayes.core.types import Floats, Ints
-from tallybayes.matrix.cells import LARGEST
-from tallybayes.matrix.columns import Columns
-from tallybayes.matrix.moments import Moments
-from tallybayes.matrix.rows import Dense
-from tallybayes.table import prose
-from tallybayes.table.bins import Points
-from tallybayes.table.categories import Categories, veiled
-from tallybayes.table.features import MISSING, Feature, Source, count_cells
-from tallybayes.table.frames import Frame
-from tallybayes.table.groups import Groups
-from tallybayes.table.kinds import NUMERIC, infer_kinds
-from tallybayes.table.values import PERIODS, Values, check_counts
-from tallybayes.text.tally import TextTally
+from tallybayes.errors import ForgetError, InputError, listed, quoted
+from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.matrix.inputs.blocks import LARGEST
+from tallybayes.matrix.inputs.column_names import ColumnNames
+from tallybayes.matrix.inputs.dense import Dense
+from tallybayes.matrix.tallies.moments import Moments
+from tallybayes.table.features import text
+from tallybayes.table.features.base import MISSING, Feature, FeatureKey, count_cells
+from tallybayes.table.features.bins import Points
+from tallybayes.table.features.block import PERIODS, BlockValues, check_counts
+from tallybayes.table.features.categories import Categories, hashed
+from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.inputs.frame import Frame
+from tallybayes.table.inputs.kinds import NUMERIC, infer_kinds
+from tallybayes.text.counts.tally import TextTally
 
 _ROUNDING = 1e-11
 _HOW_TO_MERGE = (
@@ -39,8 +39,8 @@ class TableTally:
 
     method: str
     kinds: dict[Any, str]
-    features: dict[Source, Feature]
-    groups: Groups
+    features: dict[FeatureKey, Feature]
+    groups: Interactions
     group_counts: Floats
     moments: Moments
     texts: dict[Any, TextTally]
@@ -49,14 +49,14 @@ class TableTally:
 
     @classmethod
     def empty(
-        cls, method: str, kinds: dict[Any, str], features: dict[Source, Feature], groups: Groups, classes: int
+        cls, method: str, kinds: dict[Any, str], features: dict[FeatureKey, Feature], groups: Interactions, classes: int
     ) -> "TableTally":
         """A tally with no rows. Columns that have none of these `features` get those that need no plan."""
-        blank = {source: feature.blank(classes) for source, feature in features.items()}
-        planned = {source.column for source in features}
+        blank = {key: feature.blank(classes) for key, feature in features.items()}
+        planned = {key.column for key in features}
         for name in (name for name in kinds if name not in planned):
             blank |= _unplanned(method, name, kinds[name], classes)
-        texts = {name: prose.blank(method, classes) for name, kind in kinds.items() if kind == "text"}
+        texts = {name: text.blank(method, classes) for name, kind in kinds.items() if kind == "text"}
         moments = Moments.none(numeric_columns(kinds), classes)
         return cls(
             method, dict(kinds), blank, groups, np.zeros((classes, groups.cells)), moments, texts, np.zeros(classes)
@@ -101,10 +101,10 @@ class TableTally:
 
     def learn(self, block: Frame, labels: Labels) -> None:
         """Add a block of rows in place, whose labels are coded by this tally's classes. Bad cells change nothing."""
-        values, every = Values(block, self.kinds), np.arange(len(self.weight))
+        values, every = BlockValues(block, self.kinds), np.arange(len(self.weight))
         weights = np.ones(len(block)) if labels.weights is None else labels.weights
         moments = self._moments_of(values, labels)
-        texts = {name: prose.tally_of(block.columns[name], labels, tally) for name, tally in self.texts.items()}
+        texts = {name: text.tally_of(block.columns[name], labels, tally) for name, tally in self.texts.items()}
         cells = values.cells(self.features, grow=True)
         for name, tally in texts.items():
             self.texts[name].add(tally, every)
@@ -146,10 +146,10 @@ class TableTally:
         if filled := [name for name, kind in other.kinds.items() if kind != self.kinds[name]]:
             raise _never_learnt(f"column {quoted(filled[0])} has had no values")
         changes: list[tuple[Floats, Any, Floats]] = []
-        for source, feature in self.features.items():
-            cells, counts = feature.aligned(other.features[source], False)
+        for key, feature in self.features.items():
+            cells, counts = feature.aligned(other.features[key], False)
             at = where[:, None], cells
-            what = f"these values of column {quoted(source.column)}"
+            what = f"these values of column {quoted(key.column)}"
             changes.append((feature.counts, at, self._rest(feature.counts[at], counts, where, left, what)))
         rest = self._rest(self.group_counts[where], other.group_counts, where, left, "these values together")
         changes.append((self.group_counts, where, rest))
@@ -160,7 +160,7 @@ class TableTally:
             counts[place] = rest
         for feature, (_, place, _) in zip(self.features.values(), changes, strict=False):
             if isinstance(feature, Categories):
-                feature.veil_forgotten(place[1])
+                feature.hash_forgotten(place[1])
         self.moments, self.weight = moments, left.weight.copy()
 
     def _rest(self, held: Floats, taken: Floats, where: Ints, left: Classes, what: str) -> Floats:
@@ -174,7 +174,7 @@ class TableTally:
         rest[emptied | ((rest <= noise) & (taken > 0))] = 0
         return rest
 
-    def _moments_of(self, values: Values, labels: Labels) -> Moments:
+    def _moments_of(self, values: BlockValues, labels: Labels) -> Moments:
         if not self.moments.columns.count:
             return self.moments.with_classes(np.full(len(self.weight), -1))
         table = values.table(self.numeric)
@@ -216,9 +216,9 @@ class TableTally:
         return replace(self, kinds=recast.kinds, features=features, moments=recast.moments, texts=texts)
 
     def _check_bins(self, other: "TableTally") -> None:
-        sources = self.features | other.features
+        keys = self.features | other.features
         shared = self.features.keys() & other.features.keys()
-        if unlike := [s.column for s in sources if s not in shared or not self.features[s].matches(other.features[s])]:
+        if unlike := [s.column for s in keys if s not in shared or not self.features[s].matches(other.features[s])]:
             raise InputError(
                 f"Cannot merge these models: their bins differ in {listed(dict.fromkeys(unlike))}. {_HOW_TO_MERGE}"
             )
@@ -228,20 +228,22 @@ class TableTally:
     def _banded(self) -> Iterable[Any]:
         """What the levels of the groups stand for."""
         features = list(self.features.items())
-        for source, feature in (features[place] for place in self.groups.features):
-            yield source, isinstance(feature, Categories) and list(map(veiled, feature.values(feature.planned)))
+        for key, feature in (features[place] for place in self.groups.features):
+            yield key, isinstance(feature, Categories) and list(map(hashed, feature.values(feature.planned)))
 
 
-def _unplanned(method: str, name: Any, kind: str, classes: int) -> dict[Source, Feature]:
+def _unplanned(method: str, name: Any, kind: str, classes: int) -> dict[FeatureKey, Feature]:
     if kind in ("category", "boolean"):
-        return {Source(name): Categories.of([], classes)}
+        return {FeatureKey(name): Categories.of([], classes)}
     if kind == "kernel" or (kind in NUMERIC and method == "auto"):
-        return {Source(name, period): Points.none(classes) for period in (0.0, *(PERIODS if kind == "date" else ()))}
+        return {
+            FeatureKey(name, period): Points.none(classes) for period in (0.0, *(PERIODS if kind == "date" else ()))
+        }
     return {}
 
 
-def numeric_columns(kinds: dict[Any, str]) -> Columns:
-    return Columns.named(str(name) for name, kind in kinds.items() if kind in NUMERIC)
+def numeric_columns(kinds: dict[Any, str]) -> ColumnNames:
+    return ColumnNames.named(str(name) for name, kind in kinds.items() if kind in NUMERIC)
 
 
 def _subtract_texts(mine: dict[Any, TextTally], theirs: dict[Any, TextTally], where: Ints, left: Classes) -> None:

@@ -4,31 +4,31 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
+from tallybayes.arrays import Record
+from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
-from tallybayes.core.errors import InputError
 from tallybayes.core.labels import Labels
-from tallybayes.core.learnt import Learnt
-from tallybayes.core.modelfile import require
-from tallybayes.core.posterior import Job
-from tallybayes.core.sample import Sample
 from tallybayes.core.settings import check_choice, check_flag, check_number
+from tallybayes.core.state import FittedState
+from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
-from tallybayes.core.threads import lock_for
 from tallybayes.core.tuned import TunedModel
-from tallybayes.core.tuning import Tuning
-from tallybayes.core.types import Record
-from tallybayes.text import auto, nbsvm, textbook
-from tallybayes.text.cells import in_fixed_point
-from tallybayes.text.documents import Documents, Tokenizer, read_documents
-from tallybayes.text.features import Features, word_list
-from tallybayes.text.keys import LONGEST_NGRAM
-from tallybayes.text.scorer import Scorer
-from tallybayes.text.tally import TextTally
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError
+from tallybayes.jit.threads import lock_for
+from tallybayes.text.counts.kernels import in_fixed_point
+from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods import auto, nbsvm, textbook
+from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.tokenize.documents import Documents, Tokenizer, read_documents
+from tallybayes.text.tokenize.features import FeatureOptions, word_list
+from tallybayes.text.tokenize.keys import LONGEST_NGRAM
 
 METHODS = ("auto", "nbsvm", "multinomial", "bernoulli", "complement")
 _TUNED = ("auto", "nbsvm")
 
-_shared_features = lru_cache(maxsize=8)(Features)  # A long list of words is then entered once, not once a batch.
+_shared_features = lru_cache(maxsize=8)(FeatureOptions)  # A long list of words is then entered once, not once a batch.
 
 
 class TextModel(TunedModel[TextTally]):
@@ -90,9 +90,9 @@ class TextModel(TunedModel[TextTally]):
             check_number("max_features", max_features, least=1, whole=True)
         self._check_can("be pruned")
         with lock_for(self):
-            learnt = self._fitted()
-            tally = learnt.counts.tally.pruned(min_count, max_features)
-            self._learnt = replace(learnt, counts=Counts(learnt.counts.classes, tally), scorer=None)
+            state = self._fitted()
+            tally = state.counts.tally.pruned(min_count, max_features)
+            self._state = replace(state, counts=Counts(state.counts.classes, tally), scorer=None)
         return self
 
     def _check_settings(self) -> None:
@@ -113,7 +113,7 @@ class TextModel(TunedModel[TextTally]):
     def _check_tally(self, tally: TextTally) -> None:
         tally.features.check_same(self._features(), "The settings are not those that the model was fitted with")
 
-    def _features(self) -> Features:
+    def _features(self) -> FeatureOptions:
         tuned = self.method in _TUNED
         return _shared_features(
             int(self.ngrams or (2 if tuned else 1)),
@@ -161,28 +161,28 @@ class TextModel(TunedModel[TextTally]):
                 'and are no tally that can be added to. Fit it again on all the rows, or use method="auto".'
             )
 
-    def _derive(self, learnt: Learnt[TextTally]) -> Scorer:
-        tally, classes = learnt.counts.tally, learnt.counts.classes
-        log_prior = self._log_prior(learnt, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
+    def _derive(self, state: FittedState[TextTally]) -> TextScorer:
+        tally, classes = state.counts.tally, state.counts.classes
+        log_prior = self._log_prior(state, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
         alpha = self._alpha()
         if self.method == "auto":
-            return auto.scorer(tally, classes, learnt.tuning, log_prior, log_prior, alpha)
+            return auto.scorer(tally, classes, state.tuning, log_prior, log_prior, alpha)
         if self.method == "nbsvm":
-            return nbsvm.scorer(tally, classes, learnt.tuning, log_prior, alpha)
+            return nbsvm.scorer(tally, classes, state.tuning, log_prior, alpha)
         if self.method == "bernoulli":
             return textbook.bernoulli(tally, alpha, log_prior, log_prior, classes.weight)
         if self.method == "complement":
-            start = self._complement_start(learnt, log_prior, asked=self.prior_from == "tokens")
+            start = self._complement_start(state, log_prior, asked=self.prior_from == "tokens")
             return textbook.complement(tally, alpha, log_prior, start)
         return textbook.multinomial(tally, alpha, log_prior, log_prior)
 
-    def _job(self, scorer: Scorer, rows: Documents) -> Job:
+    def _job(self, scorer: TextScorer, rows: Documents) -> Job:
         return scorer.job(rows)
 
-    def _working(self) -> Any:
-        from tallybayes.text.working import TextWorking
+    def _explainer(self) -> Any:
+        from tallybayes.text.explainer import TextExplainer
 
-        return TextWorking(self)
+        return TextExplainer(self)
 
     def _saved_settings(self) -> Record:
         features = self._features()

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tallybayes.core.working.evidence import Piece, Placed
-from tallybayes.text.spans import spans_of
-from tallybayes.text.vocabulary import START_SPELLING
+from tallybayes.explain.evidence import Piece, Placed
+from tallybayes.text.tokenize.spans import spans_of
+from tallybayes.text.tokenize.vocabulary import START_SPELLING
 from tallybayes.text.words import Words
 
 _MOST_PLACED = 20_000  # Characters.

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from tallybayes.arrays import Codes
 from tallybayes.core.classes import Classes
-from tallybayes.core.types import Codes
-from tallybayes.core.working.description import Column
-from tallybayes.core.working.ranking import FeatureCounts
-from tallybayes.text.cells import UNIT
-from tallybayes.text.tally import TextTally
+from tallybayes.explain.description import ColumnSummary
+from tallybayes.explain.ranking import FeatureCounts
+from tallybayes.text.counts.kernels import UNIT
+from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.words import names_of
 
 
@@ -20,10 +20,10 @@ def feature_counts(tally: TextTally, classes: Classes, prefix: str = "", ids: Co
     return FeatureCounts(*counted, totals, lambda at: names_of(tally, counts.ids[at]), unit, prefix)
 
 
-def column(name: str, tally: TextTally, classes: Classes) -> Column:
+def column(name: str, tally: TextTally, classes: Classes) -> ColumnSummary:
     """A summary of some text, whose values are its tokens."""
     ids = tally.used_ids()
-    summary = Column.of_values(
+    summary = ColumnSummary.of_values(
         name, "text", classes.weight, feature_counts(tally, classes, ids=ids[~tally.is_sequence(ids)])
     )
     return replace(summary, note="A document adds 1/√length to a word's count." if tally.features.scaled else "")

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.core.types import Array, Bools, Codes, Floats
-from tallybayes.core.working.evidence import Term
-from tallybayes.text.documents import Documents
-from tallybayes.text.encoder import Recipe, encode_all
-from tallybayes.text.features import Features
-from tallybayes.text.scorer import Scorer
-from tallybayes.text.spans import readable
-from tallybayes.text.tally import TextTally
-from tallybayes.text.vocabulary import START_SPELLING, Vocabulary
+from tallybayes.arrays import Array, Bools, Codes, Floats
+from tallybayes.explain.evidence import Term
+from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.encoder import EncoderOptions, encode_all
+from tallybayes.text.tokenize.features import FeatureOptions
+from tallybayes.text.tokenize.spans import readable
+from tallybayes.text.tokenize.vocabulary import START_SPELLING, Vocabulary
 
 
 class Tokens(NamedTuple):
@@ -26,13 +26,13 @@ class Tokens(NamedTuple):
     names: dict[int, str]  # By id.
 
     @classmethod
-    def of(cls, document: Documents, features: Features) -> "Tokens":
-        recipe, vocabulary = Recipe(), Vocabulary()
+    def of(cls, document: Documents, features: FeatureOptions) -> "Tokens":
+        recipe, vocabulary = EncoderOptions(), Vocabulary()
         if features.stop_words:
             stopping, start, _ = (replace(features, vocabulary=None) if features.vocabulary else features).start
-            recipe, vocabulary = Recipe(stops=stopping.stops), start.copy()
+            recipe, vocabulary = EncoderOptions(stops=stopping.stops), start.copy()
         vocabulary.reserve(min(len(document.data) // 4, 1 << 16), min(len(document.data), 1 << 20))
-        ids = encode_all(document, Recipe(), vocabulary, grow=True).ids
+        ids = encode_all(document, EncoderOptions(), vocabulary, grow=True).ids
         is_stop = np.zeros(len(ids), bool)
         if features.stop_words:
             kept = encode_all(document, recipe, vocabulary).ids.tolist()[::-1]
@@ -59,7 +59,7 @@ class Words:
     tokens: Tokens
 
     @classmethod
-    def of(cls, document: Documents, scorer: Scorer) -> "Words":
+    def of(cls, document: Documents, scorer: TextScorer) -> "Words":
         tally = scorer.tally
         block = encode_all(document, tally.recipe, tally.vocabulary)
         known = tally.knows(block.ids)

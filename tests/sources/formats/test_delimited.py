@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallybayes import InputError, read
-from tallybayes.sources.remarks import ReadingWarning
+from tallybayes.sources.log import ReadingWarning
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tallybayes import InputError, read
-from tallybayes.sources.remarks import ReadingWarning
+from tallybayes.sources.log import ReadingWarning
 
 
 def test_a_workbook(tmp_path):

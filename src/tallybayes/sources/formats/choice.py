@@ -2,14 +2,14 @@
 
 import re
 
-from tallybayes.core.errors import InputError
+from tallybayes.errors import InputError
+from tallybayes.mail.mbox import is_mail
 from tallybayes.sources.decoding import detect_encoding, is_ascii
 from tallybayes.sources.formats import delimited, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
-from tallybayes.sources.mail.mbox import is_mail
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part
-from tallybayes.sources.remarks import Remarks
 
 _READERS = {
     "csv": delimited.read,
@@ -23,10 +23,10 @@ _READERS = {
 _HEAD_BYTES = 1 << 16
 
 
-def open_part(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def open_part(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     if origin.is_folder:
-        return folders.read(origin, options, remarks)
-    return _READERS[options.format or _guess_format(origin, options)](origin, options, remarks)
+        return folders.read(origin, options, log)
+    return _READERS[options.format or _guess_format(origin, options)](origin, options, log)
 
 
 def _guess_format(origin: Origin, options: ReadOptions) -> str:

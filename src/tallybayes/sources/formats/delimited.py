@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tallybayes.core.errors import InputError, quoted
-from tallybayes.core.printable import counted
+from tallybayes.errors import InputError, quoted
+from tallybayes.printable import counted
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines, count_bytes, too_long
 from tallybayes.sources.formats.dialect import SEPARATORS, first_records, guess_dialect
-from tallybayes.sources.formats.records import Dialect
+from tallybayes.sources.formats.records import CsvDialect
 from tallybayes.sources.layout import SAMPLE_ROWS, Layout, find_layout, folded, is_blank
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part, text_batch
-from tallybayes.sources.remarks import Remarks
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|合计|总计):?\s*", re.IGNORECASE)
@@ -38,7 +38,7 @@ def is_table(head: str, suffix: str, options: ReadOptions) -> bool:
     return share >= 0.9 and (dialect.separator == "\t" or not options.prose)
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     text = Lines(origin, options.encoding)
     blocks = iter(text)
     _, first = next(blocks, (1, b"\n"))
@@ -48,7 +48,7 @@ def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
     layout = find_layout(origin.name, [record.cells for record in records], options)
     skipped = records[layout.start - 1].end if layout.start else 0
     body = first.split(b"\n", skipped)[-1]
-    parser = _Parser(origin.name, dialect, layout, remarks)
+    parser = _Parser(origin.name, dialect, layout, log)
     separator = SEPARATORS.get(dialect.separator, quoted(dialect.separator))
     assumptions = [text.encoding or "ascii", f"separated by {separator}", *layout.assumptions]
     return Part(
@@ -60,10 +60,10 @@ def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
     )
 
 
-def without_padding(batch: pa.RecordBatch, layout: Layout, name: str, remarks: Remarks) -> pa.RecordBatch:
+def without_padding(batch: pa.RecordBatch, layout: Layout, name: str, log: ReadLog) -> pa.RecordBatch:
     """A batch of cells without its blank rows, or the copies of the header that joining files leaves."""
     if len(batch) and batch.num_columns > 2 and _TOTAL.fullmatch(batch[0][-1].as_py()):
-        remarks.add(name, 1, "row", "at the end looks like a total, but is read as data", " Delete it if it is one.")
+        log.add(name, 1, "row", "at the end looks like a total, but is read as data", " Delete it if it is one.")
     paddings = [("blank row", [""] * batch.num_columns)]
     if layout.header and batch.num_columns > 1:
         paddings.append(("repeated header row", [cell.strip() for cell in layout.header]))
@@ -75,7 +75,7 @@ def without_padding(batch: pa.RecordBatch, layout: Layout, name: str, remarks: R
             if not same.true_count:
                 break
         if same is not None and same.true_count:
-            remarks.add(name, same.true_count, noun, "skipped")
+            log.add(name, same.true_count, noun, "skipped")
             batch = batch.filter(pc.invert(same))
     return batch
 
@@ -88,8 +88,8 @@ def _first_lines(block: bytes) -> list[str]:
 
 
 class _Parser:
-    def __init__(self, name: str, dialect: Dialect, layout: Layout, remarks: Remarks) -> None:
-        self.name, self.dialect, self.layout, self.remarks = name, dialect, layout, remarks
+    def __init__(self, name: str, dialect: CsvDialect, layout: Layout, log: ReadLog) -> None:
+        self.name, self.dialect, self.layout, self.log = name, dialect, layout, log
         self.columns = layout.columns
 
     def batches(self, blocks: Iterator[tuple[int, bytes]]) -> Iterator[pa.RecordBatch]:
@@ -105,11 +105,11 @@ class _Parser:
                 line += count_bytes(block, "\n") - count_bytes(rest, "\n")
             if len(rest) > MOST_ROW_BYTES:
                 raise too_long(self.name, line)
-            yield without_padding(batch, self.layout, self.name, self.remarks)
+            yield without_padding(batch, self.layout, self.name, self.log)
         if rest:
             whole = self._by_arrow(rest)
             batch, _ = whole if whole and not whole[1] else self._by_records(rest, line, more=False)
-            yield without_padding(batch, self.layout, self.name, self.remarks)
+            yield without_padding(batch, self.layout, self.name, self.log)
 
     def _by_arrow(self, block: bytes) -> tuple[pa.RecordBatch, bytes] | None:
         """The whole rows of a block, and the rest. None if it is irregular: Arrow would join rows without a word."""
@@ -137,11 +137,11 @@ class _Parser:
             cells, end = record.cells, record.end
             if record.stray:
                 detail = f" The first is on line {line + record.start:,}."
-                self.remarks.add(self.name, 1, "row", "with stray quotes, each read from one line", detail)
+                self.log.add(self.name, 1, "row", "with stray quotes, each read from one line", detail)
             if len(cells) == width:
                 rows.append(cells)
             elif is_blank(cells):
-                self.remarks.add(self.name, bool(lines[record.start]), "blank row", "skipped")
+                self.log.add(self.name, bool(lines[record.start]), "blank row", "skipped")
             else:
                 rows.append(self._fitted(cells, line + record.start, lines[record.start]))
         return text_batch(self.columns, rows), "".join(text + "\n" for text in lines[end:]).encode()

@@ -7,13 +7,13 @@ from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.sources.formats.delimited import without_padding
 from tallybayes.sources.layout import SAMPLE_ROWS, find_layout
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part, text_batch
-from tallybayes.sources.remarks import Remarks
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _BATCH_CELLS = 1 << 20
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     with origin.open_seekable() as file:
         sheet, sheets = _open_sheet(file, origin.name, options.sheet)
     rows = ([_as_text(cell) for cell in row] for row in sheet.iter_rows())
@@ -31,7 +31,7 @@ def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
     def batches() -> Iterator[pa.RecordBatch]:
         body = chain(first[layout.start :], rows)
         while some := list(islice(body, _BATCH_CELLS // len(layout.columns))):
-            yield without_padding(text_batch(layout.columns, some), layout, origin.name, remarks)
+            yield without_padding(text_batch(layout.columns, some), layout, origin.name, log)
 
     which = f"sheet {quoted(sheet.name)}" + (f" of {sheets}" if sheets > 1 else "")
     return Part(layout.columns, batches(), ["a workbook", which, *layout.assumptions], bool(layout.header), ".")

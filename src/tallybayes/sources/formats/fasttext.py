@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.formats.lines import split_lines
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, TEXT, Part, peeked
-from tallybayes.sources.remarks import Remarks
 
 _MARK = r"(?:^|\s)__label__"
 
@@ -22,7 +22,7 @@ def is_fasttext(head: str) -> bool:
     return 2 * sum(bool(re.search(_MARK, line)) for line in lines) > len(lines)
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     text = Lines(origin, options.encoding)
     _, batches = peeked(_batches(text, origin.name))
     return Part([LABEL, TEXT], batches, [text.encoding or "ascii", "fastText lines"], text=TEXT)

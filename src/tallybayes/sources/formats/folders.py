@@ -6,46 +6,46 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
+from tallybayes.mail.mbox import is_mail
 from tallybayes.sources.decoding import BLOCK_BYTES, MOST_ROW_BYTES, detect_encoding, is_ascii
 from tallybayes.sources.formats import mailboxes
-from tallybayes.sources.mail.mbox import is_mail
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import TEXT, Part, text_batch
-from tallybayes.sources.remarks import Remarks
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls")
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX", "_SUCCESS", "_metadata", "_common_metadata")
 _COLUMNS = ["file", TEXT]
 
 
-def expand(origin: Origin, label: str | None, remarks: Remarks) -> list[tuple[Origin, str | None]]:
+def expand(origin: Origin, label: str | None, log: ReadLog) -> list[tuple[Origin, str | None]]:
     """The inputs that a path stands for, each with its class if a folder's name gives it one."""
     if not origin.is_folder or _is_maildir(origin.path):
         return [(origin, label)]
     entries = _entries(origin.path)
     folders = [Origin(str(entry)) for entry in entries if entry.is_dir()]
     if folders and label is None:
-        remarks.add(origin.name, len(entries) - len(folders), "file", "outside the classes' folders skipped")
-        return [pair for folder in folders for pair in expand(folder, _class_name(folder.path), remarks)]
+        log.add(origin.name, len(entries) - len(folders), "file", "outside the classes' folders skipped")
+        return [pair for folder in folders for pair in expand(folder, _class_name(folder.path), log)]
     if entries and all(entry.is_file() and Origin(str(entry)).suffix in _TABLE_SUFFIXES for entry in entries):
         return [(Origin(str(entry)), label) for entry in entries]
     return [(origin, label)]
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     maildir, paths = _is_maildir(origin.path), list(_files(origin.path))
     if not paths and not maildir:
         raise InputError(f"The folder {origin.name} holds no files.")
     origins = (Origin(str(path)) for path in paths)
     if options.format == "mail" or (options.format is None and (maildir or _mostly_mail(paths))):
-        batches = mailboxes.batches(origins, remarks, origin.name)
+        batches = mailboxes.batches(origins, log, origin.name)
         return Part(mailboxes.COLUMNS, batches, ["a Maildir" if maildir else "a folder of mail"], text=TEXT, mail=True)
-    return Part(_COLUMNS, _documents(origins, options, remarks, origin.name), ["one text in each file"], text=TEXT)
+    return Part(_COLUMNS, _documents(origins, options, log, origin.name), ["one text in each file"], text=TEXT)
 
 
-def _documents(origins: Iterable[Origin], options: ReadOptions, remarks: Remarks, at: str) -> Iterator[pa.RecordBatch]:
+def _documents(origins: Iterable[Origin], options: ReadOptions, log: ReadLog, at: str) -> Iterator[pa.RecordBatch]:
     rows, size = [], 0
     for origin in origins:
         with origin.open() as stream:
@@ -55,7 +55,7 @@ def _documents(origins: Iterable[Origin], options: ReadOptions, remarks: Remarks
             raise InputError(f"{origin.name} is longer than the limit of {MOST_ROW_BYTES >> 20} MB for a document.")
         encoding = options.encoding or ("ascii" if is_ascii(data) else detect_encoding(data))
         if encoding is None:
-            remarks.add(at, 1, "file", "skipped for not being text", f" The first is {origin.name}.")
+            log.add(at, 1, "file", "skipped for not being text", f" The first is {origin.name}.")
             continue
         rows.append((origin.name, data.decode(encoding, "replace")))
         size += len(data)

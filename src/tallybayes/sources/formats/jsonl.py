@@ -7,19 +7,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines
 from tallybayes.sources.layout import unique_names
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part, check_width, peeked
-from tallybayes.sources.remarks import Remarks
 
 Objects = list[dict[str, Any]]
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     text = Lines(origin, options.encoding)
     first, groups = peeked(filter(None, _objects(text, origin.name)))
     keys = list(dict.fromkeys(chain.from_iterable(first or [])))
@@ -32,7 +32,7 @@ def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
         for objects in groups:
             for late in set(chain.from_iterable(objects)).difference(keys):
                 what = f"with the key {quoted(late)}, which is left out because the first rows lack it"
-                remarks.add(origin.name, sum(late in row for row in objects), "row", what)
+                log.add(origin.name, sum(late in row for row in objects), "row", what)
             columns = [[row.get(key) for row in objects] for key in keys]
             yield pa.record_batch([_cells(*pair, lists) for pair in zip(columns, names, strict=True)], names=names)
 

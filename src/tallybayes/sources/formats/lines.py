@@ -6,13 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.sources.decoding import Lines
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import TEXT, Part, peeked
-from tallybayes.sources.remarks import Remarks
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     text = Lines(origin, options.encoding)
     _, batches = peeked(_batches(text))
     return Part([TEXT], batches, [text.encoding or "ascii", "one text on each line"], text=TEXT)

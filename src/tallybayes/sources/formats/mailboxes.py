@@ -4,29 +4,29 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from tallybayes.mail.mbox import split_messages
 from tallybayes.sources.decoding import BLOCK_BYTES
-from tallybayes.sources.mail.mbox import split_messages
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import TEXT, Part, text_batch
-from tallybayes.sources.remarks import Remarks
 
 COLUMNS = ["file", "message", "from", "subject", TEXT]
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
-    return Part(COLUMNS, batches([origin], remarks, origin.name), ["mail"], text=TEXT, mail=True)
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
+    return Part(COLUMNS, batches([origin], log, origin.name), ["mail"], text=TEXT, mail=True)
 
 
-def batches(origins: Iterable[Origin], remarks: Remarks, where: str) -> Iterator[pa.RecordBatch]:
-    from tallybayes.sources.mail.message import read_message
+def batches(origins: Iterable[Origin], log: ReadLog, where: str) -> Iterator[pa.RecordBatch]:
+    from tallybayes.mail.message import read_message
 
     rows, size = [], 0
     for origin in origins:
         with origin.open() as stream:
             for number, raw in enumerate(split_messages(stream), 1):
                 message = read_message(raw)
-                remarks.add(where, message.broken, "broken message", "read as far as possible")
+                log.add(where, message.broken, "broken message", "read as far as possible")
                 rows.append((origin.name, str(number), message.sender, message.subject, message.text))
                 size += len(message.text)
                 if size > BLOCK_BYTES:

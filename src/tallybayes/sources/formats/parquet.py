@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from tallybayes.core.errors import InputError, quoted
+from tallybayes.errors import InputError, quoted
 from tallybayes.sources.decoding import BLOCK_BYTES
 from tallybayes.sources.formats import periods
 from tallybayes.sources.layout import unique_names
+from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part, check_width, peeked
-from tallybayes.sources.remarks import Remarks
 
 _MOST_BATCH_ROWS = 1 << 17
 
 
-def read(origin: Origin, options: ReadOptions, remarks: Remarks) -> Part:
-    first, batches = peeked(_batches(origin, remarks))
+def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
+    first, batches = peeked(_batches(origin, log))
     assert first is not None
     check_width(origin.name, first.num_columns)
     lists = {column.name for column in first.schema if pa.types.is_nested(column.type)}
     return Part(first.schema.names, batches, ["Parquet"], typed=True, lists=lists)
 
 
-def _batches(origin: Origin, remarks: Remarks) -> Iterator[pa.RecordBatch]:
+def _batches(origin: Origin, log: ReadLog) -> Iterator[pa.RecordBatch]:
     """An empty batch that shows the columns, and then the rows."""
     import pyarrow.parquet
 
@@ -38,7 +38,7 @@ def _batches(origin: Origin, remarks: Remarks) -> Iterator[pa.RecordBatch]:
                 if freq in periods.SPELLERS:
                     spelt[place], schema = freq, schema.set(place, pa.field(names[place], pa.string()))
                 elif freq:
-                    remarks.add(origin.name, 1, "column", "of periods read as counts from 1970", " Save it as text.")
+                    log.add(origin.name, 1, "column", "of periods read as counts from 1970", " Save it as text.")
             yield pa.RecordBatch.from_pylist([], schema)
             about, done = parquet.metadata, 0
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))

@@ -1,0 +1,1 @@
+"""Bayes' rule: priors, likelihoods, and from joint log scores to the posterior."""

@@ -1,0 +1,101 @@
+"""What each kind of model supplies so that its working can be shown."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.core.bayes import posterior
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.explain.derivation import Derivation, Method
+from tallybayes.explain.description import ColumnSummary, Description, Estimate
+from tallybayes.explain.evidence import Evidence, Term
+from tallybayes.explain.explanation import Explanation
+from tallybayes.explain.factors import Share
+from tallybayes.explain.ranking import FeatureCounts, TopFeatures, top_features
+from tallybayes.jit.threads import lock_for
+
+
+class Explainer(ABC):
+    """A view of a fitted model, which holds only while the model is locked."""
+
+    one: ClassVar[str] = "row"
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.scorer, self.state = model._scorer(), model._fitted()
+        self.classes, self.tally = self.state.counts.classes, self.state.counts.tally
+
+    @abstractmethod
+    def as_batch(self, x: Any) -> Any:
+        """One row or document, given by itself or as a batch of one, as `predict` takes it."""
+
+    @abstractmethod
+    def evidence(self, batch: Any, rows: Any, worked: bool) -> Evidence:
+        """The terms of a batch of one, which the model has read as `rows`. If `worked`, each has its factor."""
+
+    @abstractmethod
+    def method(self, evidence: Evidence) -> Method: ...
+
+    @abstractmethod
+    def feature_counts(self) -> list[FeatureCounts]: ...
+
+    @abstractmethod
+    def columns(self) -> list[ColumnSummary]: ...
+
+    def explanation(self, x: Any, against: Any = None) -> Explanation:
+        if against is not None and against not in list(self.classes.places):
+            hint, classes = did_you_mean(against, self.classes.places), listed(self.classes.places)
+            raise InputError(f"The model has no class {quoted(against)}.{hint} Its classes are {classes}.")
+        evidence, joint, chances, log_prior = self._scored(x, worked=False)
+        if np.isneginf(joint).all():
+            evidence = Evidence(log_prior, [], left_out=evidence.left_out, placed=evidence.placed)
+        return Explanation(list(self.classes.places), evidence, joint, chances, self.classes.places.get(against))
+
+    def derivation(self, x: Any, most: int | None, most_classes: int | None) -> Derivation:
+        evidence, joint, chances, _ = self._scored(x, worked=True)
+        explanation = Explanation(list(self.classes.places), evidence, joint, chances, None)
+        return Derivation(explanation, self.method(evidence), most, most_classes)
+
+    def top_features(self, n: int) -> TopFeatures:
+        classes = self.classes
+        return top_features(self.feature_counts(), list(classes.places), classes.weight, classes.rows, n)
+
+    def description(self) -> Description:
+        labels, count = list(self.classes.places), self.classes.weight.copy()
+        tuning = self.state.tuning
+        estimate = tuning and Estimate(tuning.rows, tuning.accuracy, tuning.log_loss, tuning.baseline)
+        return Description(self.model.kind, self.model.settings, labels, count, self.columns(), estimate)
+
+    def prior_share(self, tokens: Floats | None = None) -> Share | None:
+        """The prior as a share of the rows, or of these `tokens`. None if it was given, or is uniform."""
+        if self.state.prior is not None or not getattr(self.model, "fit_prior", True):
+            return None
+        by_tokens = tokens is not None and tokens.any() and getattr(self.model, "prior_from", None) == "tokens"
+        counts = np.array(tokens if by_tokens else self.classes.weight)
+        alpha = float(self.model.prior_alpha)
+        return Share(counts, np.full(len(counts), counts.sum()), alpha, alpha * len(counts))
+
+    def later(self, terms: Callable[[int], list[Term]]) -> Callable[[int], list[Term]]:
+        """A function that reads the tally, made safe to call once the lock is let go."""
+
+        def checked(most: int) -> list[Term]:
+            with lock_for(self.model):
+                if self.model._fitted().scorer is not self.scorer:
+                    raise InputError("The model has changed since this explanation was made. Call explain again.")
+                return terms(most)
+
+        return checked
+
+    def _scored(self, x: Any, worked: bool) -> tuple[Evidence, Floats, Floats, Floats]:
+        """A row's terms, and by the way that `predict_proba` takes: its scores, its probabilities and the log prior."""
+        batch = self.as_batch(x)
+        rows = self.model._read(batch, self.tally)
+        if len(rows) != 1:
+            raise InputError(f"Pass one {self.one} to explain, not {len(rows):,}.")
+        job = self.model._job(self.scorer, rows)
+        joint = posterior.scores(job, posterior.Output.JOINT, 1)[0]
+        chances = posterior.scores(job, posterior.Output.PROBABILITY, 1)[0]
+        return self.evidence(batch, rows, worked), joint, chances, job.log_prior

@@ -1,0 +1,225 @@
+"""What a model has learnt: its classes, its settings, and each column by class and overall."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.explain import formulas
+from tallybayes.explain.blocks import Bar, Block, Cell, Figure, Heading, Table
+from tallybayes.explain.page import Page
+from tallybayes.explain.ranking import FeatureCounts, best_of_each_class
+from tallybayes.printable import counted, percent, shortened
+
+_COMMONEST, _COMMONEST_PRINTED = 10, 4
+_SECONDS_A_DAY = 86_400
+_LONGEST_DURATION = 30 * _SECONDS_A_DAY
+_PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
+
+
+class Estimate(NamedTuple):
+    """How well a tuned model is expected to do on new rows."""
+
+    rows: int
+    accuracy: float
+    log_loss: float
+    baseline: float
+
+
+@dataclass(slots=True)
+class ColumnSummary:
+    """One column. Each array has an entry for each class and then one for all of them, which is NaN if not known."""
+
+    name: str
+    kind: str
+    count: Floats  # The weight of the rows that have a value.
+    mean: Floats | None = None
+    deviation: Floats | None = None
+    values: Sequence[Any] = ()  # The commonest values of all, or a number's ranges in order.
+    value_counts: Floats | None = None  # With a column for each of the `values`.
+    commonest: list[list[tuple[Any, float]]] | None = None  # Values and their counts.
+    note: str = ""
+
+    @classmethod
+    def of_values(cls, name: str, kind: str, count: Floats, found: FeatureCounts) -> "ColumnSummary":
+        """From the count of each class, and the counts of its values."""
+        totals = np.bincount(found.features, found.counts)
+        overall = np.argsort(-totals, kind="stable")[: min(_COMMONEST, np.count_nonzero(totals))]
+        counts = np.zeros((len(count), len(overall)))
+        for at, feature in enumerate(overall):
+            counts[found.codes[found.features == feature], at] = found.counts[found.features == feature]
+        best = best_of_each_class(found.counts, found.codes, len(count), _COMMONEST)
+        best = best[np.lexsort((found.features[best], -found.counts[best]))]
+        commonest: list[list[tuple[Any, float]]] = [[] for _ in count]
+        for at, value in zip(best, found.names(found.features[best]), strict=True):
+            commonest[found.codes[at]].append((value, float(found.counts[at])))
+        values = found.names(overall)
+        commonest.append(list(zip(values, totals[overall].tolist(), strict=True)))
+        return cls(name, kind, with_total(count), values=values, value_counts=with_total(counts), commonest=commonest)
+
+    @property
+    def sums(self) -> Floats:
+        return np.nan_to_num(self.count * (np.nan if self.mean is None else self.mean))
+
+    def summary(self, place: int) -> dict[str, Any]:
+        """That of one class, or with a `place` of -1 that of all."""
+        summary: dict[str, Any] = {"count": float(self.count[place])}
+        for key, figures in ("mean", self.mean), ("std", self.deviation):
+            if figures is not None:
+                summary[key] = float(figures[place]) if math.isfinite(figures[place]) else None
+        if self.commonest is not None:
+            summary["commonest"] = [{"value": value, "count": count} for value, count in self.commonest[place]]
+        return summary
+
+    def table(self, classes: Sequence[Any], places: list[int], digits: int = 9) -> Table:
+        """A row for all the classes, and one for each of those at these places."""
+        rows = []
+        for place in [-1, *places]:
+            summary = self.summary(place)
+            cells = [self._cell(key, value, digits) for key, value in summary.items()]
+            rows.append(["(all)" if place < 0 else shortened(classes[place]), *cells])
+        return Table(["class", *(key.replace("std", "standard deviation") for key in self.summary(-1))], rows)
+
+    def spelt(self, value: float, digits: int = 4) -> str:
+        """One of its numbers in short. A date is held as seconds since 1970."""
+        if self.kind != "date":
+            return str(_figure(value, digits))
+        if self._is_clock:
+            hours, minutes = divmod(round(abs(value) / 60), 60)
+            return f"{'-' * (value < 0)}{hours:02}:{minutes:02}" if digits <= 7 else f"{value:g} s"
+        moment = np.datetime64(round(np.clip(value / 60, -1e15, 1e15)), "m")
+        is_spread = digits <= 4 and self.deviation is not None and self.deviation[-1] > 10 * _SECONDS_A_DAY
+        return str(moment.astype("M8[D]") if is_spread else moment).replace("T", " ")
+
+    @property
+    def _is_clock(self) -> bool:
+        """Whether its dates are times of day or durations, which are held as moments early in 1970."""
+        return (
+            self.mean is not None
+            and self.deviation is not None
+            and bool(abs(self.mean[-1]) + self.deviation[-1] < _LONGEST_DURATION)
+        )
+
+    def _cell(self, key: str, value: Any, digits: int) -> Cell:
+        if key == "commonest":
+            shown = value[:_COMMONEST_PRINTED]
+            return ", ".join(f"{shortened(entry['value'], 24)} ({_figure(entry['count'], 4)})" for entry in shown)
+        if self.kind == "date" and key != "count" and value is not None:
+            is_moment = key == "mean" or self._is_clock
+            return Figure(self.spelt(value) if is_moment else f"{_figure(value / _SECONDS_A_DAY, 4)} days")
+        return _figure(value, digits)
+
+
+@dataclass(repr=False, eq=False)
+class Description(Page):
+    """A model in summary. Counts are sums of sample weights.
+
+    >>> from tallybayes import GaussianNB
+    >>> GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1]).describe().column("x0").summary(-1)["mean"]
+    3.0
+    """
+
+    kind: str
+    settings: dict[str, Any]
+    classes: list[Any]
+    class_count: Floats
+    columns: list[ColumnSummary]
+    tuning: Estimate | None = None
+    features: int | None = None  # The size of a vocabulary.
+
+    def column(self, name: Any) -> ColumnSummary:
+        """A column by its name, or by its place."""
+        by_name = {column.name: column for column in self.columns}
+        if str(name) in by_name:
+            return by_name[str(name)]
+        if isinstance(name, int) and 0 <= name < len(self.columns):
+            return self.columns[name]
+        hint = did_you_mean(name, by_name)
+        raise InputError(f"The model has no column {quoted(name)}.{hint} Its columns are: {listed(by_name)}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain values. `class_count` and each `by_class` are in the order of `classes`."""
+        places = range(len(self.classes))
+        columns = [
+            {"name": c.name, "kind": c.kind, "overall": c.summary(-1), "by_class": [c.summary(at) for at in places]}
+            for c in self.columns
+        ]
+        return {
+            "kind": self.kind,
+            "classes": self.classes,
+            "class_count": self.class_count.tolist(),
+            "settings": {name: _plain_setting(value) for name, value in self.settings.items()},
+            "features": self.features,
+            "tuning": self.tuning and {key: getattr(self.tuning, key) for key in ("rows", "accuracy", "log_loss")},
+            "columns": columns,
+        }
+
+    def blocks(self, most: int | None) -> list[Block]:
+        most_columns = most and 4 * most
+        places = self.largest_classes(most and 2 * most)
+        blocks: list[Block] = [*self.overview(), Heading("Classes"), self.class_table(places)]
+        if others := len(self.classes) - len(places):
+            blocks.append(f"These are the largest classes. The model has {counted(others, 'other')}.")
+        for column in self.columns[:most_columns]:
+            blocks.append(Heading(f"{shortened(column.name, 60)} ({column.kind})"))
+            blocks += [column.table(self.classes, places), *filter(None, [column.note])] if column.count[-1] else []
+        if most_columns and len(self.columns) > most_columns:
+            blocks.append(f"The model has {counted(len(self.columns) - most_columns, 'more column')}.")
+        return blocks
+
+    def overview(self) -> list[str]:
+        size = counted(len(self.columns), "column") if self.features is None else counted(self.features, "feature")
+        rows, classes = counted(self.class_count.sum(), "row"), counted(len(self.classes), "class")
+        given = [f"{name}={shortened(value)}" for name, value in self.settings.items() if value is not None]
+        lines = [
+            f"A {_PROPER_NAMES.get(self.kind, self.kind)} model of {rows}, with {classes} and {size}.",
+            f"Settings: {', '.join(given)}",
+        ]
+        if tuning := self.tuning:
+            lines.append(
+                f"Tuned on {counted(tuning.rows, 'row')}: held-out accuracy {tuning.accuracy:.1%}, log loss "
+                f"{tuning.log_loss:.3f}. Always guessing the largest class scores {tuning.baseline:.1%}."
+            )
+        return lines
+
+    def largest_classes(self, most: int | None) -> list[int]:
+        """Their places, in the order of the classes."""
+        return sorted(np.argsort(-self.class_count, kind="stable")[:most].tolist())
+
+    def class_table(self, places: list[int]) -> Table:
+        count = self.class_count
+        rows: list[list[Cell]] = [
+            [
+                shortened(self.classes[at]),
+                _figure(count[at]),
+                Figure(percent(count[at] / count.sum())),
+                Bar(count[at] / count.max(), two_sided=False),
+            ]
+            for at in places
+        ]
+        return Table(["class", "rows", "share", ""], rows)
+
+
+def with_total(by_class: Floats) -> Floats:
+    """An array with a row for each class, and then one for their sum."""
+    return np.concatenate([by_class, by_class.sum(axis=0, keepdims=True)])
+
+
+def _figure(value: float | None, digits: int = 9) -> Figure:
+    if value is None:
+        return Figure("-")
+    return Figure(formulas.number(round(value) if abs(value) >= 10**digits else value, digits).text)
+
+
+def _plain_setting(value: Any) -> Any:
+    if hasattr(value, "items"):
+        return {str(key): _plain_setting(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, set | frozenset | tuple | list):
+        return list(map(_plain_setting, sorted(value) if isinstance(value, set | frozenset) else value))
+    return getattr(value, "__name__", "unnamed") if callable(value) else value

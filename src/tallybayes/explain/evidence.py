@@ -1,0 +1,76 @@
+"""The terms of one row's score, as each kind of model hands them over."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.explain import formulas
+from tallybayes.explain.factors import Factor
+
+
+class Term(NamedTuple):
+    """What one word or column adds to the log score of each class."""
+
+    feature: str
+    scores: Floats
+    value: Any = None  # The column's.
+    times: float = 1  # How often the word is counted.
+    factor: Factor | None = None  # Only where the arithmetic was asked for.
+
+    @property
+    def label(self) -> str:
+        if self.value is None:
+            return self.feature
+        return f"{self.feature} = {formulas.number(self.value).text if type(self.value) is float else self.value}"
+
+
+Piece: TypeAlias = tuple[str, float | None]
+"""Part of a document, and its evidence. That is None if the model does not know it."""
+
+
+class Placed(ABC):
+    """A document's features, as they stand in it."""
+
+    @abstractmethod
+    def written(self, feature: str) -> str:
+        """A feature as the document first spells it."""
+
+    @abstractmethod
+    def shaded(self, evidence: Mapping[str, float]) -> list[Piece]:
+        """The document in pieces, with each feature's evidence shared among its occurrences and their tokens."""
+
+
+class Absent(NamedTuple):
+    """All the features that a row lacks, which a Bernoulli model also takes as evidence."""
+
+    size: int
+    scores: Floats
+    commonest: Callable[[int], list[Term]]  # Up to this many of them, each with its factor.
+
+
+@dataclass
+class Evidence:
+    """A score is `prior + bias`, plus the terms' scores, plus those of what is `absent`."""
+
+    prior: Floats  # Its log. A complement model starts from zero instead.
+    terms: list[Term]
+    bias: Floats | None = None
+    absent: Absent | None = None
+    noun: str = "column"
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # By the reason, such as "unknown" or "missing".
+    placed: Placed | None = None
+
+
+def summed(terms: Sequence[Term], classes: int) -> Floats:
+    total: Floats = np.sum([term.scores for term in terms], axis=0) if terms else np.zeros(classes)
+    return total
+
+
+def remainder(whole: Floats, terms: Sequence[Term]) -> Floats:
+    """What is left of a sum without some of its terms. A class that those rule out has nothing left to lose."""
+    part = summed(terms, len(whole))
+    return np.where(np.isinf(part), 0.0, whole - np.nan_to_num(part, neginf=0.0))

@@ -1,0 +1,1 @@
+"""Numba's options, the kernel cache, threads and SIMD: all use of Numba's and CPython's internals."""

@@ -1,0 +1,1 @@
+"""Arrays, sparse matrices and frames as rows that kernels can read."""

@@ -1,0 +1,1 @@
+"""The loops that count and score a matrix."""

@@ -1,0 +1,1 @@
+"""The six models, one to a module, and what they share."""

@@ -1,0 +1,121 @@
+"""The categorical model: each column takes one of a set of values, with chances of its class's own."""
+
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints, Record
+from tallybayes.core.classes import Classes
+from tallybayes.core.factorize import label_array
+from tallybayes.core.labels import Labels, sort_order
+from tallybayes.core.settings import check_number
+from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts
+from tallybayes.errors import InputError, quoted
+from tallybayes.jit.memory import check_room
+from tallybayes.matrix.inputs.category_rows import CategoryRows
+from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.base import SmoothedModel
+from tallybayes.matrix.scorers.lookup import Lookup
+from tallybayes.matrix.tallies.category_counts import CategoryCounts
+
+
+class CategoricalModel(SmoothedModel[CategoryCounts]):
+    """`tallybayes.CategoricalNB` without its scikit-learn face."""
+
+    kind = "categorical"
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        min_categories: Any = None,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.min_categories = min_categories
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @derived
+    def n_categories_(self) -> Ints:
+        """Each column's number of categories."""
+        sizes: Ints = self._scorer().sizes.copy()
+        return sizes
+
+    @derived
+    def categories_(self) -> list[Array]:
+        """Each column's values, in the order of `category_count_`: every code, or else the values seen."""
+        lookup = self._scorer()
+        if lookup.is_coded:
+            return [np.arange(size) for size in lookup.sizes]
+        return [label_array([lookup.tally.values[slot] for slot in slots]) for slots in _in_order(lookup.tally)]
+
+    @derived
+    def category_count_(self) -> list[Floats]:
+        """For each column, the weight of its categories as classes × categories."""
+        return [weight.T for weight in self._weights()]
+
+    @derived
+    def feature_log_prob_(self) -> list[Floats]:
+        """For each column, the log chance of its categories as classes × categories."""
+        lookup = self._scorer()
+        return [lookup.log_chances([column], weight).T for column, weight in enumerate(self._weights())]
+
+    def _weights(self) -> list[Floats]:
+        lookup = self._scorer()
+        if lookup.is_coded:
+            return np.split(lookup.by_code()[1], lookup.sizes.cumsum()[:-1])
+        return [lookup.tally.weight[slots] for slots in _in_order(lookup.tally)]
+
+    def _read_rows(self, X: Any) -> CategoryRows:
+        return CategoryRows(X, type(self).__name__)
+
+    def _derive(self, state: FittedState[CategoryCounts]) -> Lookup:
+        tally = state.counts.tally
+        return Lookup.of(tally, self._class_log_prior(state), self._alpha(1), self._least(tally), self.n_jobs)
+
+    def _tally(self, rows: CategoryRows, labels: Labels, like: CategoryCounts | None) -> CategoryCounts:
+        return CategoryCounts.of(rows, labels, self.n_jobs)
+
+    def _tally_from(self, record: Record, classes: Classes) -> CategoryCounts:
+        return CategoryCounts.from_record(record, len(classes))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_number("alpha", self.alpha)
+
+    def _check_counts(self, counts: Counts[CategoryCounts]) -> None:
+        super()._check_counts(counts)
+        self._least(counts.tally)
+
+    def _least(self, tally: CategoryCounts) -> Any:
+        """The fewest categories that each column has."""
+        if self.min_categories is None:
+            return 0
+        least, columns = np.array(self.min_categories), tally.columns.count
+        if least.dtype.kind not in "iu" or (least < (1 if least.ndim == 0 else 0)).any():
+            raise InputError(
+                f"'min_categories' should have integral type and be 1 or more. Got {quoted(self.min_categories)}."
+            )
+        if least.shape not in ((), (1,), (columns,)):
+            raise InputError(
+                f"'min_categories' should have shape ({columns},) when an array-like is provided. "
+                f"Got {least.shape} instead."
+            )
+        size = 32 * least.mean() * tally.totals.size
+        check_room(int(size), "The table of categories", "Lower min_categories.")
+        return least.astype(np.int64)
+
+
+def _in_order(tally: CategoryCounts) -> list[list[int]]:
+    """Each column's slots, in the order of their values."""
+    by_column = [slots.tolist() for slots in tally.slots_by_column()]
+    return [[slots[at] for at in sort_order([tally.values[slot] for slot in slots])] for slots in by_column]

@@ -1,0 +1,105 @@
+"""What the multinomial, complement, Bernoulli and Poisson models share: a tally of sums, and a linear score."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Record
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.state import FittedState
+from tallybayes.jit.threads import lock_for
+from tallybayes.matrix.inputs.blocks import COUNTS, Reading
+from tallybayes.matrix.inputs.dense import Matrix
+from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.base import SmoothedModel
+from tallybayes.matrix.scorers.linear import Linear, Terms
+from tallybayes.matrix.tallies.sums import Sums
+
+EVERY = slice(None)
+
+
+class Smoothed(NamedTuple):
+    """All that a model's terms are derived from."""
+
+    tally: Sums
+    weight: Floats  # Of each class.
+    alpha: Any
+    total_alpha: float
+    scale: Floats | None = None  # What each class's weights are divided by.
+
+    def alpha_of(self, columns: Any) -> Any:
+        return self.alpha if isinstance(self.alpha, float) else self.alpha[columns]
+
+
+class CountModel(SmoothedModel[Sums]):
+    """A model whose tally is the sum of each column in each class."""
+
+    @derived
+    def feature_count_(self) -> Floats:
+        """The weighted sum of each column, as classes × columns."""
+        return self._fitted().counts.tally.sums.copy()
+
+    @derived
+    def feature_log_prob_(self) -> Floats:
+        """The log weight of each column, as classes × columns."""
+        return self.terms().slope
+
+    def terms(self, columns: Any = EVERY) -> Terms:
+        """What a cell in each of these columns adds to each class's log score.
+
+        >>> from tallybayes import MultinomialNB
+        >>> MultinomialNB().fit([[3, 1], [1, 3]], [0, 1]).terms([0]).slope.round(3).tolist()
+        [[-0.405], [-1.099]]
+        """
+        with lock_for(self):
+            terms: Terms = self._scorer().terms(columns)
+            return terms
+
+    @staticmethod
+    @abstractmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
+        """The terms of some columns, given as a slice or by their places."""
+
+    @staticmethod
+    def _zeros(counts: Smoothed) -> Floats | None:
+        """The sum of every column's zero term, if it can be had without deriving them all."""
+        return np.zeros(len(counts.weight))
+
+    def _reading(self) -> Reading:
+        return COUNTS
+
+    def _first_scores(self, state: FittedState[Sums], log_prior: Floats) -> Floats:
+        return log_prior
+
+    def _smoothed(self, state: FittedState[Sums]) -> Smoothed:
+        tally = state.counts.tally
+        alpha = self._alpha(tally.columns.count)
+        total_alpha = alpha * tally.columns.count if isinstance(alpha, float) else float(alpha.sum())
+        return Smoothed(tally, state.counts.classes.weight, alpha, total_alpha)
+
+    def _derive(self, state: FittedState[Sums]) -> Linear:
+        counts, log_prior = self._smoothed(state), self._class_log_prior(state)
+        # A share can also be too small for a float, and then its log is that of zero.
+        may_rule_out = (counts.alpha if isinstance(counts.alpha, float) else counts.alpha.min()) < 1e-12
+        model = type(self)  # Not `self`, or the model and its scorer would keep each other alive.
+
+        def terms(columns: Any) -> Terms:
+            if not may_rule_out:
+                return model._terms(counts, columns)
+            with np.errstate(divide="ignore"):
+                return model._terms(counts, columns)
+
+        def zeros() -> Floats | None:
+            return None if may_rule_out else model._zeros(counts)
+
+        start = self._first_scores(state, log_prior)
+        width = counts.tally.columns.count
+        return Linear(terms, zeros, width, self._reading(), start, log_prior, may_rule_out, self.n_jobs)
+
+    def _tally(self, rows: Matrix, labels: Labels, like: Sums | None) -> Sums:
+        return Sums.of(rows, labels, self._reading(), self.n_jobs, narrow=like is not None)
+
+    def _tally_from(self, record: Record, classes: Classes) -> Sums:
+        return Sums.from_record(record, len(classes))

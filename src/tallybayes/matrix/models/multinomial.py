@@ -1,0 +1,80 @@
+"""The multinomial model: a row is a number of draws from its class's distribution over the columns."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.core.bayes.likelihoods import multinomial
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import read_labels
+from tallybayes.core.settings import check_choice
+from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts
+from tallybayes.errors import InputError
+from tallybayes.matrix.models.counting import CountModel, Smoothed
+from tallybayes.matrix.scorers.linear import Terms
+from tallybayes.matrix.tallies.sums import Sums
+
+
+class MultinomialModel(CountModel):
+    """`tallybayes.MultinomialNB` without its scikit-learn face."""
+
+    kind = "multinomial"
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        prior_from: str = "rows",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.prior_from = prior_from
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_counts(cls, feature_count: Any, class_count: Any, classes: Any, **params: Any) -> Self:
+        """The model of classes that have `class_count` rows each, whose columns add up to `feature_count`.
+
+        >>> from tallybayes import MultinomialNB
+        >>> model = MultinomialNB.from_counts([[5, 3, 3, 0], [2, 1, 0, 4]], [12, 5], ["normal", "spam"])
+        >>> model.predict([[0, 0, 1, 4]]).tolist()
+        ['spam']
+        """
+        model = cls(**params)
+        model._check_settings()
+        rows, labels = model.read_batch(feature_count, classes)
+        if len(labels.values) != len(labels):
+            raise InputError("Each class must be listed once, with one row of feature_count.")
+        if np.shape(class_count) != (len(labels),):
+            raise InputError(f"class_count must have one number for each of the {len(labels)} classes.")
+        try:
+            weighed = Classes.of(read_labels(classes, class_count))
+        except InputError as error:
+            raise InputError(str(error).replace("sample_weight", "class_count")) from None
+        tally = Sums.of(rows, labels)
+        if (tally.totals[weighed.weight == 0] > 0).any():
+            raise InputError("A class whose class_count is zero cannot have a feature_count above zero.")
+        return model.adopt(Counts(Classes.of_weights(labels.values, weighed.weight), tally))
+
+    @staticmethod
+    def _terms(counts: Smoothed, columns: Any) -> Terms:
+        sums, totals = counts.tally.sums[:, columns], counts.tally.totals[:, None]
+        return Terms(multinomial(sums, totals, counts.alpha_of(columns), counts.total_alpha))
+
+    def _class_log_prior(self, state: FittedState[Sums]) -> Floats:
+        tokens = state.counts.tally.totals if self.prior_from == "tokens" else None
+        return self._log_prior(state, self.fit_prior, tokens)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("prior_from", self.prior_from, ("rows", "tokens"))

@@ -1,0 +1,1 @@
+"""The tables by which each model scores rows."""

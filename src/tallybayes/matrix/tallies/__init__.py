@@ -1,0 +1,1 @@
+"""The tallies of a matrix: sums, moments and counts of categories."""

@@ -1,0 +1,233 @@
+"""The working of the table model."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.core.explainer import Explainer
+from tallybayes.explain import rules
+from tallybayes.explain.derivation import Method
+from tallybayes.explain.description import ColumnSummary, with_total
+from tallybayes.explain.evidence import Evidence, Term
+from tallybayes.explain.factors import Factor, Normal, Poisson, Share, Weighted
+from tallybayes.explain.ranking import FeatureCounts
+from tallybayes.matrix.explainer import high_and_low, number_columns
+from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
+from tallybayes.table.features.bins import Bins, Points, even_runs
+from tallybayes.table.features.block import BlockValues, label_of
+from tallybayes.table.features.categories import Categories
+from tallybayes.table.features.text import documents
+from tallybayes.table.inputs.cells import spelling
+from tallybayes.table.inputs.frame import Frame
+from tallybayes.table.inputs.kinds import NUMERIC
+from tallybayes.table.methods import scorer, text_column
+from tallybayes.table.methods.auto import WeightedFeature
+from tallybayes.table.methods.lookups import Lookups
+from tallybayes.table.methods.naive import GaussianColumns, PoissonColumn, category_totals
+from tallybayes.text import summary, words
+
+_RANGES_DRAWN, _RANGES_RANKED = 10, 5
+_TUNED_RULE = (
+    "A column's curve is log P(class | value) / P(class), from the counts of its value or its bin, smoothed. A number "
+    "also has a line, which rises or falls steadily with its rank. A term is the sum of weight · evidence over these. "
+    "Columns joined by × add what they say together beyond what they say apart."
+)
+
+
+class TableExplainer(Explainer):
+    def as_batch(self, x: Any) -> Any:
+        if hasattr(x, "iloc") and x.ndim == 1:
+            return [x.to_dict()]
+        if isinstance(x, np.ndarray):
+            return x[None] if x.ndim == 1 and not x.dtype.names else x
+        is_row = isinstance(x, list | tuple) and not any(isinstance(c, Mapping | list | tuple | np.ndarray) for c in x)
+        return [x] if is_row else x
+
+    def evidence(self, batch: Any, rows: Frame, worked: bool) -> Evidence:
+        log_prior, start = self.scorer.log_prior, self.scorer.start
+        bias = np.subtract(start, log_prior, out=np.zeros(len(start)), where=np.isfinite(log_prior))
+        evidence = Evidence(log_prior, [], bias if bias.any() else None, left_out={"unknown": [], "missing": []})
+        values = {name: self._value(rows, name) for name in self.tally.needed}
+        for part in self.scorer.parts:
+            if isinstance(part, text_column.TextColumn) and values[part.name] is not None:
+                self._add_words(part, rows, evidence, worked)
+                continue
+            factors = dict(self._factors(part, rows)) if worked else {}
+            for term in part.terms(rows):
+                self._add(term, values, factors.get(term.name), evidence)
+        order = {str(name): place for place, name in enumerate(values)}
+        evidence.terms.sort(key=lambda term: order.get(term.feature, len(order)))
+        return evidence
+
+    def method(self, evidence: Evidence) -> Method:
+        totals, prior, alpha = {"rows": self.classes.weight.copy()}, self.prior_share(), self.model.alpha
+        if self.model.method == "auto":
+            return Method(_TUNED_RULE, totals, prior, dict(self._weights()))
+        said = []
+        for part in self.scorer.parts:
+            if isinstance(part, GaussianColumns):
+                said.append(rules.gaussian(part.normals.epsilon, self.model.ddof))
+            elif isinstance(part, text_column.TextColumn):
+                said.append(rules.multinomial(alpha, len(part.scorer.tally), "word"))
+            elif isinstance(part, Lookups | PoissonColumn):
+                said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
+            else:
+                said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
+        return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
+
+    def feature_counts(self) -> list[FeatureCounts]:
+        found = [summary.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
+        numbers = self._numbers()
+        for name, kind in self.tally.kinds.items():
+            if (feature := self.tally.features.get(FeatureKey(name))) is None:
+                found += [high_and_low([numbers[name]], self.classes.weight)] if kind in NUMERIC else []
+                continue
+            if isinstance(feature, Categories):
+                names, counts = (
+                    [f"{name} = {value}" for value in feature.values()],
+                    feature.counts[:, FIRST : feature.cells],
+                )
+            else:
+                ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
+                names = [f"{name} {span}" if span[0] in "<≤≥" else f"{name} = {span}" for span in ranges]
+            if self.model.method == "auto":
+                names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
+            found.append(FeatureCounts.of(counts, self.classes.weight, names))
+        return found
+
+    def columns(self) -> list[ColumnSummary]:
+        numbers = self._numbers()
+        return [self._column(name, kind, numbers.get(name)) for name, kind in self.tally.kinds.items()]
+
+    def _column(self, name: Any, kind: str, number: ColumnSummary | None) -> ColumnSummary:
+        feature = self.tally.features.get(FeatureKey(name))
+        if kind == "text":
+            return summary.column(str(name), self.tally.texts[name], self.classes)
+        if isinstance(feature, Categories):
+            counts = feature.counts[:, FIRST : feature.cells]
+            totals = counts.sum(axis=1)
+            return ColumnSummary.of_values(str(name), kind, totals, FeatureCounts.of(counts, totals, feature.values()))
+        if number is None:
+            return ColumnSummary(str(name), kind, np.zeros(len(self.classes) + 1))
+        if feature is None:
+            return number
+        ranges, counts = _ranges(number, feature, _RANGES_DRAWN)
+        return replace(number, values=ranges, value_counts=with_total(counts))
+
+    def _numbers(self) -> dict[Any, ColumnSummary]:
+        names = self.tally.numeric
+        columns = number_columns(self.tally.moments, list(map(str, names)), self.model.ddof)
+        return {name: replace(column, kind=self.tally.kinds[name]) for name, column in zip(names, columns, strict=True)}
+
+    def _value(self, row: Frame, name: Any) -> Any:
+        """A cell as it is shown, or None if it is missing."""
+        kind, cell = self.tally.kinds[name], row.columns[name][0]
+        if kind in NUMERIC:
+            number = float(BlockValues(row, self.tally.kinds).numbers(name)[0])
+            if kind != "date" or np.isnan(number):
+                return None if np.isnan(number) else number
+            if 0 <= number < timedelta(days=1).total_seconds():  # A time of day, however it came.
+                return str(timedelta(seconds=number))
+        return spelling(cell.as_py() if hasattr(cell, "as_py") else cell)
+
+    def _add(self, term: scorer.ColumnTerm, values: dict[Any, Any], factor: Factor | None, evidence: Evidence) -> None:
+        """Add a term that says something, and name the column of one that does not."""
+        name, scores, is_alone = term.columns[0], term.scores[0], len(term.columns) == 1
+        value = values[name] if is_alone else None
+        if scores.any():
+            evidence.terms.append(
+                Term(term.name, scores, "(missing)" if is_alone and value is None else value, 1, factor)
+            )
+        elif term.name == str(name):
+            if value is None:
+                evidence.left_out["missing"].append(term.name)
+            elif self._is_unseen(name, value):
+                evidence.left_out["unknown"].append(f"{name} = {value}")
+            else:
+                evidence.left_out.setdefault("carrying no weight", []).append(term.name)
+
+    def _is_unseen(self, name: Any, value: Any) -> bool:
+        if not isinstance(feature := self.tally.features.get(FeatureKey(name)), Categories):
+            return False
+        cells = BlockValues(Frame({name: [value]}, 1), self.tally.kinds).cells({FeatureKey(name): feature})
+        return not feature.counts[:, cells[0, 0]].any()
+
+    def _add_words(self, part: text_column.TextColumn, row: Frame, evidence: Evidence, worked: bool) -> None:
+        text, tally = part.scorer, part.scorer.tally
+        found = words.Words.of(documents(row.columns[part.name]), text)
+        terms = found.terms(part.weight * text.weights_of(found.ids))
+        if worked and self.model.method == "naive":
+            alpha, counts = self.model.alpha, tally.gather(found.ids).dense(len(self.classes))
+            shares = (
+                Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True)
+            )
+            terms = [term._replace(factor=share) for term, share in zip(terms, shares, strict=True)]
+        evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
+        evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
+
+    def _factors(self, part: scorer.ColumnScorer, row: Frame) -> Iterator[tuple[str, Factor]]:
+        values = BlockValues(row, self.tally.kinds)
+        if isinstance(part, GaussianColumns):
+            mean, variance = part.normals.mean.T, part.normals.variance.T
+            for at, name in enumerate(part.names):
+                yield str(name), Normal(values.numbers(name)[0], mean[at], variance[at])
+        elif isinstance(part, PoissonColumn):
+            yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
+        elif isinstance(part, Lookups):
+            for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
+                count = feature.counts[:, cells[0]].copy()
+                if isinstance(weigh := part.weigh[key], WeightedFeature):
+                    weights, evidence = zip(*weigh.channels(cells).values(), strict=True)
+                    yield label_of(key), Weighted(np.array(weights), np.array(evidence)[:, :, 0], count)
+                else:
+                    (totals, size), alpha = category_totals(feature), self.model.alpha
+                    yield label_of(key), Share(count, totals[:, 0], alpha, alpha * size)
+
+    def _weights(self) -> Iterator[tuple[str, float]]:
+        for part in self.scorer.parts:
+            if isinstance(part, text_column.TextColumn):
+                yield str(part.name), part.weight
+            elif isinstance(part, Lookups):
+                for key, weigh in part.weigh.items():
+                    assert isinstance(weigh, WeightedFeature)
+                    for channel, (weight, _) in weigh.channels(np.array([MISSING])).items():
+                        yield f"{label_of(key)}, {channel}", weight
+                together: dict[str, float] = {}
+                for group in part.chosen:
+                    name = " × ".join(map(label_of, part.keys_of(group)))
+                    together[name] = together.get(name, 0.0) + part.group_weights[group]
+                yield from together.items()
+
+
+def _ranges(column: ColumnSummary, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:
+    """A number's bins in at most `most` runs of about equal weight: their names, and counts as classes × runs."""
+    bins = feature.binned() if isinstance(feature, Points) else feature
+    counts = bins.counts[:, FIRST:]
+    if not counts.any():
+        return [], counts[:, :0]
+    firsts = np.flatnonzero(np.diff(even_runs(counts.sum(axis=0), most), prepend=-1))
+    return _spelt_ranges(column, bins.cuts[firsts[1:] - 1].tolist()), np.add.reduceat(counts, firsts, axis=1)
+
+
+def _spelt_ranges(column: ColumnSummary, cuts: list[float]) -> list[str]:
+    if not cuts:
+        return ["any value"]
+    if _is_whole(column, cuts):
+        lows = list(map(math.ceil, cuts))
+        between = [str(low) if high == low + 1 else f"{low} to {high - 1}" for low, high in pairwise(lows)]
+        return [f"≤ {lows[0] - 1}", *between, f"≥ {lows[-1]}"]
+    spellings = ([column.spelt(cut, digits) for cut in cuts] for digits in (4, 7, 10, 17))
+    spelt = max(spellings, key=lambda names: len(set(names)))
+    return [f"< {spelt[0]}", *(f"{low} to {high}" for low, high in pairwise(spelt)), f"≥ {spelt[-1]}"]
+
+
+def _is_whole(column: ColumnSummary, cuts: list[float]) -> bool:
+    """Whether a column holds whole numbers, to judge by its sums and by its cuts, which lie halfway between values."""
+    are_halves = all(2 * cut % 1 == 0 for cut in cuts) and any(cut % 1 for cut in cuts)
+    return column.kind != "date" and are_halves and bool((abs(column.sums - column.sums.round()) < 1e-6).all())

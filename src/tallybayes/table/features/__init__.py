@@ -1,0 +1,1 @@
+"""The tally of one column, and of columns in pairs and threes."""

@@ -1,0 +1,1 @@
+"""Frames, dicts and arrays as columns."""

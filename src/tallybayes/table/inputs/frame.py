@@ -1,0 +1,82 @@
+"""The rows of a table, held column by column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tallybayes.arrays import Ints
+from tallybayes.table.inputs.columns import Column, as_arrow, plain, texts
+
+BLOCK_ROWS = 1 << 15
+_BLOCK_CELLS = 1 << 20
+
+
+@dataclass(slots=True)
+class Frame:
+    """Columns by name. Those of an array are named 0, 1, 2 and so on."""
+
+    columns: dict[Any, Column]
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to work on at once, so that what is made from them stays small."""
+        return max(1024, min(BLOCK_ROWS, _BLOCK_CELLS // max(1, len(self.columns))))
+
+    def span(self, start: int, stop: int) -> "Frame":
+        if stop - start == self.rows:
+            return self
+        return Frame({name: column[start:stop] for name, column in self.columns.items()}, stop - start)
+
+    def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, "Frame"]]:
+        for top in range(start, stop, self.block_rows):
+            bottom = min(top + self.block_rows, stop)
+            yield slice(top, bottom), self.span(top, bottom)
+
+    def in_arrow(self) -> "Frame":
+        return Frame({name: as_arrow(column) for name, column in self.columns.items()}, self.rows)
+
+    def take(self, places: Ints) -> "Frame":
+        """Some rows of a frame in Arrow's form."""
+        indices = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places.astype(np.int64))])
+        return Frame({name: _decoded(plain(column), indices) for name, column in self.columns.items()}, len(places))
+
+    def followed_by(self, other: "Frame") -> "Frame":
+        names = self.columns | other.columns
+        return Frame({name: _joined(self._column(name), other._column(name)) for name in names}, self.rows + other.rows)
+
+    def _column(self, name: Any) -> Column:
+        return self.columns[name] if name in self.columns else pa.chunked_array([pa.nulls(self.rows)])
+
+
+def _decoded(column: Column, indices: Any) -> Column:
+    """Some rows of a column, with no dictionary: that could be far larger than they are."""
+    if not pa.types.is_dictionary(column.type):
+        return column.take(indices)
+    values = [plain(chunk.dictionary) for chunk in column.chunks]
+    if len(values) == 1:
+        return pa.chunked_array([values[0].take(column.chunk(0).indices.take(indices))])
+    return pa.chunked_array(
+        [among.take(chunk.indices) for among, chunk in zip(values, column.chunks, strict=True)],
+        plain(pa.array([], column.type.value_type)).type,
+    ).take(indices)
+
+
+def _joined(first: Column, second: Column) -> Column:
+    """Two columns end to end, in a type that holds both."""
+    if first.type == second.type:
+        return pa.chunked_array(first.chunks + second.chunks, first.type)
+    try:
+        return pa.concat_tables([pa.table([first], ["_"]), pa.table([second], ["_"])], promote_options="permissive")[0]
+    except pa.ArrowException:
+        return pa.chunked_array([_strings(first), _strings(second)])
+
+
+def _strings(column: Column) -> Any:
+    return as_arrow(texts(column)).cast(pa.large_string()).combine_chunks()

@@ -1,0 +1,118 @@
+"""The first pass over a table: what forms its columns' values take, and a sample of its rows."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from tallybayes.arrays import Ints
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.tuning.sample import Limits, Sample
+from tallybayes.errors import InputError
+from tallybayes.jit.decorators import kernel
+from tallybayes.jit.intrinsics import scramble
+from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.table.inputs.columns import Column, distinct, is_string, numbers, texts
+from tallybayes.table.inputs.frame import BLOCK_ROWS, Frame
+from tallybayes.text.tokenize.documents import read_documents
+
+Form: TypeAlias = Literal["number", "boolean", "date", "time", "category", "nested", "string", "numeral", "gap"]
+"""A "numeral" is a string that spells a number, and a "gap" one that spells a missing number, such as NA."""
+
+_LIMITS = Limits(rows=40_000, cells=2_000_000, size=24e6)
+_NANOSECONDS_A_CELL = 5
+
+
+@dataclass
+class Survey:
+    """The forms that each column has shown. Surveys add up, like the tallies that they come before."""
+
+    forms: dict[Any, frozenset[Form]]
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Survey":
+        return cls({name: _forms(column) for name, column in frame.columns.items()})
+
+    def with_classes(self, source: Ints) -> "Survey":
+        return Survey(dict(self.forms))
+
+    def add(self, other: "Survey", where: Ints) -> None:
+        for name, forms in other.forms.items():
+            self.forms[name] = self.forms.get(name, forms) | forms
+
+    def subtract(self, other: "Survey", where: Ints, left: Classes) -> None:
+        raise NotImplementedError("A survey lasts only until the rows are counted.")
+
+
+def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
+    """The sample of a frame in Arrow's form. A row's hash does not depend on the order of its columns."""
+    hashes, sizes = np.zeros(len(frame), np.int64), np.full(len(frame), 8 * len(frame.columns))
+
+    def work(start: int, stop: int) -> None:
+        for rows, block in frame.blocks(start, stop):
+            for name, column in block.columns.items():
+                salt = zlib.crc32(str(name).encode(errors="replace"))
+                _mix(_words(column, sizes[rows]), salt, hashes[rows])
+
+    threads = thread_count(n_jobs, (len(frame) - BLOCK_ROWS) * len(frame.columns) * _NANOSECONDS_A_CELL)
+    spread(work, even_bounds(len(frame), threads))
+    return Sample.draw(frame.take, hashes, labels, _LIMITS, sizes)
+
+
+def _words(column: Column, sizes: Ints) -> Ints:
+    """A word for each cell that is equal for equal cells, and 0 for a missing one. Adds strings' bytes to `sizes`."""
+    kind = column.type
+    if pa.types.is_nested(kind) or pa.types.is_null(kind):
+        return np.zeros(len(column), np.int64)
+    is_date = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
+    if is_date or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        floats = numbers(column, None, is_date) + 0.0  # Minus zero becomes zero.
+        words: Ints = (floats.view(np.int64) + 1) * (floats == floats)
+        return words
+    values, places = (column, slice(None)) if is_string(kind) else distinct(column)
+    documents = read_documents(texts(values))
+    lengths = documents.sizes[places]
+    sizes += lengths
+    return documents.hashes()[places] * (lengths > 0)
+
+
+@kernel
+def _mix(words: Ints, salt: int, hashes: Ints) -> None:
+    for row in range(len(hashes)):
+        hashes[row] += scramble(scramble(words[row] ^ salt) + salt) if words[row] else 0
+
+
+def _forms(column: Column) -> frozenset[Form]:
+    kind = column.type
+    if column.null_count == len(column):
+        return frozenset()
+    if pa.types.is_floating(kind):
+        is_empty = np.isnan(numbers(column[:64], None)).all() and np.isnan(numbers(column, None)).all()
+        return frozenset(() if is_empty else ["number"])
+    if is_string(kind):
+        return _spelt_forms(column)
+    tests: dict[Form, bool] = {
+        "number": pa.types.is_integer(kind) or pa.types.is_decimal(kind),
+        "boolean": pa.types.is_boolean(kind),
+        "date": pa.types.is_timestamp(kind) or pa.types.is_date(kind),
+        "time": pa.types.is_time(kind) or pa.types.is_duration(kind),
+        "nested": pa.types.is_nested(kind),
+        "category": True,
+    }
+    return frozenset([next(form for form, holds in tests.items() if holds)])
+
+
+def _spelt_forms(column: Column) -> frozenset[Form]:
+    first = column[:8].to_pylist()
+    readings: tuple[tuple[Form, bool], ...] = ("numeral", False), ("date", True)
+    for form, is_date in readings:
+        with suppress(InputError):
+            numbers(first, None, is_date)  # Most columns fail here, at once.
+            blocks = (column[top : top + BLOCK_ROWS] for top in range(0, len(column), BLOCK_ROWS))
+            found = sum(int((~np.isnan(numbers(block, None, is_date))).sum()) for block in blocks)
+            return frozenset([form if found else "gap"])
+    return frozenset(["string"])

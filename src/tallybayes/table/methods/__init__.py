@@ -1,0 +1,1 @@
+"""How each method turns a table's counts into scores."""

@@ -1,0 +1,153 @@
+"""What differs between databases: constant arrays, dates, and how to add columns that are worked out in steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from sqlglot import exp
+
+Sql: TypeAlias = Any
+"""A sqlglot expression."""
+
+Step: TypeAlias = dict[str, Sql]
+"""Values by name, which later steps can use."""
+
+ROW = "tally_row"
+_RESULT = "tally_result"
+_NUMERAL = "^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)[[:space:]]*$"
+_JULIAN_DAY_OF_1970, _SECONDS_TO_2000 = 2440587.5, 946_684_800
+
+
+def call(name: str, *arguments: Any) -> Sql:
+    return exp.Anonymous(this=name, expressions=[exp.convert(argument) for argument in arguments])
+
+
+def cast(value: Sql, kind: str) -> Sql:
+    return exp.Cast(this=value, to=exp.DataType.build(kind))
+
+
+def case(branches: list[tuple[Sql, Any]], otherwise: Any, of: Sql = None) -> Sql:
+    ifs = [exp.If(this=test, true=exp.convert(result)) for test, result in branches]
+    return exp.Case(this=of, ifs=ifs, default=exp.convert(otherwise)) if ifs else exp.convert(otherwise)
+
+
+class SqlDialect(ABC):
+    greatest = "GREATEST"
+
+    @abstractmethod
+    def element(self, numbers: list[str], place: Sql) -> Sql:
+        """One of some constants, counting from 0, in a time that does not depend on how many there are."""
+
+    @abstractmethod
+    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+        """The table's columns, and the `answer` from the two values of the last step."""
+
+    @abstractmethod
+    def number(self, cell: Sql) -> Sql:
+        """A cell as a double, or NULL for NaN and for text that is not wholly a number."""
+
+    def seconds(self, moment: Sql) -> Sql:
+        return cast(call("DATE_PART", "epoch", moment), "DOUBLE")
+
+    def ending(self, text: Sql) -> Sql:
+        return call("RIGHT", text, 2)
+
+
+class DuckDB(SqlDialect):
+    def element(self, numbers: list[str], place: Sql) -> Sql:
+        return call("LIST_EXTRACT", cast(exp.convert(f"[{','.join(numbers)}]"), "DOUBLE[]"), place + 1)
+
+    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+        for step in steps:
+            table = _subquery(_select(exp.Star(), *_named(step)).from_(table, copy=False), "tally_step")
+        star = exp.Star(except_=[exp.column(name) for step in steps for name in step])
+        return _select(star, *answer(*map(exp.column, steps[-1]))).from_(table, copy=False)
+
+    def number(self, cell: Sql) -> Sql:
+        return call(
+            "NULLIF", exp.TryCast(this=cell, to=exp.DataType.build("DOUBLE")), cast(exp.convert("NaN"), "DOUBLE")
+        )
+
+
+class PostgreSQL(SqlDialect):
+    def element(self, numbers: list[str], place: Sql) -> Sql:
+        array = exp.Paren(this=cast(exp.convert("{" + ",".join(numbers) + "}"), "DOUBLE[]"))
+        return exp.Bracket(this=array, expressions=[place + 1], offset=1)
+
+    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+        lateral = exp.Lateral(this=_subquery(_for_one_row(steps), _RESULT))
+        return _beside(table, lateral, answer(*(exp.column(name, _RESULT) for name in steps[-1])))
+
+    def number(self, cell: Sql) -> Sql:
+        is_number = exp.RegexpILike(this=cast(cell.copy(), "TEXT"), expression=exp.convert(_NUMERAL))
+        return case([(is_number, cast(cell, "DOUBLE"))], None)
+
+
+class SQLite(SqlDialect):
+    greatest = "MAX"
+
+    def element(self, numbers: list[str], place: Sql) -> Sql:
+        # There are no arrays, but a part of a blob is found at once.
+        width = max(map(len, numbers))
+        blob = cast(exp.convert("".join(number.ljust(width) for number in numbers)), "BLOB")
+        return cast(call("SUBSTR", blob, place * width + 1, width), "DOUBLE")
+
+    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+        # There is no LATERAL, but the argument of a table function can see the row.
+        packed = call("JSON_ARRAY", call("JSON_ARRAY", *steps[-1].values()))
+        query = _for_one_row([*steps[:-1], {"tally_both": packed}])
+        rows = exp.Table(this=call("JSON_EACH", exp.Subquery(this=query)), alias=_alias(_RESULT))
+        both = (call("JSON_EXTRACT", exp.column("value", _RESULT), path) for path in ("$[0]", "$[1]"))
+        return _beside(table, rows, answer(*both))
+
+    def number(self, cell: Sql) -> Sql:
+        # A cast reads "3 kg" as 3, but comparing text with a cast converts only text that is wholly a number.
+        is_number = exp.or_(call("TYPEOF", cell.copy()).eq("integer"), cast(cell.copy(), "DOUBLE").eq(cell.copy()))
+        infinite = cast(call("REPLACE", call("LOWER", cell), "inf", "9e999"), "DOUBLE")
+        is_infinite = call("LOWER", call("TRIM", cell, " +-")).isin("inf", "infinity")
+        return case([(is_number, cast(cell, "DOUBLE")), (is_infinite, infinite)], None)
+
+    def seconds(self, moment: Sql) -> Sql:
+        padded = exp.DPipe(this=exp.convert("0"), expression=moment.copy())
+        moment = case([(call("SUBSTR", moment, 2, 1).eq(":"), padded)], moment)
+        seconds = call("ROUND", (call("JULIANDAY", moment) - _JULIAN_DAY_OF_1970) * 86_400, 3)
+        # A time of day alone is taken to be in the year 2000.
+        return seconds - case([(call("SUBSTR", moment, 3, 1).eq(":"), _SECONDS_TO_2000)], 0)
+
+    def ending(self, text: Sql) -> Sql:
+        return call("SUBSTR", text, -2)
+
+
+DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": PostgreSQL()}
+
+
+def _for_one_row(steps: list[Step]) -> Sql:
+    """Nested queries that see the outer row. Each has an offset, so that its values are worked out only once."""
+    query = None
+    for step in steps:
+        outer = _select(*([] if query is None or step is steps[-1] else [exp.Star()]), *_named(step))
+        query = outer if query is None else outer.from_(_subquery(query, "tally_step"), copy=False)
+        query = query.limit(1, copy=False).offset(0, copy=False)
+    return query
+
+
+def _beside(table: Sql, joined: Sql, added: list[Sql]) -> Sql:
+    query = _select(exp.Column(this=exp.Star(), table=exp.to_identifier(ROW)), *added).from_(table, copy=False)
+    query.set("joins", [exp.Join(this=joined, kind="CROSS")])
+    return query
+
+
+def _select(*columns: Sql) -> Sql:
+    return exp.Select(expressions=list(columns))
+
+
+def _named(step: Step) -> list[Sql]:
+    return [exp.Alias(this=value, alias=exp.to_identifier(name)) for name, value in step.items()]
+
+
+def _subquery(query: Sql, name: str) -> Sql:
+    return exp.Subquery(this=query, alias=_alias(name))
+
+
+def _alias(name: str) -> Sql:
+    return exp.TableAlias(this=exp.to_identifier(name))

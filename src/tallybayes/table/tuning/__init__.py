@@ -1,0 +1,1 @@
+"""Choosing the smoothing and the weights of a table's columns."""

@@ -1,0 +1,65 @@
+"""What a sampled row stands for when the table has exact copies of it.
+
+Copies may be one observation entered many times, and then leave-one-out must leave out all of them. Or they may be
+chance, as with a few columns of few values and a million rows: each is then an observation of its own.
+"""
+
+import numpy as np
+
+from tallybayes.arrays import Codes, Floats
+from tallybayes.core.classes import Classes
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.table.features.base import Feature, FeatureKey
+from tallybayes.table.features.bins import Bins
+from tallybayes.table.features.block import BlockValues
+
+_MOST_OF_A_CLASS = 0.05
+_TOO_COMMON = 10
+_MOST_EFFECTIVE_ROWS = 100_000
+
+
+def are_many(sample: Sample) -> bool:
+    """Whether there are enough copies to matter: in many rows of some class, or very many of some row."""
+    in_many = np.bincount(sample.codes, sample.copies > 1) > np.bincount(sample.codes) / 3
+    return bool(in_many.any() or sample.copies.max() > _TOO_COMMON)
+
+
+def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes) -> Floats:
+    """How often each class would have each sampled row, were its columns independent: classes × rows."""
+    expected = np.repeat(classes.rows[:, None].astype(np.float64), cells.shape[1], axis=1)
+    for (key, feature), found in zip(features.items(), cells, strict=True):
+        if not key.period:
+            expected *= feature.counts[:, found] / np.maximum(classes.weight, 1e-300)[:, None]
+            if isinstance(feature, Bins):
+                expected *= min(1, len(np.unique(found)) / len(np.unique(values.numbers(*key))))
+    return expected
+
+
+def repeats(sample: Sample, expected: Floats, classes: Classes) -> Floats:
+    """How many of each row's copies are one observation."""
+    # If rows were repeated on purpose, the typical row of the class was.
+    typical = np.ones(len(classes))
+    for label in np.unique(sample.codes[sample.copies > 1]):
+        typical[label] = np.median(sample.copies[sample.codes == label])
+    most = np.minimum(2 * typical - 1, np.maximum(_MOST_OF_A_CLASS * classes.rows, 1))[sample.codes]
+    by_chance = np.maximum(expected[sample.codes, np.arange(len(sample))], 1)
+    repeated: Floats = np.clip(sample.copies / by_chance, 1, most).round()
+    return repeated
+
+
+def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Classes) -> Floats:
+    """How many independent rows each sampled row counts as, with the classes in their learnt proportions.
+
+    Rows are sampled with no regard to their copies, so one of the very commonest may be in for one class and out for
+    another. Dividing by `commonness`, which is the same in every class, tames those without favouring a class.
+    """
+    if commonness.max() > _TOO_COMMON:
+        # Such rows would also decide a sum of weights. But a class's last hash tells what share of it was sampled.
+        last = np.searchsorted(sample.codes, sample.codes, "right") - 1
+        weights = sample.weights / commonness / (sample.hashes[last] / 2.0**64 + 0.5)
+    else:
+        sampled = np.bincount(sample.codes, sample.weights, len(classes))
+        weights = sample.weights * classes.weight[sample.codes] / sampled[sample.codes]
+    weights /= weights.sum()
+    scaled: Floats = weights * min(1 / (weights**2 * repeated / sample.copies).sum(), _MOST_EFFECTIVE_ROWS)
+    return scaled

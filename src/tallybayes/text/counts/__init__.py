@@ -1,0 +1,1 @@
+"""The tally of text, and its kernels."""

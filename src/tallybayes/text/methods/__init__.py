@@ -1,0 +1,1 @@
+"""How each method turns counts into weights, and the scorer that they share."""

@@ -1,0 +1,134 @@
+"""`method="auto"`: channels of evidence, weighted by leave-one-out and folded into one linear scorer."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tallybayes.arrays import Array, Bools, Floats
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.storage.modelfile import require
+from tallybayes.core.tuning.fitting import Tuning, fit_tuning
+from tallybayes.core.tuning.sample import Limits, Sample
+from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.text.counts.kernels import UNIT
+from tallybayes.text.counts.sparse import SparseCounts
+from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods import channels
+from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.methods.weights import SparseWeights
+from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.encoder import EncodedBlock, encode_all
+from tallybayes.text.tokenize.features import FeatureOptions
+
+FEATURES = FeatureOptions(ngrams=2, once=True, scaled=True, sections=True)
+LIMITS = Limits(rows=10_000, cells=250_000, size=5e6, work=5e7)
+ALPHA = 0.03
+
+# One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
+_FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3])
+_FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15])
+_ARE_TOKENS = np.array([name.startswith("tokens") for name in channels.NAMES])
+
+
+def default_weights(classes: Classes) -> Floats:
+    """The channels' weights in a model with no tuning, and what tuning pulls them toward."""
+    many = 1 - 2 / max(int(np.count_nonzero(classes.rows)), 2)
+    weights: Floats = (1 - many) * _FOR_TWO_CLASSES + many * _FOR_MANY_CLASSES
+    return weights
+
+
+def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
+    return Sample.draw(documents.take, documents.hashes(), labels, limits, documents.sizes)
+
+
+def tuning(
+    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+) -> Tuning:
+    """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
+    sample = sample.within(LIMITS, len(classes))
+    return fitted(*left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs), sample, classes)
+
+
+def fitted(evidence: Array, was_learnt: Bools, sample: Sample, classes: Classes) -> Tuning:
+    # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
+    l2_penalty = 2 + 4000 / max(len(sample), 1) ** 2
+    default, left_out = default_weights(classes), bool(was_learnt.any())
+    # A word must count for the class that uses it most, however well its pairs do alone. A pair may correct its words.
+    lowest = np.where(_ARE_TOKENS, default / 4, -np.inf)
+    return fit_tuning(evidence, sample, classes, default, l2_penalty, lowest=lowest, left_out=left_out)
+
+
+def left_out_evidence(
+    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+) -> tuple[Array, Bools]:
+    """Channels × classes × sampled rows, each row scored as if it had not been learnt; and which rows were."""
+    block = encode_all(sample.rows, tally.recipe, tally.vocabulary)
+    present = np.zeros(len(tally.vocabulary), bool)
+    present[block.ids] = True
+    counts = tally.gather(np.flatnonzero(present).astype(np.int32))
+    rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
+    was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
+    kinds, summary = tally.is_sequence(counts.ids).view(np.uint8), _summary(tally, classes)
+    evidence = np.empty((len(channels.NAMES), len(classes), len(sample)), np.float32)
+
+    def work(first: int, last: int) -> None:
+        channels.leave_out(
+            rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies,
+            was_learnt, counts.ends, counts.codes, counts.units, kinds, *summary, alpha, first, last,
+            np.empty((len(classes), 2)), np.empty((len(classes), 2)), np.empty(len(classes)),
+            np.empty((len(classes), len(evidence))), evidence,
+        )  # fmt: skip
+
+    spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
+    return evidence, was_learnt
+
+
+def scorer(
+    tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, start: Floats, alpha: float = ALPHA
+) -> TextScorer:
+    """The scorer of a tuning. To leave out its biases, pass a tuning that has none."""
+    weights = default_weights(classes) if tuned is None else tuned.weights
+    require(len(weights) == len(channels.NAMES), "the number of channels")
+    bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
+    return TextScorer(tally, log_prior, weigher(tally, classes, weights, alpha), start, bias, power=0.5)
+
+
+def weigher(
+    tally: TextTally, classes: Classes, weights: Floats, alpha: float
+) -> Callable[[SparseCounts], SparseWeights]:
+    summary = _summary(tally, classes)
+
+    def weigh(counts: SparseCounts) -> SparseWeights:
+        out, scales = np.empty(len(counts.codes)), np.empty((len(classes), 2))
+        channels.weigh(*counts, tally.vocabulary.table.keys, *summary, alpha, weights, scales, out)
+        return SparseWeights(
+            counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, len(classes)))
+        )
+
+    return weigh
+
+
+def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float, float]:
+    """The classes' totals, how many have rows, all the rows, and the units of an average row's weight.
+
+    Counts are taken in those units, so that smoothing means the same however the sample weights are scaled.
+    """
+    rows = classes.all_rows
+    unit = UNIT * math.fsum(classes.weight.tolist()) / rows
+    return tally.totals / unit, int(np.count_nonzero(classes.rows)), float(rows), unit
+
+
+def _seem_learnt(tally: TextTally, sample: Sample, block: EncodedBlock, rows: Array, counts: SparseCounts) -> Bools:
+    """Which documents the tally could give back. Pairs of words make that unlikely for one that it never saw."""
+    document = np.repeat(np.arange(len(sample)), block.sizes())
+    held = counts.units_at(rows, sample.codes[document])
+    one_copy = (sample.weights / sample.copies * UNIT)[document] / np.sqrt(block.lengths_by_id())
+    is_short = tally.knows(block.ids) & (held < 0.999 * one_copy)
+    fits: Bools = np.bincount(document, is_short, len(sample)) == 0
+    if fits.mean() > 0.99 or tally.features.vocabulary is not None:  # Some of their features may have been pruned.
+        return fits
+    every = encode_all(sample.rows, tally.recipe, tally.features.start[1].copy(), grow=True)
+    fits &= every.sizes() == np.bincount(document, held > 0, len(sample))
+    return fits

@@ -1,0 +1,1 @@
+"""From documents to the ids of their tokens and sequences."""
