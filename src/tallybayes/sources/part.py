@@ -8,8 +8,11 @@ from typing import TypeVar
 import pyarrow as pa
 
 from tallybayes.errors import InputError
+from tallybayes.sources.buffers import strings
 
 LABEL, TEXT = "label", "text"
+ORIGINAL = " original"
+"""The name of an extra column in batches of JSON: each row's object as it came. No real name starts with a space."""
 MOST_COLUMNS = 20_000
 
 T = TypeVar("T")
@@ -43,7 +46,7 @@ def check_width(name: str, width: int) -> None:
 def text_batch(columns: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pa.RecordBatch:
     """Rows of text cells as a batch."""
     cells = zip(*rows, strict=True) if rows else [()] * len(columns)
-    return pa.record_batch([pa.array(column, pa.string()) for column in cells], names=list(columns))
+    return pa.record_batch([strings(column) for column in cells], names=list(columns))
 
 
 def peeked(items: Iterable[T]) -> tuple[T | None, Iterator[T]]:
