@@ -61,12 +61,12 @@ def sizes():
     header("model", "partition", "rows", "bytes sent", "count", "add")
     for model, name, X, y in partitions():
         model.n_jobs = 1
-        batch = model.read_batch(X, y)
-        surveys = [model.survey(*batch)] if model.passes > 1 else []
-        like = model.plan(surveys[0]) if surveys else None
+        batch = model._read_batch(X, y)
+        surveys = [model._survey(*batch)] if model._passes > 1 else []
+        like = model._plan(surveys[0]) if surveys else None
 
         def count(model=model, batch=batch, like=like):
-            return model.count(*batch, like, sampled=like is None)
+            return model._count(*batch, like, sampled=like is None)
 
         part, whole = count(), count()
         sent = " + ".join(f"{len(pickle.dumps(counts)):,}" for counts in [*surveys, part])

@@ -25,7 +25,7 @@ except ImportError as error:
 
 __all__ = ["fit", "fit_parts", "predict", "predict_proba"]
 
-M = TypeVar("M", bound=Model[Any])
+M = TypeVar("M", bound=Model)
 
 _BRANCHES = 8
 _NOT_FEATURES = "not_features"  # The note of which columns held the labels and the weights.
@@ -62,14 +62,14 @@ def fit_parts(model: M, parts: Sequence[Any]) -> M:
     """
     model._check_settings()
     blank = _sent(type(model)(**model.settings))
-    if model.passes == 1:
-        return model.adopt(_sum(_count, parts, blank, None))
+    if model._passes == 1:
+        return model._adopt(_sum(_count, parts, blank, None))
     survey = _sum(_survey, parts, blank)
-    counts = _sum(_count, parts, blank, delayed(model.plan(survey), traverse=False))
-    return model.adopt(replace(counts, sample=survey.sample))
+    counts = _sum(_count, parts, blank, delayed(model._plan(survey), traverse=False))
+    return model._adopt(replace(counts, sample=survey.sample))
 
 
-def predict(model: Model[Any], frame: Any, min_confidence: float | None = None) -> Any:
+def predict(model: Model, frame: Any, min_confidence: float | None = None) -> Any:
     """Each row's likeliest class by the model as it is now: a lazy series, or for an array a lazy array.
 
     >>> import dask.dataframe as dd, tallybayes
@@ -87,7 +87,7 @@ def predict(model: Model[Any], frame: Any, min_confidence: float | None = None) 
     return _features(model, frame).map_partitions(_predicted, _sent(model), min_confidence, empty.dtype, meta=empty)
 
 
-def predict_proba(model: Model[Any], frame: Any) -> Any:
+def predict_proba(model: Model, frame: Any) -> Any:
     """The probability of each class: a lazy frame with a column for each, or for an array a lazy array.
 
     >>> import dask.array as da, tallybayes
@@ -113,7 +113,7 @@ def _checked(frame: Any) -> Any:
     return frame
 
 
-def _sent(model: Model[Any]) -> Any:
+def _sent(model: Model) -> Any:
     """A copy of the model that the graph holds once. Dask runs a task on every core, so each uses one thread."""
     twin = copy.copy(model)
     twin.n_jobs = twin.n_jobs or 1
@@ -164,7 +164,7 @@ def _split(partition: Any, targets: list[Any]) -> list[tuple[Any, ...]]:
     return [(partition.drop(columns=targets), *(partition[name] for name in targets))]
 
 
-def _features(model: Model[Any], frame: Any) -> Any:
+def _features(model: Model, frame: Any) -> Any:
     """The frame without the columns that the model does not read."""
     if isinstance(frame, dd.Series):
         return frame if model.kind == "text" else frame.to_frame()
@@ -182,13 +182,13 @@ def _sum(tally: Callable[..., Counts[Any] | None], parts: Sequence[Any], *argume
     return total([] if whole is None else [whole.copy()])
 
 
-def _survey(batches: Iterable[tuple[Any, ...]], model: Model[Any]) -> Counts[Any] | None:
-    return _fold(model.survey(*model.read_batch(*batch)) for batch in batches if len(batch[1]))
+def _survey(batches: Iterable[tuple[Any, ...]], model: Model) -> Counts[Any] | None:
+    return _fold(model._survey(*model._read_batch(*batch)) for batch in batches if len(batch[1]))
 
 
-def _count(batches: Iterable[tuple[Any, ...]], model: Model[Any], like: Any) -> Counts[Any] | None:
-    read = (model.read_batch(*batch) for batch in batches if len(batch[1]))
-    return _fold(model.count(rows, labels, like, sampled=like is None) for rows, labels in read)
+def _count(batches: Iterable[tuple[Any, ...]], model: Model, like: Any) -> Counts[Any] | None:
+    read = (model._read_batch(*batch) for batch in batches if len(batch[1]))
+    return _fold(model._count(rows, labels, like, sampled=like is None) for rows, labels in read)
 
 
 def _add(*parts: Counts[Any] | None) -> Counts[Any] | None:
@@ -203,12 +203,12 @@ def _fold(parts: Iterable[Counts[Any]]) -> Counts[Any] | None:
     return None if first is None else total(chain([first], rest))
 
 
-def _predicted(rows: Any, model: Model[Any], min_confidence: float | None, dtype: Any = None) -> Any:
+def _predicted(rows: Any, model: Model, min_confidence: float | None, dtype: Any = None) -> Any:
     labels = model.predict(rows, min_confidence) if rows.shape[0] else model.classes_[:0]
     return labels if dtype is None else pd.Series(labels, rows.index, dtype, "prediction")
 
 
-def _probabilities(rows: Any, model: Model[Any]) -> Any:
+def _probabilities(rows: Any, model: Model) -> Any:
     probabilities = model.predict_proba(rows) if rows.shape[0] else np.empty((0, len(model.classes_)))
     is_frame = isinstance(rows, pd.DataFrame | pd.Series)
     return pd.DataFrame(probabilities, rows.index, model.classes_) if is_frame else probabilities

@@ -21,16 +21,16 @@ KINDS = {
 }
 
 
-def plain_class(kind: str) -> type[Model[Any]]:
+def plain_class(kind: str) -> type[Model]:
     """The class for a kind of model, without its scikit-learn face."""
     module, name = KINDS[kind]
-    found: type[Model[Any]] = getattr(import_module(f"tallybayes.{module}"), name)
+    found: type[Model] = getattr(import_module(f"tallybayes.{module}"), name)
     return found
 
 
 def open_model(
-    path: str | os.PathLike[str], class_for: Callable[[str], type[Model[Any]]] = plain_class, **settings: Any
-) -> Model[Any]:
+    path: str | os.PathLike[str], class_for: Callable[[str], type[Model]] = plain_class, **settings: Any
+) -> Model:
     """The model in a file. `settings` take the place of those that were saved."""
     record = read_record(path)
     kind = record.get("kind")
@@ -40,7 +40,7 @@ def open_model(
     if unknown := sorted(settings.keys() - model_class().settings.keys()):
         raise InputError(f"{path} holds a {kind} model, which has no setting {quoted(unknown[0])}.")
     try:
-        return model_class.from_record(record, **settings)
+        return model_class._from_record(record, **settings)
     except InputError as error:
         raise ModelFileError(f"Cannot open {path}: {error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:

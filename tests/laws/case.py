@@ -16,7 +16,7 @@ class Case:
     # From a model fitted on all the rows, an empty one in which parts can be learnt: tables must share their bins.
     blank: Callable[[Any], Any] | None = None
     # From a model to its tally, as plain values in an order of their own. By default its saved record.
-    tally: Callable[[Any], Any] = lambda model: model.to_record()["tally"]
+    tally: Callable[[Any], Any] = lambda model: model._to_record()["tally"]
     tolerance: float = 0.0  # For tallies of floats.
     tuned: bool = False  # Probabilities then agree only under the same tuning.
 

@@ -22,7 +22,7 @@ def planned():
     rows = [{"a": at % 7, "b": "xyz"[at % 3], "c": at % 2 == 0, "d": at / 8} for at in range(120)]
     template = TableNB().fit(rows, ["ab"[(at % 3 == 1) ^ (at % 2)] for at in range(120)])
     model = TableNB()
-    model.plan = Plan(template.blank()._state.counts.tally)
+    model._plan = Plan(template.blank()._state.counts.tally)
     return model
 
 
@@ -35,7 +35,7 @@ class Plan:
 
 
 def tally(model):
-    record = model.to_record()["tally"]
+    record = model._to_record()["tally"]
     if record["moments"]:
         record["moments"] = list(model._state.counts.tally.moments.summaries()[0][:2])
     return record

@@ -152,7 +152,7 @@ def test_models_of_other_columns_or_thresholds_do_not_merge():
     ],
 )
 def test_an_impossible_record_is_refused(new, name, value, tmp_path):
-    record = new().fit(X, Y).to_record()
+    record = new().fit(X, Y)._to_record()
     record["tally"][name] = value
     write_record(tmp_path / "model.tally", record)
     with pytest.raises(ModelFileError):

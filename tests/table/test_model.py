@@ -201,7 +201,7 @@ def test_forgetting_restores_the_model_and_leaves_no_trace(customers, fitted, fr
     ],
 )
 def test_an_impossible_file_is_refused(fitted, tmp_path, damage):
-    record = copy.deepcopy(fitted.to_record())
+    record = copy.deepcopy(fitted._to_record())
     damage(record["tally"])
     write_record(tmp_path / "model.tally", record)
     with pytest.raises(ModelFileError):
@@ -251,7 +251,7 @@ def test_a_common_category_that_is_forgotten_leaves_the_file_and_can_come_back(t
     again = load(tmp_path / "model")
     assert "\ufdd1" not in str(again.describe()) + str(again.top_features())
     for model in (again.merge(part), part.merge(again), again.partial_fit(X[secret], labels[secret])):
-        assert model.to_record()["tally"]["features"][0]["values"] == ["basic", "confidential", "plus"]
+        assert model._to_record()["tally"]["features"][0]["values"] == ["basic", "confidential", "plus"]
         np.testing.assert_allclose(model.predict_proba(X), whole.predict_proba(X), atol=1e-12)
 
 

@@ -33,7 +33,7 @@ def shared_files(data: Data) -> Data:
     return replace(data, inputs=inputs)
 
 
-def fit_on_cluster(model: Model[Any], rows: Rows, data: Data, scheduler: str) -> None:
+def fit_on_cluster(model: Model, rows: Rows, data: Data, scheduler: str) -> None:
     from dask import delayed
     from distributed import Client, KilledWorker
 

@@ -31,7 +31,7 @@ def open_source(data: Data) -> Source:
     return Source(data.inputs, data.options)
 
 
-def wanted_columns(model: Model[Any]) -> dict[Any, Wanted]:
+def wanted_columns(model: Model) -> dict[Any, Wanted]:
     """How to read each of a model's columns. Those of an array are named 0, 1, 2 and so on."""
     read_as = model.notes.get("trained_on", {}).get("kinds", {})
     if model.kind == "text":
@@ -92,7 +92,7 @@ def guess_label(source: Source) -> str:
 
 
 def place_columns(
-    model: Model[Any], wanted: list[str], source: Source, chosen: Sequence[str] | None, labelled: bool
+    model: Model, wanted: list[str], source: Source, chosen: Sequence[str] | None, labelled: bool
 ) -> tuple[dict[str, str], str | None]:
     """The source's column for each of the model's, and its column of labels if it has one."""
     trained = model.notes.get("trained_on", {})
@@ -126,7 +126,7 @@ def place_columns(
     raise InputError(f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See --columns.")
 
 
-def _chosen(model: Model[Any], wanted: list[str], columns: list[str], found: dict[str, str]) -> dict[str, str]:
+def _chosen(model: Model, wanted: list[str], columns: list[str], found: dict[str, str]) -> dict[str, str]:
     """`--columns` stand for the model's columns in order, unless they are those very columns."""
     if model.kind == "text" or not wanted:
         return {column: column for column in columns}

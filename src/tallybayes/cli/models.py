@@ -34,14 +34,14 @@ def check_model_output(path: Path, inputs: Iterable[str | Path]) -> None:
         raise InputError(f"The output {path} looks like data, which a model would replace. Choose another name.")
 
 
-def save(model: Model[Any], path: Path) -> None:
+def save(model: Model, path: Path) -> None:
     with _lock(path):
         model.save(path)
     say(f"Saved {path}.")
 
 
 @contextmanager
-def changing(path: Path) -> Iterator[Model[Any]]:
+def changing(path: Path) -> Iterator[Model]:
     """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
     with _lock(path):
         model = open_model(path)
@@ -49,7 +49,7 @@ def changing(path: Path) -> Iterator[Model[Any]]:
         model.save(path)
 
 
-def say_classes(model: Model[Any]) -> None:
+def say_classes(model: Model) -> None:
     """Say how many rows each class has."""
     if not model.class_count_.any():
         say("No rows.")
@@ -73,7 +73,7 @@ def say_lookalikes(values: Iterable[Any], what: str) -> None:
             return
 
 
-def say_tuning(model: Model[Any], pruned: bool = False) -> None:
+def say_tuning(model: Model, pruned: bool = False) -> None:
     if tuning := getattr(model, "tuning_", None):
         accuracy, baseline = percent(tuning.accuracy), percent(tuning.baseline)
         when = " before pruning" if pruned else ""

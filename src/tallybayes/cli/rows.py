@@ -102,7 +102,7 @@ class Rows:
         return with_progress(read_ahead(self.source.batches(self._all_kinds, last)), self.source.origins, doing)
 
 
-def rows_for(model: Model[Any], data: Data, labelled: bool) -> Rows:
+def rows_for(model: Model, data: Data, labelled: bool) -> Rows:
     """The data, read as the model's own columns and kinds. Says what was assumed."""
     wanted, trained = wanted_columns(model), model.notes.get("trained_on", {})
     names = needed_names(wanted)

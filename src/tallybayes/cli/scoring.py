@@ -14,17 +14,17 @@ UNSURE = "unsure"
 _MOST_CELLS = 1 << 22
 
 
-def slices(model: Model[Any], rows: int) -> Iterator[slice]:
+def slices(model: Model, rows: int) -> Iterator[slice]:
     step = max(1, _MOST_CELLS // len(model.classes_))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def answers(model: Model[Any]) -> list[Any]:
+def answers(model: Model) -> list[Any]:
     """What `decide` chooses among: the classes, and then `unsure`."""
     return [*as_list(model.classes_), UNSURE]
 
 
-def decide(model: Model[Any], X: Any, min_confidence: float | None) -> tuple[Array, Floats]:
+def decide(model: Model, X: Any, min_confidence: float | None) -> tuple[Array, Floats]:
     """Each row's place among `answers`, and the probability of its likeliest class."""
     best, confidence = np.empty(len(X), np.int64), np.empty(len(X))
     for part in slices(model, len(X)):
@@ -36,7 +36,7 @@ def decide(model: Model[Any], X: Any, min_confidence: float | None) -> tuple[Arr
     return best, confidence
 
 
-def decide_text(model: Model[Any], text: str, min_confidence: float | None) -> tuple[Any, float]:
+def decide_text(model: Model, text: str, min_confidence: float | None) -> tuple[Any, float]:
     if model.kind != "text":
         raise InputError(f"This is a {model.kind} model, which classifies rows of a file, not one text or message.")
     best, confidence = decide(model, [text], min_confidence)

@@ -3,11 +3,11 @@
 import copy
 import inspect
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
-from typing import Any, ClassVar, Generic, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels, read_labels
 from tallybayes.core.settings import check_n_jobs, check_number
 from tallybayes.core.state import FittedState
-from tallybayes.core.tally import Counts, T, total, total_in_background
+from tallybayes.core.tally import Counts, total, total_in_background
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError, NotFittedError, TuningWarning, listed
@@ -29,7 +29,7 @@ Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
 """A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
 
 
-class Learner(ABC, Generic[T]):
+class Learner:
     """A model's settings and tally. Whatever raises an error leaves the model as it was.
 
     A subclass's `__init__` only stores its settings, under the names of its parameters.
@@ -39,8 +39,9 @@ class Learner(ABC, Generic[T]):
     prior_alpha: float
     n_jobs: int | None
     _prior_setting: ClassVar[str] = "class_prior"
+    _passes: ClassVar[int] = 1  # How often `fit` reads its rows: twice if it must `_survey` them to `_count` them.
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
-    _state: FittedState[T] | None = None
+    _state: FittedState[Any] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these rows alone, dropping whatever was learnt before.
@@ -52,14 +53,14 @@ class Learner(ABC, Generic[T]):
         return self._start(X, y, sample_weight, None)
 
     def fit_batches(self, batches: Batches) -> Self:
-        """`fit`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called `passes` times.
+        """`fit`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and a table model calls it twice.
 
         >>> from tallybayes import TextNB
         >>> TextNB().fit_batches(lambda: [(["good"], ["up"]), (["slow"], ["down"])]).class_count_.tolist()
         [1.0, 1.0]
         """
         self._check_settings()
-        return self._fit(lambda: (self.read_batch(*batch) for batch in batches()), None)
+        return self._fit(lambda: (self._read_batch(*batch) for batch in batches()), None)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. New labels become classes, unless `classes` has listed all that there may be.
@@ -73,7 +74,7 @@ class Learner(ABC, Generic[T]):
         with lock_for(self):
             if self._state is None:
                 return self._start(X, y, sample_weight, declared)
-            rows, labels = self.read_batch(X, y, sample_weight, self._state.counts.tally)
+            rows, labels = self._read_batch(X, y, sample_weight, self._state.counts.tally)
             self._add(rows, labels, declared)
         return self
 
@@ -87,7 +88,7 @@ class Learner(ABC, Generic[T]):
         with lock_for(self):
             state = self._fitted()
             self._check_can("forget")
-            batch = self.count(*self.read_batch(X, y, sample_weight, state.counts.tally), state.counts.tally)
+            batch = self._count(*self._read_batch(X, y, sample_weight, state.counts.tally), state.counts.tally)
             kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
             self._change(lambda: replace(state, counts=state.counts.subtract(batch, kept), scorer=None))
         return self
@@ -137,34 +138,29 @@ class Learner(ABC, Generic[T]):
         notes: dict[str, Any] = self.__dict__.setdefault("_notes", {})
         return notes
 
-    # The steps of `fit`, for whoever runs them on parts of the data and adds the results with `Counts.absorbing`.
+    # The steps of `fit`, for whoever runs them on parts of the data and adds the results with `Counts.add`.
 
-    @property
-    def passes(self) -> int:
-        """How often `fit` reads its rows: twice if it must `survey` them before it can `count`."""
-        return 1
-
-    def read_batch(self, X: Any, y: Any, sample_weight: Any = None, like: T | None = None) -> tuple[Any, Labels]:
-        """Rows and labels in the form that `survey` and `count` take. They must fit the tally `like`, if given."""
+    def _read_batch(self, X: Any, y: Any, sample_weight: Any = None, like: Any = None) -> tuple[Any, Labels]:
+        """Rows and labels in the form that `_survey` and `_count` take. They must fit the tally `like`, if given."""
         rows = self._read(X, like)
         labels = self._read_labels(y, sample_weight)
         labels.check_rows(len(rows))
         return rows, labels
 
-    def survey(self, rows: Any, labels: Labels) -> Counts[Any]:
-        """The first of two passes: whatever `plan` needs to know of these rows, and their sample."""
+    def _survey(self, rows: Any, labels: Labels) -> Counts[Any]:
+        """The first of two passes: whatever `_plan` needs to know of these rows, and their sample."""
         raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
 
-    def plan(self, survey: Counts[Any]) -> T:
+    def _plan(self, survey: Counts[Any]) -> Any:
         """An empty tally with the features, such as bins, that the survey of all the rows suggests."""
         raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
 
-    def count(self, rows: Any, labels: Labels, like: T | None = None, sampled: bool = False) -> Counts[T]:
+    def _count(self, rows: Any, labels: Labels, like: Any = None, sampled: bool = False) -> Counts[Any]:
         """The counts of these rows alone, with the features of `like` if it is given."""
         sample = self._sample(rows, labels, like) if sampled else None
         return Counts(Classes.of(labels), self._tally(rows, labels, like), sample)
 
-    def adopt(self, counts: Counts[T], declared: Array | None = None) -> Self:
+    def _adopt(self, counts: Counts[Any], declared: Array | None = None) -> Self:
         """Become the model of these counts, tuned on their sample if they have one."""
         if not counts.classes.rows.any():
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
@@ -182,11 +178,11 @@ class Learner(ABC, Generic[T]):
     # What each kind of model supplies.
 
     @abstractmethod
-    def _read(self, X: Any, like: T | None) -> Any:
+    def _read(self, X: Any, like: Any) -> Any:
         """`X` as checked rows, which have a `len`."""
 
     @abstractmethod
-    def _tally(self, rows: Any, labels: Labels, like: T | None) -> T:
+    def _tally(self, rows: Any, labels: Labels, like: Any) -> Any:
         """A new tally of the rows, with a class for each of `labels.values`."""
 
     def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
@@ -198,24 +194,26 @@ class Learner(ABC, Generic[T]):
 
     def _check_can(self, change: str) -> None:
         """Refuse a change, such as "forget", that the settings rule out."""
-        if self._state is not None:
+        if self._state is None:
+            self._check_settings()
+        else:
             self._check_against(self._state)
 
-    def _check_tally(self, tally: T) -> None:
+    def _check_tally(self, tally: Any) -> None:
         """Refuse settings that would have counted something other than this tally."""
 
-    def _check_counts(self, counts: Counts[T]) -> None:
+    def _check_counts(self, counts: Counts[Any]) -> None:
         """Refuse a first fit that could not predict."""
 
-    def _sample(self, rows: Any, labels: Labels, like: T | None) -> Sample | None:
+    def _sample(self, rows: Any, labels: Labels, like: Any) -> Sample | None:
         """The rows' sample, if the model tunes itself."""
         return None
 
-    def _tuning(self, counts: Counts[T], sample: Sample, learnt: bool | None) -> Tuning | None:
+    def _tuning(self, counts: Counts[Any], sample: Sample, learnt: bool | None) -> Tuning | None:
         """Tune on a sample. `learnt` says whether the counts include its rows; None where that is not known."""
         return None
 
-    def _add_in_place(self, tally: T, rows: Any, labels: Labels) -> bool:
+    def _add_in_place(self, tally: Any, rows: Any, labels: Labels) -> bool:
         """Count rows straight into a tally, if they are few enough for that to be faster. Returns whether it did.
 
         The labels are coded by the tally's classes.
@@ -234,6 +232,13 @@ class Learner(ABC, Generic[T]):
         # Tallies change in place, so even a shallow copy needs its own.
         return self._copy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle reads the state bit by bit with no lock held, so it gets a copy that no other thread can change.
+        return self._copy().__dict__
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
     def _copy(self) -> Self:
         twin = object.__new__(type(self))
         with lock_for(self):
@@ -243,12 +248,12 @@ class Learner(ABC, Generic[T]):
         twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
         return twin
 
-    def _fitted(self) -> FittedState[T]:
+    def _fitted(self) -> FittedState[Any]:
         if self._state is None:
             raise self._not_fitted(f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first.")
         return self._state
 
-    def _check_against(self, state: FittedState[T]) -> None:
+    def _check_against(self, state: FittedState[Any]) -> None:
         if not state.checked:
             self._check_settings()
             self._check_tally(state.counts.tally)
@@ -256,17 +261,17 @@ class Learner(ABC, Generic[T]):
 
     def _start(self, X: Any, y: Any, sample_weight: Any, declared: Array | None) -> Self:
         self._check_settings()
-        batch = self.read_batch(X, y, sample_weight)
+        batch = self._read_batch(X, y, sample_weight)
         return self._fit(lambda: [batch], declared)
 
     def _fit(self, batches: Callable[[], Iterable[tuple[Any, Labels]]], declared: Array | None) -> Self:
-        if self.passes == 1:
-            parts = (self.count(*batch, sampled=True) for batch in batches())
-            return self.adopt(total(parts) if self.n_jobs == 1 else total_in_background(parts), declared)
-        survey = total(self.survey(*batch) for batch in batches())
-        like = self.plan(survey)
-        counts = total(self.count(*batch, like) for batch in batches())
-        return self.adopt(replace(counts, sample=survey.sample), declared)
+        if self._passes == 1:
+            parts = (self._count(*batch, sampled=True) for batch in batches())
+            return self._adopt(total(parts) if self.n_jobs == 1 else total_in_background(parts), declared)
+        survey = total(self._survey(*batch) for batch in batches())
+        like = self._plan(survey)
+        counts = total(self._count(*batch, like) for batch in batches())
+        return self._adopt(replace(counts, sample=survey.sample), declared)
 
     def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
         state = self._fitted()
@@ -289,7 +294,7 @@ class Learner(ABC, Generic[T]):
         )
         self._warn_if_outgrown(state.counts.classes)
 
-    def _absorb(self, counts: Counts[T], rows: Any, labels: Labels) -> Counts[T]:
+    def _absorb(self, counts: Counts[Any], rows: Any, labels: Labels) -> Counts[Any]:
         """`counts`, which already has every label as a class, with the rows added."""
         classes, tally = counts.classes, counts.tally
         coded = classes.coding(labels)
@@ -297,11 +302,11 @@ class Learner(ABC, Generic[T]):
             tally.add(allow_sigint(lambda: self._tally(rows, labels, tally)), classes.locate(labels.values))
         return Counts(classes.plus_rows(coded), tally)
 
-    def _change(self, changed: Callable[[], FittedState[T]]) -> None:
-        """Take on what `changed()` makes of the tally in place."""
+    def _change(self, changed: Callable[[], FittedState[Any]]) -> None:
+        """Replace the fitted state by `changed()`, with Ctrl-C held back while it alters the tally."""
         defer_sigint(lambda: self.__dict__.update(_state=changed()))
 
-    def _bound_prior(self, state: FittedState[T]) -> dict[Any, float] | None:
+    def _bound_prior(self, state: FittedState[Any]) -> dict[Any, float] | None:
         if state.prior is None:
             state.prior = bind_prior(getattr(self, self._prior_setting), state.counts.classes)
         return state.prior

@@ -1,8 +1,8 @@
-"""What every model is: a learner that also predicts and saves itself."""
+"""What every model is: a learner that also predicts, explains its answers and saves itself."""
 
 import os
 from abc import abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,19 +11,25 @@ from tallybayes.core.bayes import posterior
 from tallybayes.core.bayes.posterior import Job, Output
 from tallybayes.core.bayes.priors import given_prior, learnt_prior, uniform_prior
 from tallybayes.core.classes import Classes
-from tallybayes.core.explaining import ShowsWorking
 from tallybayes.core.factorize import as_list
 from tallybayes.core.learning import Learner
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import write_record
-from tallybayes.core.tally import Counts, T
+from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 
+if TYPE_CHECKING:
+    from tallybayes.core.explainer import Explainer
+    from tallybayes.explain.derivation import Derivation
+    from tallybayes.explain.description import Description
+    from tallybayes.explain.explanation import Explanation
+    from tallybayes.explain.ranking import TopFeatures
 
-class Model(ShowsWorking, Learner[T]):
+
+class Model(Learner):
     """A naive Bayes classifier. Several threads may use one at once."""
 
     def predict(self, X: Any, min_confidence: float | None = None) -> Array:
@@ -85,6 +91,58 @@ class Model(ShowsWorking, Learner[T]):
         classes.including(truth.values)  # Refuses the label "1" where the class is 1.
         return float(np.average(classes.locate(truth.values)[truth.codes] == best, weights=truth.weights))
 
+    def explain(self, x: Any, against: Any = None) -> "Explanation":
+        """Why one document or row gets its class, and not the runner-up or the class `against`.
+
+        >>> from tallybayes import TextNB
+        >>> model = TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"])
+        >>> explanation = model.explain("such good food")
+        >>> explanation.prediction, [term.feature for term in explanation.terms], explanation.unknown
+        ('up', ['good', 'food'], ['such'])
+        """
+        with lock_for(self):
+            return self._explainer().explanation(x, against)
+
+    def show_work(self, x: Any, most: int | None = 30, most_classes: int | None = 5) -> "Derivation":
+        """The arithmetic behind one answer, as a textbook sets it out.
+
+        The `most` strongest features and the `most_classes` likeliest classes are written out, and the others are
+        taken together. None writes out all.
+
+        >>> from tallybayes import TextNB
+        >>> work = TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).show_work("b")
+        >>> "P(b | 1) = (1+1)/(2+3) = 2/5" in str(work)
+        True
+        """
+        for name, value in ("most", most), ("most_classes", most_classes):
+            if value is not None:
+                check_number(name, value, least=1, whole=True)
+        with lock_for(self):
+            return self._explainer().derivation(x, most, most_classes)
+
+    def top_features(self, n: int = 10) -> "TopFeatures":
+        """For each class, up to `n` of its most telling words or values, as `(feature, score)` pairs.
+
+        >>> from tallybayes import TextNB
+        >>> model = TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"])
+        >>> [feature for feature, score in model.top_features()["up"]]
+        ['good']
+        """
+        check_number("n", n, least=1, whole=True)
+        with lock_for(self):
+            return self._explainer().top_features(n)
+
+    def describe(self) -> "Description":
+        """The classes, the settings, and each column by class and overall.
+
+        >>> from tallybayes import GaussianNB
+        >>> column = GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1]).describe().to_dict()["columns"][0]
+        >>> column["overall"]["mean"], [summary["mean"] for summary in column["by_class"]]
+        (3.0, [1.0, 5.0])
+        """
+        with lock_for(self):
+            return self._explainer().description()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tallybayes.load` opens. An old file is replaced whole or not at all.
 
@@ -94,9 +152,9 @@ class Model(ShowsWorking, Learner[T]):
         ['down']
         """
         with lock_for(self):
-            write_record(path, self.to_record())
+            write_record(path, self._to_record())
 
-    def to_record(self) -> Record:
+    def _to_record(self) -> Record:
         """All that the model file holds."""
         state = self._fitted()
         self._check_against(state)
@@ -112,7 +170,7 @@ class Model(ShowsWorking, Learner[T]):
         }
 
     @classmethod
-    def from_record(cls, record: Record, **settings: Any) -> Self:
+    def _from_record(cls, record: Record, **settings: Any) -> Self:
         """The model of a record, checked throughout. `settings` take the place of those that were saved."""
         model = cls(**(record["settings"] | settings))
         model._check_settings()
@@ -131,19 +189,25 @@ class Model(ShowsWorking, Learner[T]):
     # What each kind of model supplies.
 
     @abstractmethod
-    def _derive(self, state: FittedState[T]) -> Any:
+    def _derive(self, state: FittedState[Any]) -> Any:
         """The scorer: all that `_job` needs. It is derived again after any change, so put off what is costly."""
 
     @abstractmethod
+    def _explainer(self) -> "Explainer":
+        """This kind of model's explainer, imported on first use. It is made and used under the model's lock."""
+
     def _job(self, scorer: Any, rows: Any) -> Job:
         """Rows from `_read`, ready to score. Called under the model's lock; the job's `fill` is not."""
+        job: Job = scorer.job(rows)
+        return job
 
-    @abstractmethod
-    def _tally_record(self, tally: T) -> Record:
+    def _tally_record(self, tally: Any) -> Record:
         """The tally as the model file holds it."""
+        record: Record = tally.to_record()
+        return record
 
     @abstractmethod
-    def _tally_from(self, record: Record, classes: Classes) -> T:
+    def _tally_from(self, record: Record, classes: Classes) -> Any:
         """The tally of a record. Checks it with `modelfile.stored` and `require`: kernels trust their indices."""
 
     def _saved_settings(self) -> Record:
@@ -154,7 +218,7 @@ class Model(ShowsWorking, Learner[T]):
 
     # Shared workings.
 
-    def _prior(self, state: FittedState[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+    def _prior(self, state: FittedState[Any], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
         """The prior that was given; else each class's share of `counts`, by default its rows; else equal shares."""
         classes = state.counts.classes
         if (given := self._bound_prior(state)) is not None:
@@ -163,14 +227,14 @@ class Model(ShowsWorking, Learner[T]):
             return uniform_prior(classes, self.prior_alpha)
         return learnt_prior(counts if counts is not None and counts.any() else classes.weight, self.prior_alpha)
 
-    def _log_prior(self, state: FittedState[T], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
+    def _log_prior(self, state: FittedState[Any], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
         prior = self._prior(state, fit_prior, counts)
         if np.count_nonzero(prior) == len(prior):
             return np.log(prior)
         with np.errstate(divide="ignore"):
             return np.log(prior)
 
-    def _complement_start(self, state: FittedState[T], log_prior: Floats, asked: bool = False) -> Floats:
+    def _complement_start(self, state: FittedState[Any], log_prior: Floats, asked: bool = False) -> Floats:
         """What a complement model's scores start from: no prior, unless one was asked for or there is one class."""
         if asked or state.prior is not None or self.prior_alpha > 0 or len(log_prior) == 1:
             return log_prior

@@ -9,7 +9,6 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.learning import Batches
 from tallybayes.core.model import Model
-from tallybayes.core.tally import T
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError, listed
@@ -18,7 +17,7 @@ from tallybayes.jit.threads import lock_for
 _ROWS_TO_RETUNE = 20
 
 
-class TunedModel(Model[T]):
+class TunedModel(Model):
     @property
     def tuning_(self) -> Tuning | None:
         """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
@@ -43,7 +42,7 @@ class TunedModel(Model[T]):
             self._check_can("be tuned again")
             counts, whole = state.counts, None
             for X, y, *weights in batches():
-                rows, labels = self.read_batch(X, y, next(iter(weights), None), counts.tally)
+                rows, labels = self._read_batch(X, y, next(iter(weights), None), counts.tally)
                 _check_learnt(labels, counts.classes)
                 sample = self._sample(rows, counts.classes.coding(labels), counts.tally)
                 if sample is None:

@@ -1,9 +1,7 @@
 """The six models of matrices as scikit-learn estimators."""
 
-from typing import Any, Self
-
 from tallybayes.estimators import conversion
-from tallybayes.estimators.base import ClassLabels, Estimator
+from tallybayes.estimators.base import BaseEstimator, ClassifierMixin, estimator
 from tallybayes.matrix.models.bernoulli import BernoulliModel
 from tallybayes.matrix.models.categorical import CategoricalModel
 from tallybayes.matrix.models.complement import ComplementModel
@@ -12,49 +10,8 @@ from tallybayes.matrix.models.multinomial import MultinomialModel
 from tallybayes.matrix.models.poisson import PoissonModel
 
 
-class MatrixEstimator(Estimator):
-    """Tells scikit-learn what input the model takes."""
-
-    kind: Any
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.categorical = self.kind == "categorical"
-        tags.input_tags.sparse = self.kind != "categorical"
-        tags.input_tags.positive_only = self.kind in ("multinomial", "complement", "poisson")
-        tags.classifier_tags.poor_score = self.kind != "gaussian"
-        return tags
-
-
-class Convertible(MatrixEstimator):
-    """A model that scikit-learn also has."""
-
-    def to_sklearn(self) -> Any:
-        """scikit-learn's model with the same answers. Raises `InputError` if it could not give them.
-
-        >>> from tallybayes import MultinomialNB
-        >>> theirs = MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"]).to_sklearn()
-        >>> type(theirs).__module__, theirs.predict([[0, 2]]).tolist()
-        ('sklearn.naive_bayes', ['b'])
-        """
-        return conversion.to_sklearn(self)
-
-    @classmethod
-    def from_sklearn(cls, model: Any) -> Self:
-        """The model with the counts and answers of a fitted one of scikit-learn's. It can go on learning.
-
-        >>> from sklearn import naive_bayes
-        >>> from tallybayes import MultinomialNB
-        >>> theirs = naive_bayes.MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"])
-        >>> MultinomialNB.from_sklearn(theirs).predict([[0, 2]]).tolist()
-        ['b']
-        """
-        converted: Self = conversion.from_sklearn(cls, model)
-        return converted
-
-
-class MultinomialNB(ClassLabels, MultinomialModel, Convertible):
+@estimator(sparse=True, positive_only=True, poor_score=True)
+class MultinomialNB(MultinomialModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for counts, such as those of words. Takes dense or sparse rows; NaN counts as zero.
 
     Parameters
@@ -72,8 +29,12 @@ class MultinomialNB(ClassLabels, MultinomialModel, Convertible):
     [[0.2, 0.8]]
     """
 
+    to_sklearn = conversion.to_sklearn
+    from_sklearn: "conversion.FromSklearn[MultinomialNB]" = classmethod(conversion.from_sklearn)
 
-class ComplementNB(ClassLabels, ComplementModel, Convertible):
+
+@estimator(sparse=True, positive_only=True, poor_score=True)
+class ComplementNB(ComplementModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for counts in classes of uneven size, which weighs a column by its share in the other classes.
 
     Its parameters are `MultinomialNB`'s, with `norm` in place of `prior_from`: if True, each class's weights are
@@ -83,8 +44,12 @@ class ComplementNB(ClassLabels, ComplementModel, Convertible):
     ['spam']
     """
 
+    to_sklearn = conversion.to_sklearn
+    from_sklearn: "conversion.FromSklearn[ComplementNB]" = classmethod(conversion.from_sklearn)
 
-class BernoulliNB(ClassLabels, BernoulliModel, Convertible):
+
+@estimator(sparse=True, poor_score=True)
+class BernoulliNB(BernoulliModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for columns that are present or absent. NaN is neither, and is left out.
 
     Its parameters are `MultinomialNB`'s, with `binarize` in place of `prior_from`: a cell above it is present. With
@@ -94,8 +59,12 @@ class BernoulliNB(ClassLabels, BernoulliModel, Convertible):
     [[0.8, 0.2]]
     """
 
+    to_sklearn = conversion.to_sklearn
+    from_sklearn: "conversion.FromSklearn[BernoulliNB]" = classmethod(conversion.from_sklearn)
 
-class PoissonNB(ClassLabels, PoissonModel, MatrixEstimator):
+
+@estimator(sparse=True, positive_only=True, poor_score=True)
+class PoissonNB(PoissonModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for counts of events, in which a row's total is evidence too. NaN is left out.
 
     Its parameters are `MultinomialNB`'s but for `prior_from`. A class's `rate_` in a column is its sum plus `alpha`,
@@ -107,7 +76,8 @@ class PoissonNB(ClassLabels, PoissonModel, MatrixEstimator):
     """
 
 
-class CategoricalNB(ClassLabels, CategoricalModel, Convertible):
+@estimator(categorical=True, poor_score=True)
+class CategoricalNB(CategoricalModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for columns of categories: codes, strings or anything hashable. Missing or unseen ones are left out.
 
     Its parameters are `MultinomialNB`'s, with one `alpha` for all columns, and `min_categories` in place of
@@ -118,8 +88,12 @@ class CategoricalNB(ClassLabels, CategoricalModel, Convertible):
     ['plum', 'apple']
     """
 
+    to_sklearn = conversion.to_sklearn
+    from_sklearn: "conversion.FromSklearn[CategoricalNB]" = classmethod(conversion.from_sklearn)
 
-class GaussianNB(ClassLabels, GaussianModel, Convertible):
+
+@estimator(sparse=True)
+class GaussianNB(GaussianModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for measurements, dense or sparse. NaN is left out, and so is a column that never varied.
 
     Parameters
@@ -135,3 +109,6 @@ class GaussianNB(ClassLabels, GaussianModel, Convertible):
     >>> model.predict_proba([[2.5]]).round(4).tolist()
     [[0.1192, 0.8808]]
     """
+
+    to_sklearn = conversion.to_sklearn
+    from_sklearn: "conversion.FromSklearn[GaussianNB]" = classmethod(conversion.from_sklearn)

@@ -1,15 +1,14 @@
 """The table model as a scikit-learn estimator."""
 
-from typing import Any
-
 import numpy as np
 
 from tallybayes.arrays import Array
-from tallybayes.estimators.base import ClassLabels, Estimator
+from tallybayes.estimators.base import BaseEstimator, ClassifierMixin, estimator
 from tallybayes.table.model import TableModel
 
 
-class TableNB(ClassLabels, TableModel, Estimator):
+@estimator(string=True, categorical=True, dict=True)
+class TableNB(TableModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for tables as they come: numbers, categories, dates, text and gaps, with no encoder or imputer.
 
     Rows may be a pandas, Polars or Arrow frame, a list of dicts, one dict, or a 2-D array. Columns are matched by name.
@@ -57,8 +56,3 @@ class TableNB(ClassLabels, TableModel, Estimator):
         if not all(isinstance(name, str) for name in self.columns_):
             raise AttributeError("The model was fitted on columns whose names are not all strings.")
         return np.array(list(self.columns_), object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.dict = tags.input_tags.allow_nan = True
-        return tags

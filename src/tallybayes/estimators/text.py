@@ -1,12 +1,11 @@
 """The text model as a scikit-learn estimator."""
 
-from typing import Any
-
-from tallybayes.estimators.base import Estimator
+from tallybayes.estimators.base import BaseEstimator, ClassifierMixin, estimator
 from tallybayes.text.model import TextModel
 
 
-class TextNB(TextModel, Estimator):
+@estimator(class_labels=False, string=True, one_d_array=True, two_d_array=False)
+class TextNB(TextModel, ClassifierMixin, BaseEstimator):
     """Naive Bayes for raw text in any language.
 
     Documents may be a list, a generator, a NumPy array, or a pandas, Polars or Arrow column. A missing one is empty.
@@ -43,9 +42,3 @@ class TextNB(TextModel, Estimator):
     >>> TextNB().fit(["电影难看", "电影好看"], ["bad", "good"]).predict(["很好看"]).tolist()
     ['good']
     """
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array = False
-        return tags

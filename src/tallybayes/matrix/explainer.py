@@ -1,7 +1,9 @@
 """The working of the six models of matrices."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,35 +59,23 @@ class MatrixExplainer(Explainer):
 
 
 class CountExplainer(MatrixExplainer):
-    """For the multinomial, complement, Bernoulli and Poisson models."""
+    """What the multinomial, complement, Bernoulli and Poisson models share."""
 
     def evidence(self, batch: Any, rows: Matrix, worked: bool) -> Evidence:
-        values, reading, kind = rows.floats(0, 1)[0], self.scorer.reading, self.model.kind
+        values, reading = rows.floats(0, 1)[0], self.scorer.reading
         is_missing = np.isnan(values)
         if reading.take == PRESENCE:
             values = np.where(is_missing, np.nan, values > reading.threshold)
-        # Only the Poisson model takes a zero for a count like any other.
-        present = np.flatnonzero(~is_missing & ((values != 0) | (kind == "poisson")))
-        terms = self._terms(present, values, worked)
-        evidence = Evidence(self.scorer.start, terms, left_out={"missing": self.names(np.flatnonzero(is_missing))})
-        if kind == "bernoulli" and len(absent := np.flatnonzero(values == 0)):
-            commonest = self.later(partial(self._commonest, absent, values))
-            evidence.absent = Absent(len(absent), self._scores(absent, values).sum(axis=0), commonest)
-        return evidence
+        terms = self._terms(np.flatnonzero(~is_missing & self._is_listed(values)), values, worked)
+        left_out = {"missing": self.names(np.flatnonzero(is_missing))}
+        return Evidence(self.scorer.start, terms, absent=self._absent(values), left_out=left_out)
 
     def method(self, evidence: Evidence) -> Method:
-        alpha, columns = self.model._smoothed(self.state).alpha, self.tally.columns.count
-        totals, prior = {"rows": self.classes.weight.copy()}, self.prior_share(self.tally.totals)
-        if self.model.kind == "bernoulli":
-            return Method(rules.bernoulli(alpha, "row", "column"), totals, prior)
-        if self.model.kind == "poisson":
-            return Method(rules.poisson(alpha), totals, prior)
-        rule = rules.complement if self.model.kind == "complement" else rules.multinomial
-        return Method(rule(alpha, columns, "column"), totals | {"all columns": self.tally.totals.copy()}, prior)
+        rule = self._rule(self.model._smoothed(self.state).alpha)
+        return Method(rule, {"rows": self.classes.weight.copy()}, self.prior_share(self.tally.totals))
 
     def feature_counts(self) -> list[FeatureCounts]:
-        totals = self.classes.weight if self.model.kind in ("bernoulli", "poisson") else self.tally.totals
-        counts = FeatureCounts.of(self.tally.sums, totals, self.names())
+        counts = FeatureCounts.of(self.tally.sums, self._totals(), self.names())
         # Columns may hold small weights, such as tf-idf. The least that any class has stands for one occurrence.
         row_weight = self.classes.weight.sum() / self.classes.rows.sum()
         return [
@@ -109,34 +99,107 @@ class CountExplainer(MatrixExplainer):
         if not len(columns):
             return np.zeros((0, len(self.classes)))
         scores: Floats = self.scorer.terms(columns).scores(values[columns]).T
-        return scores - log_factorial(values[columns, None]) if self.model.kind == "poisson" else scores
+        return scores
 
     def _terms(self, columns: Ints, values: Floats, worked: bool) -> list[Term]:
         factors = self._factors(columns, values[columns]) if worked else [None] * len(columns)
-        cells = zip(self.names(columns), self._scores(columns, values), values[columns].tolist(), factors, strict=True)
-        if self.model.kind in ("multinomial", "complement"):
-            return [Term(name, scores, times=value, factor=factor) for name, scores, value, factor in cells]
-        is_plain = (0, 1) if self.model.kind == "bernoulli" else ()
-        return [Term(name, row, None if value in is_plain else value, 1, factor) for name, row, value, factor in cells]
+        return list(
+            map(self._term, self.names(columns), self._scores(columns, values), values[columns].tolist(), factors)
+        )
+
+    def _alphas(self, columns: Ints) -> list[float]:
+        alphas: list[float] = np.broadcast_to(self.model._smoothed(self.state).alpha_of(columns), len(columns)).tolist()
+        return alphas
+
+    def _is_listed(self, values: Floats) -> Any:
+        """Which cells get a term of their own."""
+        return values != 0
+
+    def _absent(self, values: Floats) -> Absent | None:
+        return None
+
+    def _totals(self) -> Floats:
+        """What each class's counts are a share of."""
+        return np.array(self.classes.weight)
+
+    def _term(self, name: str, scores: Floats, value: float, factor: Factor | None) -> Term:
+        return Term(name, scores, value, 1, factor)
+
+    @abstractmethod
+    def _rule(self, alpha: Any) -> str:
+        """The likelihood in words."""
+
+    @abstractmethod
+    def _factors(self, columns: Ints, values: Floats) -> Sequence[Factor | None]:
+        """The arithmetic behind each of these cells' terms."""
+
+
+class MultinomialExplainer(CountExplainer):
+    def method(self, evidence: Evidence) -> Method:
+        method = super().method(evidence)
+        return replace(method, totals=method.totals | {"all columns": self._totals()})
+
+    def _totals(self) -> Floats:
+        return np.array(self.tally.totals)
+
+    def _term(self, name: str, scores: Floats, value: float, factor: Factor | None) -> Term:
+        return Term(name, scores, times=value, factor=factor)
+
+    def _rule(self, alpha: Any) -> str:
+        return rules.multinomial(alpha, self.tally.columns.count, "column")
+
+    def _factors(self, columns: Ints, values: Floats) -> list[Share]:
+        totals, total_alpha = self._totals(), self.model._smoothed(self.state).total_alpha
+        cells = zip(self.tally.sums[:, columns].T, self._alphas(columns), values.tolist(), strict=True)
+        return [Share(count, totals, alpha, total_alpha, value) for count, alpha, value in cells]
+
+
+class ComplementExplainer(MultinomialExplainer):
+    def _rule(self, alpha: Any) -> str:
+        return rules.complement(alpha, self.tally.columns.count, "column")
+
+    def _factors(self, columns: Ints, values: Floats) -> list[Share]:
+        scale = self.model._smoothed(self.state).scale
+        return [share.complement(1.0 if scale is None else scale[:, 0]) for share in super()._factors(columns, values)]
+
+
+class BernoulliExplainer(CountExplainer):
+    def _absent(self, values: Floats) -> Absent | None:
+        if not len(absent := np.flatnonzero(values == 0)):
+            return None
+        commonest = self.later(partial(self._commonest, absent, values))
+        return Absent(len(absent), self._scores(absent, values).sum(axis=0), commonest)
 
     def _commonest(self, absent: Ints, values: Floats, most: int) -> list[Term]:
         order = np.argsort(-self.tally.sums[:, absent].sum(axis=0), kind="stable")
         return self._terms(absent[order[:most]], values, worked=True)
 
-    def _factors(self, columns: Ints, values: Floats) -> Sequence[Factor | None]:
-        smoothed, kind = self.model._smoothed(self.state), self.model.kind
+    def _term(self, name: str, scores: Floats, value: float, factor: Factor | None) -> Term:
+        return Term(name, scores, None if value in (0, 1) else value, 1, factor)
+
+    def _rule(self, alpha: Any) -> str:
+        return rules.bernoulli(alpha, "row", "column")
+
+    def _factors(self, columns: Ints, values: Floats) -> list[Share | None]:
         sums = self.tally.sums[:, columns]
         rows = np.broadcast_to(self.tally.observed(self.classes.weight.copy(), columns), sums.shape)
-        alphas = np.broadcast_to(smoothed.alpha_of(columns), len(columns)).tolist()
-        cells = list(zip(values.tolist(), sums.T, rows.T, alphas, strict=True))
-        if kind == "poisson":
-            rates = self.model.rate_[:, columns].T
-            return [Poisson(value, rate, count) for (value, count, _, _), rate in zip(cells, rates, strict=True)]
-        if kind == "bernoulli":
-            return [Share(n, total, a, 2 * a, absent=not x) if x in (0, 1) else None for x, n, total, a in cells]
-        totals, scale = self.tally.totals.copy(), 1.0 if smoothed.scale is None else smoothed.scale[:, 0]
-        shares = [Share(count, totals, alpha, smoothed.total_alpha, value) for value, count, _, alpha in cells]
-        return [share.complement(scale) for share in shares] if kind == "complement" else shares
+        cells = zip(values.tolist(), sums.T, rows.T, self._alphas(columns), strict=True)
+        return [Share(n, total, a, 2 * a, absent=not x) if x in (0, 1) else None for x, n, total, a in cells]
+
+
+class PoissonExplainer(CountExplainer):
+    def _is_listed(self, values: Floats) -> Any:
+        return True  # Zero is a count like any other.
+
+    def _scores(self, columns: Ints, values: Floats) -> Floats:
+        scores: Floats = super()._scores(columns, values) - log_factorial(values[columns, None])
+        return scores
+
+    def _rule(self, alpha: Any) -> str:
+        return rules.poisson(alpha)
+
+    def _factors(self, columns: Ints, values: Floats) -> list[Poisson]:
+        return list(map(Poisson, values.tolist(), self.model.rate_[:, columns].T, self.tally.sums[:, columns].T))
 
 
 class GaussianExplainer(MatrixExplainer):
@@ -197,8 +260,14 @@ class CategoricalExplainer(MatrixExplainer):
         return columns
 
 
-def explainer_of(model: Any) -> Explainer:
-    return {"gaussian": GaussianExplainer, "categorical": CategoricalExplainer}.get(model.kind, CountExplainer)(model)
+EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
+    "multinomial": MultinomialExplainer,
+    "complement": ComplementExplainer,
+    "bernoulli": BernoulliExplainer,
+    "poisson": PoissonExplainer,
+    "gaussian": GaussianExplainer,
+    "categorical": CategoricalExplainer,
+}
 
 
 def number_columns(moments: Moments, names: Sequence[str], ddof: float) -> list[ColumnSummary]:

@@ -17,7 +17,7 @@ MOST_CLASSES = 30
 _WIDTH = 4.6
 
 
-def plot_top_features(model: Model[Any], label: Any, n: int = 10, ax: Axes | None = None) -> Axes:
+def plot_top_features(model: Model, label: Any, n: int = 10, ax: Axes | None = None) -> Axes:
     """The most telling features of one class, as bars.
 
     >>> from tallybayes import TextNB
@@ -39,7 +39,7 @@ def plot_top_features(model: Model[Any], label: Any, n: int = 10, ax: Axes | Non
     return ax
 
 
-def plot_distribution(model: Model[Any], column: Any, ax: Axes | None = None) -> Axes:
+def plot_distribution(model: Model, column: Any, ax: Axes | None = None) -> Axes:
     """One column, given by its name or its place, in each of the 30 largest classes.
 
     >>> from tallybayes import GaussianNB

@@ -24,7 +24,7 @@ _SQUARE = 2.6, 2.5
 
 
 def write_report(
-    model: Model[Any], path: str | os.PathLike[str], X: Any = None, y: Any = None, title: str = "Model report"
+    model: Model, path: str | os.PathLike[str], X: Any = None, y: Any = None, title: str = "Model report"
 ) -> None:
     """Write a page on a model and, given labelled rows, on its results for them.
 
@@ -42,7 +42,7 @@ def write_report(
         file.write(html.encode())
 
 
-def page(model: Model[Any], results: Results | None, title: str) -> str:
+def page(model: Model, results: Results | None, title: str) -> str:
     description, telling = model.describe(), model.top_features()
     places = description.largest_classes(_MOST_CLASSES)
     environment = Environment(

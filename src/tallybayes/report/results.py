@@ -24,7 +24,7 @@ class Mistake(NamedTuple):
 class Results(Evaluation):
     """An `Evaluation` that also keeps the most confident `mistakes`, each explained against its true label."""
 
-    def __init__(self, model: Model[Any]) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__(model.classes_)
         self.model = model
         self.mistakes: list[Mistake] = []
@@ -48,7 +48,7 @@ class Results(Evaluation):
                 self.mistakes = sorted([*self.mistakes, Mistake(doubt, first_row + row, label, explanation)])[:MISTAKES]
 
 
-def evaluate(model: Model[Any], X: Any, y: Any) -> Results:
+def evaluate(model: Model, X: Any, y: Any) -> Results:
     """A model's results on labelled rows, which the plots of its quality take.
 
     >>> from tallybayes import TextNB

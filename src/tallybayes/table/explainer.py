@@ -1,7 +1,8 @@
 """The working of the table model."""
 
 import math
-from collections.abc import Iterator, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Codes, Floats
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import Method
@@ -31,6 +32,7 @@ from tallybayes.table.methods.auto import WeightedFeature
 from tallybayes.table.methods.lookups import Lookups
 from tallybayes.table.methods.naive import GaussianColumns, PoissonColumn, category_totals
 from tallybayes.text import summary, words
+from tallybayes.text.counts.tally import TextTally
 
 _RANGES_DRAWN, _RANGES_RANKED = 10, 5
 _TUNED_RULE = (
@@ -41,6 +43,10 @@ _TUNED_RULE = (
 
 
 class TableExplainer(Explainer):
+    """What both methods of the table model share."""
+
+    ranks_missing = False  # Whether a missing value is evidence, and so may be a top feature.
+
     def as_batch(self, x: Any) -> Any:
         if hasattr(x, "iloc") and x.ndim == 1:
             return [x.to_dict()]
@@ -58,28 +64,12 @@ class TableExplainer(Explainer):
             if isinstance(part, text_column.TextColumn) and values[part.name] is not None:
                 self._add_words(part, rows, evidence, worked)
                 continue
-            factors = dict(self._factors(part, rows)) if worked else {}
+            factors = dict(self._factors(part, BlockValues(rows, self.tally.kinds))) if worked else {}
             for term in part.terms(rows):
                 self._add(term, values, factors.get(term.name), evidence)
         order = {str(name): place for place, name in enumerate(values)}
         evidence.terms.sort(key=lambda term: order.get(term.feature, len(order)))
         return evidence
-
-    def method(self, evidence: Evidence) -> Method:
-        totals, prior, alpha = {"rows": self.classes.weight.copy()}, self.prior_share(), self.model.alpha
-        if self.model.method == "auto":
-            return Method(_TUNED_RULE, totals, prior, dict(self._weights()))
-        said = []
-        for part in self.scorer.parts:
-            if isinstance(part, GaussianColumns):
-                said.append(rules.gaussian(part.normals.epsilon, self.model.ddof))
-            elif isinstance(part, text_column.TextColumn):
-                said.append(rules.multinomial(alpha, len(part.scorer.tally), "word"))
-            elif isinstance(part, Lookups | PoissonColumn):
-                said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
-            else:
-                said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
-        return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
 
     def feature_counts(self) -> list[FeatureCounts]:
         found = [summary.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
@@ -96,7 +86,7 @@ class TableExplainer(Explainer):
             else:
                 ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
                 names = [f"{name} {span}" if span[0] in "<≤≥" else f"{name} = {span}" for span in ranges]
-            if self.model.method == "auto":
+            if self.ranks_missing:
                 names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
             found.append(FeatureCounts.of(counts, self.classes.weight, names))
         return found
@@ -162,17 +152,43 @@ class TableExplainer(Explainer):
         text, tally = part.scorer, part.scorer.tally
         found = words.Words.of(documents(row.columns[part.name]), text)
         terms = found.terms(part.weight * text.weights_of(found.ids))
-        if worked and self.model.method == "naive":
-            alpha, counts = self.model.alpha, tally.gather(found.ids).dense(len(self.classes))
-            shares = (
-                Share(n, tally.tokens(), alpha, alpha * len(tally), t.times) for n, t in zip(counts, terms, strict=True)
-            )
-            terms = [term._replace(factor=share) for term, share in zip(terms, shares, strict=True)]
+        if worked:
+            terms = self._with_factors(terms, tally, found.ids)
         evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
         evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
 
-    def _factors(self, part: scorer.ColumnScorer, row: Frame) -> Iterator[tuple[str, Factor]]:
-        values = BlockValues(row, self.tally.kinds)
+    def _with_factors(self, terms: list[Term], tally: TextTally, ids: Codes) -> list[Term]:
+        """The terms of a text column's words, with their arithmetic if the method can show it."""
+        return terms
+
+    @abstractmethod
+    def _factors(self, part: scorer.ColumnScorer, values: BlockValues) -> Iterator[tuple[str, Factor]]:
+        """The arithmetic behind each of a scorer's terms for one row, by the term's name."""
+
+
+class NaiveTableExplainer(TableExplainer):
+    def method(self, evidence: Evidence) -> Method:
+        totals, prior, alpha = {"rows": self.classes.weight.copy()}, self.prior_share(), self.model.alpha
+        said = []
+        for part in self.scorer.parts:
+            if isinstance(part, GaussianColumns):
+                said.append(rules.gaussian(part.normals.epsilon, self.model.ddof))
+            elif isinstance(part, text_column.TextColumn):
+                said.append(rules.multinomial(alpha, len(part.scorer.tally), "word"))
+            elif isinstance(part, Lookups | PoissonColumn):
+                said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
+            else:
+                said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
+        return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
+
+    def _with_factors(self, terms: list[Term], tally: TextTally, ids: Codes) -> list[Term]:
+        alpha, counts = self.model.alpha, tally.gather(ids).dense(len(self.classes))
+        return [
+            term._replace(factor=Share(count, tally.tokens(), alpha, alpha * len(tally), term.times))
+            for term, count in zip(terms, counts, strict=True)
+        ]
+
+    def _factors(self, part: scorer.ColumnScorer, values: BlockValues) -> Iterator[tuple[str, Factor]]:
         if isinstance(part, GaussianColumns):
             mean, variance = part.normals.mean.T, part.normals.variance.T
             for at, name in enumerate(part.names):
@@ -181,13 +197,23 @@ class TableExplainer(Explainer):
             yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
         elif isinstance(part, Lookups):
             for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
-                count = feature.counts[:, cells[0]].copy()
-                if isinstance(weigh := part.weigh[key], WeightedFeature):
-                    weights, evidence = zip(*weigh.channels(cells).values(), strict=True)
-                    yield label_of(key), Weighted(np.array(weights), np.array(evidence)[:, :, 0], count)
-                else:
-                    (totals, size), alpha = category_totals(feature), self.model.alpha
-                    yield label_of(key), Share(count, totals[:, 0], alpha, alpha * size)
+                (totals, size), alpha = category_totals(feature), self.model.alpha
+                yield label_of(key), Share(feature.counts[:, cells[0]].copy(), totals[:, 0], alpha, alpha * size)
+
+
+class AutoTableExplainer(TableExplainer):
+    ranks_missing = True
+
+    def method(self, evidence: Evidence) -> Method:
+        return Method(_TUNED_RULE, {"rows": self.classes.weight.copy()}, self.prior_share(), dict(self._weights()))
+
+    def _factors(self, part: scorer.ColumnScorer, values: BlockValues) -> Iterator[tuple[str, Factor]]:
+        if isinstance(part, Lookups):
+            for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
+                weigh, count = part.weigh[key], feature.counts[:, cells[0]].copy()
+                assert isinstance(weigh, WeightedFeature)
+                weights, evidence = zip(*weigh.channels(cells).values(), strict=True)
+                yield label_of(key), Weighted(np.array(weights), np.array(evidence)[:, :, 0], count)
 
     def _weights(self) -> Iterator[tuple[str, float]]:
         for part in self.scorer.parts:
@@ -203,6 +229,9 @@ class TableExplainer(Explainer):
                     name = " × ".join(map(label_of, part.keys_of(group)))
                     together[name] = together.get(name, 0.0) + part.group_weights[group]
                 yield from together.items()
+
+
+EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {"auto": AutoTableExplainer, "naive": NaiveTableExplainer}
 
 
 def _ranges(column: ColumnSummary, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:

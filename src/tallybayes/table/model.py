@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Record
-from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
@@ -19,31 +18,26 @@ from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError, MissingExtraError, quoted
 from tallybayes.jit.threads import lock_for
-from tallybayes.matrix.scorers.normals import check_enough_rows, check_smoothing
+from tallybayes.matrix.scorers.normals import check_smoothing
 from tallybayes.table.features.base import FIRST, FeatureKey
 from tallybayes.table.features.categories import Categories
-from tallybayes.table.features.interactions import Interactions
 from tallybayes.table.inputs.doubts import warn_of_strays, warn_of_unread
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import given_kinds, kinds_of
 from tallybayes.table.inputs.reading import read_frame
 from tallybayes.table.inputs.strays import find_strays, without_strays
 from tallybayes.table.inputs.survey import Survey, draw_sample
-from tallybayes.table.methods.auto import auto_scorer
-from tallybayes.table.methods.naive import naive_scorer
+from tallybayes.table.method import METHODS, TableMethod
 from tallybayes.table.methods.scorer import TableScorer
-from tallybayes.table.planning import plan_auto
 from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
-from tallybayes.table.tuning.search import tune
-
-METHODS = ("auto", "naive")
 
 
-class TableModel(TunedModel[TableTally]):
+class TableModel(TunedModel):
     """Naive Bayes for tables as they come. `tallybayes.TableNB` describes the settings."""
 
     kind = "table"
+    _passes = 2
 
     def __init__(
         self,
@@ -134,15 +128,15 @@ class TableModel(TunedModel[TableTally]):
             return select(self._scorer(), counts.tally.kinds, as_list(counts.classes.values), table, dialect)
 
     @property
-    def passes(self) -> int:
-        return 2
+    def _method(self) -> TableMethod:
+        return METHODS[self.method]
 
-    def survey(self, rows: Frame, labels: Labels) -> Counts[Survey]:
+    def _survey(self, rows: Frame, labels: Labels) -> Counts[Survey]:
         given, frame = given_kinds(self.columns), rows.in_arrow()
         used = Frame({name: cells for name, cells in frame.columns.items() if given.get(name) != "ignore"}, len(frame))
         return Counts(Classes.of(labels), Survey.of(frame), draw_sample(used, labels, self.n_jobs))
 
-    def plan(self, survey: Counts[Survey]) -> TableTally:
+    def _plan(self, survey: Counts[Survey]) -> TableTally:
         sample = survey.sample
         if sample is None or not len(sample):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
@@ -155,11 +149,7 @@ class TableModel(TunedModel[TableTally]):
         strays = {name: some for name, some in words.items() if kinds[name] == "number"}
         warn_of_strays(strays)
         warn_of_unread(forms, sample.rows, kinds, given)
-        if self.method == "auto":
-            tally = plan_auto(kinds, sample, survey.classes)
-        else:
-            tally = TableTally.empty(self.method, kinds, {}, Interactions.none(), 0)
-        return replace(tally, strays=frozenset(strays))
+        return replace(self._method.plan(kinds, sample, survey.classes), strays=frozenset(strays))
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -171,18 +161,19 @@ class TableModel(TunedModel[TableTally]):
 
     def _check_tally(self, tally: TableTally) -> None:
         given = given_kinds(self.columns)
-        if self.method != tally.method or any(tally.kinds.get(name, "ignore") != given[name] for name in given):
+        if self.method != tally.counting.method or any(
+            tally.kinds.get(name, "ignore") != given[name] for name in given
+        ):
             raise InputError("The method and columns are not those that the model was fitted with. Fit it again.")
 
     def _check_counts(self, counts: Counts[TableTally]) -> None:
-        if self.method == "naive" and {"number", "date"} & set(counts.tally.kinds.values()):
-            check_enough_rows(counts.classes, self.ddof)
+        self._method.check_counts(counts, self)
 
     def _read(self, X: Any, like: TableTally | None) -> Frame:
         return read_frame(X) if like is None else without_strays(read_frame(X, like.kinds, like.needed), like.strays)
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally | None) -> TableTally:
-        like = like or self.plan(self.survey(rows, labels))
+        like = like or self._plan(self._survey(rows, labels))
         return like.of(self._read(rows, like), labels, self.n_jobs)
 
     def _add_in_place(self, tally: TableTally, rows: Frame, labels: Labels) -> bool:
@@ -191,27 +182,18 @@ class TableModel(TunedModel[TableTally]):
         return suits
 
     def _sample(self, rows: Frame, labels: Labels, like: TableTally | None) -> Sample | None:
-        return draw_sample(rows.in_arrow(), labels, self.n_jobs) if self.method == "auto" else None
+        return self._method.sample(rows, labels, self.n_jobs)
 
     def _tuning(self, counts: Counts[TableTally], sample: Sample, learnt: bool | None) -> Tuning | None:
-        if self.method != "auto" or np.count_nonzero(counts.classes.rows) < 2:
-            return None
-        sample = replace(sample, rows=without_strays(sample.rows, counts.tally.strays))
-        return tune(counts.tally, counts.classes, sample, learnt, self.n_jobs)
+        return self._method.tuning(counts, sample, learnt, self.n_jobs)
 
     def _derive(self, state: FittedState[TableTally]) -> TableScorer:
-        tally, log_prior = state.counts.tally, self._log_prior(state, self.fit_prior)
-        if self.method == "auto":
-            return auto_scorer(tally, state.counts.classes, log_prior, state.tuning)
-        return naive_scorer(tally, log_prior, float(self.alpha), self.var_smoothing, self.ddof)
-
-    def _job(self, scorer: TableScorer, rows: Frame) -> Job:
-        return scorer.job(rows)
+        return self._method.scorer(state, self._log_prior(state, self.fit_prior), self)
 
     def _explainer(self) -> Any:
-        from tallybayes.table.explainer import TableExplainer
+        from tallybayes.table.explainer import EXPLAINERS
 
-        return TableExplainer(self)
+        return EXPLAINERS[self.method](self)
 
     def _tally_record(self, tally: TableTally) -> Record:
         return tally_record(tally)

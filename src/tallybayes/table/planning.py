@@ -14,7 +14,7 @@ from tallybayes.table.features.block import PERIODS, BlockValues
 from tallybayes.table.features.categories import Categories, spelt
 from tallybayes.table.features.interactions import Interactions, margins
 from tallybayes.table.inputs.kinds import NUMERIC
-from tallybayes.table.tally import TableTally
+from tallybayes.table.tally import AUTO, TableTally
 
 LEAST_ROWS = 50
 """With fewer values than this, a column's numbers are kept as they are, and it joins no group."""
@@ -34,7 +34,7 @@ def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableT
             features[FeatureKey(name)] = _commonest(values, name, sample.copies)
     fixed = {key: feature for key, feature in features.items() if not isinstance(feature, Points)}
     groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Interactions.none()
-    return TableTally.empty("auto", kinds, fixed | features, groups, len(classes))
+    return TableTally.empty(AUTO, kinds, fixed | features, groups, len(classes))
 
 
 def _binned(values: BlockValues, name: Any, copies: Array) -> dict[FeatureKey, Feature]:

@@ -12,13 +12,13 @@ from tallybayes.table.features.block import PERIODS
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.features.interactions import Interactions
 from tallybayes.table.inputs.kinds import KINDS, NUMERIC
-from tallybayes.table.tally import TableTally
+from tallybayes.table.tally import AUTO, NAIVE, TableTally
 from tallybayes.text.counts.tally import TextTally
 
 
 def tally_record(tally: TableTally) -> Record:
     return {
-        "method": tally.method,
+        "method": tally.counting.method,
         "kinds": tally.kinds,
         "strays": [name for name in tally.kinds if name in tally.strays],
         "features": [key._asdict() | feature.to_record() for key, feature in tally.features.items()],
@@ -39,7 +39,7 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
         require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
     groups = Interactions.from_record(record["groups"], sum(not isinstance(f, Points) for f in features.values()))
     group_counts = stored(record["groups"], "counts", np.float64, size, groups.cells, least=0)
-    tally = TableTally.empty(method, kinds, features, groups, size)
+    tally = TableTally.empty({"auto": AUTO, "naive": NAIVE}[method], kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
     tally.features, tally.group_counts, tally.weight = features, group_counts, classes.weight.copy()
     tally.strays = frozenset(record["strays"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from tallybayes.table.features.interactions import Interactions
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import NUMERIC, infer_kinds
 from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods import auto
+from tallybayes.text.tokenize.features import FeatureOptions
 
 _ROUNDING = 1e-11
 _HOW_TO_MERGE = (
@@ -33,11 +35,22 @@ _HOW_TO_MERGE = (
 )
 
 
+class Counting(NamedTuple):
+    """What a method of the table model counts."""
+
+    method: str
+    bins_numbers: bool  # Otherwise a number has only its moments, unless its kind is "kernel".
+    text_features: FeatureOptions
+
+
+AUTO, NAIVE = Counting("auto", True, auto.FEATURES), Counting("naive", False, FeatureOptions())
+
+
 @dataclass
 class TableTally:
     """`features` begin with those that `groups` refers to. `moments` has a column for each of `numeric`."""
 
-    method: str
+    counting: Counting
     kinds: dict[Any, str]
     features: dict[FeatureKey, Feature]
     groups: Interactions
@@ -49,17 +62,22 @@ class TableTally:
 
     @classmethod
     def empty(
-        cls, method: str, kinds: dict[Any, str], features: dict[FeatureKey, Feature], groups: Interactions, classes: int
+        cls,
+        counting: Counting,
+        kinds: dict[Any, str],
+        features: dict[FeatureKey, Feature],
+        groups: Interactions,
+        classes: int,
     ) -> "TableTally":
         """A tally with no rows. Columns that have none of these `features` get those that need no plan."""
         blank = {key: feature.blank(classes) for key, feature in features.items()}
         planned = {key.column for key in features}
         for name in (name for name in kinds if name not in planned):
-            blank |= _unplanned(method, name, kinds[name], classes)
-        texts = {name: text.blank(method, classes) for name, kind in kinds.items() if kind == "text"}
+            blank |= _unplanned(counting, name, kinds[name], classes)
+        texts = {name: TextTally(counting.text_features, classes) for name, kind in kinds.items() if kind == "text"}
         moments = Moments.none(numeric_columns(kinds), classes)
         return cls(
-            method, dict(kinds), blank, groups, np.zeros((classes, groups.cells)), moments, texts, np.zeros(classes)
+            counting, dict(kinds), blank, groups, np.zeros((classes, groups.cells)), moments, texts, np.zeros(classes)
         )
 
     @property
@@ -72,7 +90,7 @@ class TableTally:
         return [name for name, kind in self.kinds.items() if kind != "ignore"]
 
     def blank(self, classes: int, kinds: dict[Any, str] | None = None) -> "TableTally":
-        blank = TableTally.empty(self.method, kinds or self.kinds, self.features, self.groups, classes)
+        blank = TableTally.empty(self.counting, kinds or self.kinds, self.features, self.groups, classes)
         blank.strays = self.strays
         return blank
 
@@ -178,7 +196,7 @@ class TableTally:
         if not self.moments.columns.count:
             return self.moments.with_classes(np.full(len(self.weight), -1))
         table = values.table(self.numeric)
-        if self.method == "auto":
+        if self.counting.bins_numbers:
             # Bins take any number, and these moments only describe the column.
             table[abs(table) > LARGEST] = np.nan
         for name in self.numeric:
@@ -187,8 +205,8 @@ class TableTally:
         return Moments.of(Dense(table, self.moments.columns, "TableNB"), labels, 1)
 
     def _shared_kinds(self, other: "TableTally") -> dict[Any, str]:
-        if self.method != other.method:
-            raise InputError(f'Cannot merge a model of method "{self.method}" with one of method "{other.method}".')
+        if (method := self.counting.method) != (other_method := other.counting.method):
+            raise InputError(f'Cannot merge a model of method "{method}" with one of method "{other_method}".')
         if self.kinds == other.kinds and list(self.kinds) == list(other.kinds):
             return self.kinds
         kinds = {}
@@ -232,10 +250,10 @@ class TableTally:
             yield key, isinstance(feature, Categories) and list(map(hashed, feature.values(feature.planned)))
 
 
-def _unplanned(method: str, name: Any, kind: str, classes: int) -> dict[FeatureKey, Feature]:
+def _unplanned(counting: Counting, name: Any, kind: str, classes: int) -> dict[FeatureKey, Feature]:
     if kind in ("category", "boolean"):
         return {FeatureKey(name): Categories.of([], classes)}
-    if kind == "kernel" or (kind in NUMERIC and method == "auto"):
+    if kind == "kernel" or (kind in NUMERIC and counting.bins_numbers):
         return {
             FeatureKey(name, period): Points.none(classes) for period in (0.0, *(PERIODS if kind == "date" else ()))
         }

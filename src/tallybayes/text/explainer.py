@@ -1,6 +1,8 @@
 """The working of the text model."""
 
-from collections.abc import Iterable
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,10 +23,10 @@ from tallybayes.text.placement import Placement
 from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.words import Words
 
-_MACHINE = "support vector machine"
-
 
 class TextExplainer(Explainer):
+    """What every method of the text model shares."""
+
     one = "document"
 
     def as_batch(self, x: Any) -> Any:
@@ -33,14 +35,9 @@ class TextExplainer(Explainer):
     def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:
         found = Words.of(rows, self.scorer)
         placed = Placement(found, read_documents(batch).text(0))
-        evidence = Evidence(self.scorer.start, [], noun="word", left_out=found.left_out(), placed=placed)
-        if self.model.method == "bernoulli":
-            counts = self._counts(found.ids)
-            with np.errstate(divide="ignore"):
-                weights = likelihoods.bernoulli_present(counts, self.classes.weight, self.model._alpha())
-            evidence.prior, evidence.absent = self.scorer.log_prior, self._absent(found.ids, counts)
-        else:
-            weights = self.scorer.weights_of(found.ids)
+        start, absent = self._start(found.ids)
+        evidence = Evidence(start, [], absent=absent, noun="word", left_out=found.left_out(), placed=placed)
+        weights = self._feature_weights(found.ids)
         evidence.terms = found.terms(weights)
         if len(found.ids) and self.scorer.bias.any():
             evidence.bias = self.scorer.bias
@@ -48,16 +45,6 @@ class TextExplainer(Explainer):
             pairs = zip(evidence.terms, self._factors(found, weights), strict=True)
             evidence.terms = [term._replace(factor=factor) for term, factor in pairs]
         return evidence
-
-    def method(self, evidence: Evidence) -> Method:
-        alpha, tokens, totals = self.model._alpha(), self.tally.tokens(), {"documents": self.classes.weight.copy()}
-        prior = self.prior_share(tokens)
-        if self.tally.features.scaled:
-            return Method(_tuned_rule(alpha), totals, prior, self._channel_weights())
-        if self.model.method == "bernoulli":
-            return Method(rules.bernoulli(alpha, "document", "word"), totals, prior)
-        rule = rules.complement if self.model.method == "complement" else rules.multinomial
-        return Method(rule(alpha, len(self.tally), "word"), totals | {"all words": tokens}, prior)
 
     def feature_counts(self) -> list[FeatureCounts]:
         return [summary.feature_counts(self.tally, self.classes)]
@@ -74,33 +61,57 @@ class TextExplainer(Explainer):
         counts: Floats = self.tally.gather(ids).dense(len(self.classes))
         return counts
 
-    def _factors(self, found: Words, weights: Floats) -> list[Factor]:
-        counts, alpha = self._counts(found.ids), self.model._alpha()
-        if self.tally.features.scaled:
-            channel_weights = np.array([*self._channel_weights().values()])
-            features = zip(self._by_channel(found.ids, weights), counts, found.divisors.tolist(), strict=True)
-            return [Weighted(channel_weights, *feature) for feature in features]
-        if self.model.method == "bernoulli":
-            return [Share(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in counts]
-        tokens, total_alpha = self.tally.tokens(), alpha * len(self.tally)
-        shares = [Share(n, tokens, alpha, total_alpha, times) for n, times in zip(counts, found.times, strict=True)]
-        return [share.complement() if self.model.method == "complement" else share for share in shares]
+    def _feature_weights(self, ids: Codes) -> Floats:
+        """What one occurrence of each feature adds to the score, as features × classes."""
+        weights: Floats = self.scorer.weights_of(ids)
+        return weights
 
-    @property
-    def _weights(self) -> Floats:
-        return auto.default_weights(self.classes) if self.state.tuning is None else self.state.tuning.weights
+    def _start(self, present: Codes) -> tuple[Floats, Absent | None]:
+        """The scores before any term, and what the words that a document lacks add to them."""
+        return self.scorer.start, None
 
-    def _channel_weights(self) -> dict[str, float]:
-        machine = {_MACHINE: 1.0} if self.model.method == "nbsvm" else {}
-        return dict(zip(channels.NAMES, self._weights.tolist(), strict=True)) | machine
+    def _method(self, rule: str, totals: dict[str, Floats]) -> Method:
+        return Method(rule, {"documents": self.classes.weight.copy()} | totals, self.prior_share(self.tally.tokens()))
 
-    def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
-        """Features × channels × classes: what the scorer would give them if one channel had all the weight."""
-        counts, weigher = self.tally.gather(ids), partial(auto.weigher, self.tally, self.classes)
-        evidence = [weigher(only, self.model._alpha())(counts).dense() for only in np.eye(len(channels.NAMES))]
-        if self.model.method == "nbsvm":
-            evidence.append((weights - np.tensordot(self._weights, evidence, 1)).round(12))
-        return np.stack(evidence, axis=1)
+    @abstractmethod
+    def _factors(self, found: Words, weights: Floats) -> Sequence[Factor]:
+        """The arithmetic behind each of a document's terms."""
+
+
+class MultinomialTextExplainer(TextExplainer):
+    rule = staticmethod(rules.multinomial)
+
+    def method(self, evidence: Evidence) -> Method:
+        return self._method(self.rule(self.model._alpha(), len(self.tally), "word"), {"all words": self.tally.tokens()})
+
+    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+        counts, tokens, alpha = self._counts(found.ids), self.tally.tokens(), self.model._alpha()
+        total_alpha = alpha * len(self.tally)
+        return [Share(n, tokens, alpha, total_alpha, times) for n, times in zip(counts, found.times, strict=True)]
+
+
+class ComplementTextExplainer(MultinomialTextExplainer):
+    rule = staticmethod(rules.complement)
+
+    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+        return [share.complement() for share in super()._factors(found, weights)]
+
+
+class BernoulliTextExplainer(TextExplainer):
+    def method(self, evidence: Evidence) -> Method:
+        return self._method(rules.bernoulli(self.model._alpha(), "document", "word"), {})
+
+    def _feature_weights(self, ids: Codes) -> Floats:
+        with np.errstate(divide="ignore"):
+            logs: Floats = likelihoods.bernoulli_present(self._counts(ids), self.classes.weight, self.model._alpha())
+        return logs
+
+    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+        alpha = self.model._alpha()
+        return [Share(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in self._counts(found.ids)]
+
+    def _start(self, present: Codes) -> tuple[Floats, Absent | None]:
+        return self.scorer.log_prior, self._absent(present, self._counts(present))
 
     def _absent(self, present: Codes, counts: Floats) -> Absent | None:
         """The scorer starts with every word absent, so this is that start less the words that are present."""
@@ -128,6 +139,50 @@ class TextExplainer(Explainer):
         with np.errstate(divide="ignore"):
             logs: Floats = likelihoods.bernoulli_absent(counts, self.classes.weight, self.model._alpha())
         return logs
+
+
+class AutoTextExplainer(TextExplainer):
+    def method(self, evidence: Evidence) -> Method:
+        return replace(self._method(_tuned_rule(self.model._alpha()), {}), weights=self._channel_weights())
+
+    def _factors(self, found: Words, weights: Floats) -> list[Weighted]:
+        channel_weights, counts = np.array([*self._channel_weights().values()]), self._counts(found.ids)
+        features = zip(self._by_channel(found.ids, weights), counts, found.divisors.tolist(), strict=True)
+        return [Weighted(channel_weights, *feature) for feature in features]
+
+    @property
+    def _weights(self) -> Floats:
+        return auto.default_weights(self.classes) if self.state.tuning is None else self.state.tuning.weights
+
+    def _channel_weights(self) -> dict[str, float]:
+        return dict(zip(channels.NAMES, self._weights.tolist(), strict=True))
+
+    def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
+        """Features × channels × classes: what the scorer would give them if one channel had all the weight."""
+        counts, weigher = self.tally.gather(ids), partial(auto.weigher, self.tally, self.classes)
+        evidence = [weigher(only, self.model._alpha())(counts).dense() for only in np.eye(len(channels.NAMES))]
+        return np.stack(evidence, axis=1)
+
+
+class NbsvmTextExplainer(AutoTextExplainer):
+    """The support vector machine is one more channel, whose evidence is what the others leave unexplained."""
+
+    def _channel_weights(self) -> dict[str, float]:
+        return super()._channel_weights() | {"support vector machine": 1.0}
+
+    def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
+        bayes = super()._by_channel(ids, weights)
+        rest = (weights - np.tensordot(self._weights, bayes, (0, 1))).round(12)
+        return np.concatenate([bayes, rest[:, None]], axis=1)
+
+
+EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
+    "auto": AutoTextExplainer,
+    "nbsvm": NbsvmTextExplainer,
+    "multinomial": MultinomialTextExplainer,
+    "bernoulli": BernoulliTextExplainer,
+    "complement": ComplementTextExplainer,
+}
 
 
 def _tuned_rule(alpha: float) -> str:

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any, Self
 
 from tallybayes.arrays import Record
-from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
@@ -19,19 +18,16 @@ from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import auto, nbsvm, textbook
+from tallybayes.text.method import METHODS, TextMethod
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer, read_documents
 from tallybayes.text.tokenize.features import FeatureOptions, word_list
 from tallybayes.text.tokenize.keys import LONGEST_NGRAM
 
-METHODS = ("auto", "nbsvm", "multinomial", "bernoulli", "complement")
-_TUNED = ("auto", "nbsvm")
-
-_shared_features = lru_cache(maxsize=8)(FeatureOptions)  # A long list of words is then entered once, not once a batch.
+_shared_features = lru_cache(maxsize=8)(replace)  # A long list of words is then entered once, not once a batch.
 
 
-class TextModel(TunedModel[TextTally]):
+class TextModel(TunedModel):
     """Naive Bayes for raw text in any language. `tallybayes.TextNB` describes the settings."""
 
     kind = "text"
@@ -95,13 +91,17 @@ class TextModel(TunedModel[TextTally]):
             self._state = replace(state, counts=Counts(state.counts.classes, tally), scorer=None)
         return self
 
+    @property
+    def _method(self) -> TextMethod:
+        return METHODS[self.method]
+
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice("method", self.method, METHODS)
         check_choice("prior_from", self.prior_from, ("rows", "tokens"))
         check_flag("fit_prior", self.fit_prior)
         if self.alpha is not None:
-            check_number("alpha", self.alpha, 0 if self.method in ("multinomial", "bernoulli") else 1e-10, 1e100)
+            check_number("alpha", self.alpha, self._method.least_alpha, 1e100)
         if self.ngrams is not None:
             check_number("ngrams", self.ngrams, 1, LONGEST_NGRAM, whole=True)
         if self.tokenizer is not None and not callable(self.tokenizer):
@@ -114,16 +114,15 @@ class TextModel(TunedModel[TextTally]):
         tally.features.check_same(self._features(), "The settings are not those that the model was fitted with")
 
     def _features(self) -> FeatureOptions:
-        tuned = self.method in _TUNED
-        return _shared_features(
-            int(self.ngrams or (2 if tuned else 1)),
-            tuned or self.method == "bernoulli",
-            tuned,
-            self.method == "auto",
-            self.tokenizer is not None,
-            () if self.stop_words is None else word_list("stop_words", self.stop_words),
-            None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
+        default = self._method.features
+        features: FeatureOptions = _shared_features(
+            default,
+            ngrams=int(self.ngrams or default.ngrams),
+            own_tokenizer=self.tokenizer is not None,
+            stop_words=() if self.stop_words is None else word_list("stop_words", self.stop_words),
+            vocabulary=None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
         )
+        return features
 
     def _read(self, X: Any, like: TextTally | None) -> Documents:
         return read_documents(X, self.tokenizer)
@@ -141,48 +140,28 @@ class TextModel(TunedModel[TextTally]):
         return labels.weights is None and tally.add_in_place(rows, labels.codes)
 
     def _sample(self, rows: Documents, labels: Labels, like: TextTally | None) -> Sample | None:
-        if self.method not in _TUNED:
-            return None
-        return auto.draw_sample(rows, labels, auto.LIMITS if self.method == "auto" else nbsvm.EVERY_ROW)
+        return self._method.sample(rows, labels)
 
-    def _tuning(self, counts: Counts[TextTally], sample: Sample, learnt: bool | None) -> Tuning:
-        if self.method == "nbsvm":
-            return nbsvm.tuning(counts.tally, counts.classes, sample, self._alpha(), self.n_jobs)
-        return auto.tuning(counts.tally, counts.classes, sample, learnt, self._alpha(), self.n_jobs)
+    def _tuning(self, counts: Counts[TextTally], sample: Sample, learnt: bool | None) -> Tuning | None:
+        return self._method.tuning(counts.tally, counts.classes, sample, learnt, self._alpha(), self.n_jobs)
 
     def _alpha(self) -> float:
-        return float(self.alpha) if self.alpha is not None else auto.ALPHA if self.method in _TUNED else 1.0
+        return self._method.alpha if self.alpha is None else float(self.alpha)
 
     def _check_can(self, change: str) -> None:
         super()._check_can(change)
-        if self.method == "nbsvm":
-            raise InputError(
-                f'A model with method="nbsvm" cannot {change}: its weights come from passes over all the rows at once, '
-                'and are no tally that can be added to. Fit it again on all the rows, or use method="auto".'
-            )
+        self._method.check_can(change)
 
     def _derive(self, state: FittedState[TextTally]) -> TextScorer:
-        tally, classes = state.counts.tally, state.counts.classes
-        log_prior = self._log_prior(state, self.fit_prior, tally.tokens() if self.prior_from == "tokens" else None)
-        alpha = self._alpha()
-        if self.method == "auto":
-            return auto.scorer(tally, classes, state.tuning, log_prior, log_prior, alpha)
-        if self.method == "nbsvm":
-            return nbsvm.scorer(tally, classes, state.tuning, log_prior, alpha)
-        if self.method == "bernoulli":
-            return textbook.bernoulli(tally, alpha, log_prior, log_prior, classes.weight)
-        if self.method == "complement":
-            start = self._complement_start(state, log_prior, asked=self.prior_from == "tokens")
-            return textbook.complement(tally, alpha, log_prior, start)
-        return textbook.multinomial(tally, alpha, log_prior, log_prior)
-
-    def _job(self, scorer: TextScorer, rows: Documents) -> Job:
-        return scorer.job(rows)
+        by_tokens, method = self.prior_from == "tokens", self._method
+        log_prior = self._log_prior(state, self.fit_prior, state.counts.tally.tokens() if by_tokens else None)
+        start = log_prior if method.needs_prior else self._complement_start(state, log_prior, asked=by_tokens)
+        return method.scorer(state, self._alpha(), log_prior, start)
 
     def _explainer(self) -> Any:
-        from tallybayes.text.explainer import TextExplainer
+        from tallybayes.text.explainer import EXPLAINERS
 
-        return TextExplainer(self)
+        return EXPLAINERS[self.method](self)
 
     def _saved_settings(self) -> Record:
         features = self._features()
@@ -191,9 +170,6 @@ class TextModel(TunedModel[TextTally]):
             "stop_words": None if self.stop_words is None else list(features.stop_words),
             "vocabulary": None if features.vocabulary is None else list(features.vocabulary),
         }
-
-    def _tally_record(self, tally: TextTally) -> Record:
-        return tally.to_record()
 
     def _tally_from(self, record: Record, classes: Classes) -> TextTally:
         tally = TextTally.from_record(record, len(classes))

@@ -2,7 +2,6 @@
 
 import csv
 from importlib.resources import files
-from typing import Any
 
 from tallybayes.cli import models  # noqa: F401 (importing it makes a first compile announce itself)
 from tallybayes.cli.scoring import decide_text
@@ -21,7 +20,7 @@ _MESSAGES = [
 
 def run() -> None:
     sample = list(csv.DictReader(SAMPLE.read_text(encoding="utf-8").splitlines()))
-    model: Model[Any] = TextModel().fit([row["text"] for row in sample], [row["label"] for row in sample])
+    model: Model = TextModel().fit([row["text"] for row in sample], [row["label"] for row in sample])
     print(f"Trained on {len(sample)} model-labelled English and Chinese messages. Here are some it has not seen:\n")
     verdicts = [(message, *decide_text(model, message, None)) for message in _MESSAGES]
     print_table(["text", "prediction", "probability"], [(*row, f"{p:.3f}") for *row, p in verdicts], keep=2)

@@ -1,7 +1,6 @@
 """`tallybayes evaluate`."""
 
 from pathlib import Path
-from typing import Any
 
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
@@ -25,7 +24,7 @@ def run(model: Path, data: Data, as_json: bool) -> None:
         _print(evaluation)
 
 
-def evaluate(model: Model[Any], data: Data) -> Evaluation:
+def evaluate(model: Model, data: Data) -> Evaluation:
     evaluation = Evaluation(model.classes_)
     for X, y in rows_for(model, data, labelled=True).examples("Evaluating"):
         for part in slices(model, len(X)):

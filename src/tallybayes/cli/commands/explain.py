@@ -37,7 +37,7 @@ def run(
         print_page(derivation or explanation, format, whole)
 
 
-def _row(model: Model[Any], data: Data, number: int | None) -> Any:
+def _row(model: Model, data: Data, number: int | None) -> Any:
     """The row with this number, from 1. Data with a single row needs none."""
     from tallybayes.cli.rows import rows_for
 

@@ -16,7 +16,7 @@ def run(model: Path, data: Data) -> None:
     update(model, data, lambda learner, X, y: learner.partial_fit(X, y), "Learning", "Learnt")
 
 
-def update(path: Path, data: Data, step: Callable[[Model[Any], Any, Any], object], doing: str, done: str) -> None:
+def update(path: Path, data: Data, step: Callable[[Model, Any, Any], object], doing: str, done: str) -> None:
     """Apply a step to every batch, and save the model only if all of them succeed."""
     rows = 0
     with changing(path) as model:

@@ -1,7 +1,6 @@
 """`tallybayes merge`."""
 
 from pathlib import Path
-from typing import Any
 
 from tallybayes.cli.models import check_model_output, open_model, save, say_classes
 from tallybayes.core.model import Model
@@ -23,7 +22,7 @@ def run(models: list[Path], output: Path) -> None:
     save(merged, output)
 
 
-def _open_among(units: Units, path: Path) -> Model[Any]:
+def _open_among(units: Units, path: Path) -> Model:
     """A model whose training files agree with the units met so far."""
     model = open_model(path)
     units.meet(str(path), model.notes.get("trained_on", {}).get("units", {}))

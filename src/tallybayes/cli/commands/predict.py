@@ -55,7 +55,7 @@ def run(
 
 
 def _predict_text(
-    model: Model[Any], text: str, least: float | None, format: str | None, file: BinaryIO, start: bytes
+    model: Model, text: str, least: float | None, format: str | None, file: BinaryIO, start: bytes
 ) -> None:
     answer, probability = decide_text(model, text, least)
     header, row = ["text", *ADDED], [text, answer, probability]
@@ -68,7 +68,7 @@ def _predict_text(
 
 
 def _predict_data(
-    model: Model[Any], data: Data, least: float | None, format: str | None, file: BinaryIO, start: bytes
+    model: Model, data: Data, least: float | None, format: str | None, file: BinaryIO, start: bytes
 ) -> None:
     from tallybayes.cli.rows import rows_for
     from tallybayes.sources.writers.predictions import csv_rows, json_rows
@@ -90,7 +90,7 @@ def _predict_data(
 
 
 def _draw(
-    model: Model[Any], inputs: Iterator[tuple["pa.RecordBatch", Any]], columns: list[str], least: float | None
+    model: Model, inputs: Iterator[tuple["pa.RecordBatch", Any]], columns: list[str], least: float | None
 ) -> None:
     table: list[list[object]] = []
     choices = answers(model)

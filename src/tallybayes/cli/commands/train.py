@@ -51,14 +51,14 @@ def run(
     save(model, output)
 
 
-def _train(data: Data, method: str, will_prune: bool, scheduler: str | None) -> Model[Any]:
+def _train(data: Data, method: str, will_prune: bool, scheduler: str | None) -> Model:
     model, rows = prepare(data, method)
     if will_prune and model.kind != "text":
         raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
     passes = count(1)
 
     def examples() -> Iterator[tuple[Any, Any]]:
-        last = next(passes) == model.passes
+        last = next(passes) == model._passes
         return rows.examples("Training" if last else "Surveying", last)
 
     if scheduler is None:
@@ -80,17 +80,17 @@ def _prune(model: Any, pruning: dict[str, int]) -> bool:
     return bool(kept < before)
 
 
-def _train_like(path: Path, data: Data) -> Model[Any]:
+def _train_like(path: Path, data: Data) -> Model:
     template = open_model(path)
     if not hasattr(template, "blank"):
         raise InputError(f"--like is for table models. {path} is a {template.kind} model, which merges without it.")
-    model: Model[Any] = template.blank()
+    model: Model = template.blank()
     for X, y in rows_for(template, data, labelled=True).examples("Training"):
         model.partial_fit(X, y)
     return model
 
 
-def prepare(data: Data, method: str) -> tuple[Model[Any], Rows]:
+def prepare(data: Data, method: str) -> tuple[Model, Rows]:
     """A new model that suits the data, with notes of how to read more like it, and the rows to train it on."""
     if method not in (methods := ("auto", "naive", *_TEXT_METHODS)):
         raise InputError(f"There is no method {quoted(method)}. Choose from: {listed(methods)}.")
@@ -177,7 +177,7 @@ def _say_lookalike_categories(rows: Rows) -> None:
             say_lookalikes(values.to_pylist(), f"{quoted(column)} values")
 
 
-def _say_columns(model: Model[Any]) -> None:
+def _say_columns(model: Model) -> None:
     by_kind: dict[str, list[str]] = {}
     for column, kind in getattr(model, "columns_", {}).items():
         by_kind.setdefault(kind, []).append(column)

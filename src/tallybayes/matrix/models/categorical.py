@@ -8,19 +8,20 @@ from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import label_array
 from tallybayes.core.labels import Labels, sort_order
-from tallybayes.core.settings import check_number
+from tallybayes.core.settings import check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.errors import InputError, quoted
 from tallybayes.jit.memory import check_room
 from tallybayes.matrix.inputs.category_rows import CategoryRows
 from tallybayes.matrix.models.attributes import derived
-from tallybayes.matrix.models.base import SmoothedModel
+from tallybayes.matrix.models.base import MatrixModel
+from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
 from tallybayes.matrix.scorers.lookup import Lookup
 from tallybayes.matrix.tallies.category_counts import CategoryCounts
 
 
-class CategoricalModel(SmoothedModel[CategoryCounts]):
+class CategoricalModel(MatrixModel):
     """`tallybayes.CategoricalNB` without its scikit-learn face."""
 
     kind = "categorical"
@@ -43,6 +44,11 @@ class CategoricalModel(SmoothedModel[CategoryCounts]):
         self.min_categories = min_categories
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
+
+    @derived
+    def class_log_prior_(self) -> Floats:
+        """The log of each class's prior."""
+        return self._log_prior(self._fitted(), self.fit_prior)
 
     @derived
     def n_categories_(self) -> Ints:
@@ -79,8 +85,8 @@ class CategoricalModel(SmoothedModel[CategoryCounts]):
         return CategoryRows(X, type(self).__name__)
 
     def _derive(self, state: FittedState[CategoryCounts]) -> Lookup:
-        tally = state.counts.tally
-        return Lookup.of(tally, self._class_log_prior(state), self._alpha(1), self._least(tally), self.n_jobs)
+        tally, alpha = state.counts.tally, effective_alpha(self.alpha, self.force_alpha, 1)
+        return Lookup.of(tally, self._log_prior(state, self.fit_prior), alpha, self._least(tally), self.n_jobs)
 
     def _tally(self, rows: CategoryRows, labels: Labels, like: CategoryCounts | None) -> CategoryCounts:
         return CategoryCounts.of(rows, labels, self.n_jobs)
@@ -90,10 +96,12 @@ class CategoricalModel(SmoothedModel[CategoryCounts]):
 
     def _check_settings(self) -> None:
         super()._check_settings()
+        check_flag("fit_prior", self.fit_prior)
         check_number("alpha", self.alpha)
+        check_alpha(self.alpha, self.force_alpha)
 
     def _check_counts(self, counts: Counts[CategoryCounts]) -> None:
-        super()._check_counts(counts)
+        warn_if_raised(self.alpha, self.force_alpha)
         self._least(counts.tally)
 
     def _least(self, tally: CategoryCounts) -> Any:

@@ -8,12 +8,15 @@ import numpy as np
 from tallybayes.arrays import Floats, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
+from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.inputs.blocks import COUNTS, Reading
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import derived
-from tallybayes.matrix.models.base import SmoothedModel
+from tallybayes.matrix.models.base import MatrixModel
+from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
 from tallybayes.matrix.scorers.linear import Linear, Terms
 from tallybayes.matrix.tallies.sums import Sums
 
@@ -33,13 +36,35 @@ class Smoothed(NamedTuple):
         return self.alpha if isinstance(self.alpha, float) else self.alpha[columns]
 
 
-class CountModel(SmoothedModel[Sums]):
+class CountModel(MatrixModel):
     """A model whose tally is the sum of each column in each class."""
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+        self.n_jobs = n_jobs
+
+    @derived
+    def class_log_prior_(self) -> Floats:
+        """The log of each class's prior."""
+        return self._class_log_prior(self._fitted())
 
     @derived
     def feature_count_(self) -> Floats:
         """The weighted sum of each column, as classes × columns."""
-        return self._fitted().counts.tally.sums.copy()
+        return np.array(self._fitted().counts.tally.sums)
 
     @derived
     def feature_log_prob_(self) -> Floats:
@@ -66,6 +91,21 @@ class CountModel(SmoothedModel[Sums]):
     def _zeros(counts: Smoothed) -> Floats | None:
         """The sum of every column's zero term, if it can be had without deriving them all."""
         return np.zeros(len(counts.weight))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_flag("fit_prior", self.fit_prior)
+        check_alpha(self.alpha, self.force_alpha)
+
+    def _check_counts(self, counts: Counts[Sums]) -> None:
+        self._alpha(counts.tally.columns.count)
+        warn_if_raised(self.alpha, self.force_alpha)
+
+    def _alpha(self, columns: int) -> Any:
+        return effective_alpha(self.alpha, self.force_alpha, columns)
+
+    def _class_log_prior(self, state: FittedState[Sums]) -> Floats:
+        return self._log_prior(state, self.fit_prior)
 
     def _reading(self) -> Reading:
         return COUNTS

@@ -16,7 +16,7 @@ from tallybayes.matrix.scorers.normals import Normals, check_enough_rows, check_
 from tallybayes.matrix.tallies.moments import Moments
 
 
-class GaussianModel(MatrixModel[Moments]):
+class GaussianModel(MatrixModel):
     """`tallybayes.GaussianNB` without its scikit-learn face."""
 
     kind = "gaussian"

@@ -52,7 +52,7 @@ class MultinomialModel(CountModel):
         """
         model = cls(**params)
         model._check_settings()
-        rows, labels = model.read_batch(feature_count, classes)
+        rows, labels = model._read_batch(feature_count, classes)
         if len(labels.values) != len(labels):
             raise InputError("Each class must be listed once, with one row of feature_count.")
         if np.shape(class_count) != (len(labels),):
@@ -64,7 +64,7 @@ class MultinomialModel(CountModel):
         tally = Sums.of(rows, labels)
         if (tally.totals[weighed.weight == 0] > 0).any():
             raise InputError("A class whose class_count is zero cannot have a feature_count above zero.")
-        return model.adopt(Counts(Classes.of_weights(labels.values, weighed.weight), tally))
+        return model._adopt(Counts(Classes.of_weights(labels.values, weighed.weight), tally))
 
     @staticmethod
     def _terms(counts: Smoothed, columns: Any) -> Terms:

@@ -6,19 +6,11 @@ from tallybayes.core.labels import Labels
 from tallybayes.table.inputs.columns import Column, texts
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import auto
 from tallybayes.text.tokenize.documents import Documents, read_documents
-from tallybayes.text.tokenize.features import FeatureOptions
-
-_FEATURES = {"naive": FeatureOptions(), "auto": auto.FEATURES}
 
 
 def documents(column: Column) -> Documents:
     return read_documents(texts(column))
-
-
-def blank(method: str, classes: int) -> TextTally:
-    return TextTally(_FEATURES[method], classes)
 
 
 def tally_of(column: Column, labels: Labels, like: TextTally) -> TextTally:

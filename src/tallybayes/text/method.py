@@ -1,0 +1,105 @@
+"""One object for each `method` of the text model: what it counts, and how it tunes and scores."""
+
+from abc import abstractmethod
+
+from tallybayes.arrays import Floats
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.core.state import FittedState
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.sample import Sample
+from tallybayes.errors import InputError
+from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods import auto, nbsvm, textbook
+from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.features import FeatureOptions
+
+
+class TextMethod:
+    features = FeatureOptions()  # What is counted, unless the settings say otherwise.
+    alpha = 1.0  # The default smoothing.
+    least_alpha = 1e-10
+    needs_prior = True  # If not, a prior is used only where the settings ask for one.
+
+    def check_can(self, change: str) -> None:
+        """Refuse a change to the counts, such as "forget", if the method rules it out."""
+
+    def sample(self, documents: Documents, labels: Labels) -> Sample | None:
+        """The documents to tune on, if the method tunes itself."""
+        return None
+
+    def tuning(
+        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+    ) -> Tuning | None:
+        return None
+
+    @abstractmethod
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        """`start` is the score of a document before its features are added."""
+
+
+class MultinomialText(TextMethod):
+    least_alpha = 0
+
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        return textbook.multinomial(state.counts.tally, alpha, log_prior, start)
+
+
+class ComplementText(TextMethod):
+    needs_prior = False
+
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        return textbook.complement(state.counts.tally, alpha, log_prior, start)
+
+
+class BernoulliText(TextMethod):
+    features, least_alpha = FeatureOptions(once=True), 0
+
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        return textbook.bernoulli(state.counts.tally, alpha, log_prior, start, state.counts.classes.weight)
+
+
+class AutoText(TextMethod):
+    features, alpha = auto.FEATURES, auto.ALPHA
+
+    def sample(self, documents: Documents, labels: Labels) -> Sample:
+        return auto.draw_sample(documents, labels)
+
+    def tuning(
+        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+    ) -> Tuning:
+        return auto.tuning(tally, classes, sample, learnt, alpha, n_jobs)
+
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        return auto.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, start, alpha)
+
+
+class NbsvmText(TextMethod):
+    features, alpha = FeatureOptions(ngrams=2, once=True, scaled=True), auto.ALPHA
+
+    def check_can(self, change: str) -> None:
+        raise InputError(
+            f'A model with method="nbsvm" cannot {change}: its weights come from passes over all the rows at once, '
+            'and are no tally that can be added to. Fit it again on all the rows, or use method="auto".'
+        )
+
+    def sample(self, documents: Documents, labels: Labels) -> Sample:
+        return auto.draw_sample(documents, labels, nbsvm.EVERY_ROW)
+
+    def tuning(
+        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+    ) -> Tuning:
+        return nbsvm.tuning(tally, classes, sample, alpha, n_jobs)
+
+    def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+        return nbsvm.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, alpha)
+
+
+METHODS: dict[str, TextMethod] = {
+    "auto": AutoText(),
+    "nbsvm": NbsvmText(),
+    "multinomial": MultinomialText(),
+    "bernoulli": BernoulliText(),
+    "complement": ComplementText(),
+}
