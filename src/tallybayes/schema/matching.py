@@ -117,5 +117,6 @@ def match_column(wanted: Any, columns: Iterable[Any]) -> Any:
 def _only(pairs: Iterable[tuple[str, Any]], key: Callable[[str], Any]) -> dict[Any, Any]:
     found: dict[Any, Any] = {}
     for text, value in pairs:
-        found[form] = None if (form := key(text)) in found else value
+        form = key(text)
+        found[form] = None if form in found else value
     return found
