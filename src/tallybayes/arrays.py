@@ -13,3 +13,8 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Bools: TypeAlias = NDArray[np.bool_]
 Record: TypeAlias = dict[str, Any]
 """What a model file can hold: plain values, arrays, and lists and dicts of them."""
+Fields: TypeAlias = tuple[Any, ...]
+"""`tuple(x)` of a named tuple, which a kernel makes into one again.
+
+Numba takes a microsecond to dispatch on a named tuple, and a tenth of that on a plain one. That counts for one row.
+"""

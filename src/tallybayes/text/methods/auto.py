@@ -70,16 +70,16 @@ def left_out_evidence(
     counts = tally.gather(np.flatnonzero(present).astype(np.int32))
     rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
     was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
-    kinds, summary = tally.is_sequence(counts.ids).view(np.uint8), _summary(tally, classes)
+    kinds, corpus = tally.is_sequence(counts.ids).view(np.uint8), _corpus(tally, classes, alpha)
+    sampled = channels.SampledDocuments(
+        rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies, was_learnt
+    )
     evidence = np.empty((len(channels.NAMES), len(classes), len(sample)), np.float32)
 
     def work(first: int, last: int) -> None:
         channels.leave_out(
-            rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies,
-            was_learnt, counts.ends, counts.codes, counts.units, kinds, *summary, alpha, first, last,
-            np.empty((len(classes), 2)), np.empty((len(classes), 2)), np.empty(len(classes)),
-            np.empty((len(classes), len(evidence))), evidence,
-        )  # fmt: skip
+            sampled, counts, kinds, corpus, (first, last), channels.LeaveOutScratch.of(len(classes)), evidence
+        )
 
     spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
     return evidence, was_learnt
@@ -98,11 +98,11 @@ def scorer(
 def weigher(
     tally: TextTally, classes: Classes, weights: Floats, alpha: float
 ) -> Callable[[SparseCounts], SparseWeights]:
-    summary = _summary(tally, classes)
+    corpus = tuple(_corpus(tally, classes, alpha))
 
     def weigh(counts: SparseCounts) -> SparseWeights:
         out, scales = np.empty(len(counts.codes)), np.empty((len(classes), 2))
-        channels.weigh(*counts, tally.vocabulary.table.keys, *summary, alpha, weights, scales, out)
+        channels.weigh(tuple(counts), tally.vocabulary.table.keys, corpus, weights, scales, out)
         return SparseWeights(
             counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, len(classes)))
         )
@@ -110,14 +110,11 @@ def weigher(
     return weigh
 
 
-def _summary(tally: TextTally, classes: Classes) -> tuple[Floats, int, float, float]:
-    """The classes' totals, how many have rows, all the rows, and the units of an average row's weight.
-
-    Counts are taken in those units, so that smoothing means the same however the sample weights are scaled.
-    """
+def _corpus(tally: TextTally, classes: Classes, alpha: float) -> channels.Corpus:
+    """Counts are taken in units of an average row's weight, so that smoothing does not depend on the weights' scale."""
     rows = classes.all_rows
     unit = UNIT * math.fsum(classes.weight.tolist()) / rows
-    return tally.totals / unit, int(np.count_nonzero(classes.rows)), float(rows), unit
+    return channels.Corpus(tally.totals / unit, int(np.count_nonzero(classes.rows)), float(rows), unit, alpha)
 
 
 def _seem_learnt(tally: TextTally, sample: Sample, block: EncodedBlock, rows: Array, counts: SparseCounts) -> Bools:

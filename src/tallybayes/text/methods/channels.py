@@ -7,12 +7,16 @@ sequences. A class that lacks the feature scores zero in every channel, so only 
 
 import math
 from itertools import product
+from typing import NamedTuple
 
-from tallybayes.arrays import Array, Bools, Codes, Floats, Ints
+import numpy as np
+
+from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
 from tallybayes.core.bayes import likelihoods
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
 from tallybayes.text.counts.kernels import UNIT, units_of
+from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.tokenize.keys import order_of
 
 NAMES = tuple(
@@ -24,6 +28,42 @@ NAMES = tuple(
 _A_KIND = 6
 _COMPLEMENT_ALPHAS = 6.0  # The complement pools many classes, and does best with this much more smoothing.
 _LEAST_CLASS = 0.05  # Added to every class's text, as a share of the average, so that a tiny one's rates stay sane.
+
+
+class Corpus(NamedTuple):
+    """What the channels need to know of all the rows. Counts are in units of an average row's weight."""
+
+    totals: Floats  # Classes × 2: the summed counts of tokens, and of sequences.
+    classes: int  # How many have rows.
+    documents: float
+    unit: float  # An average row's weight, in fixed point.
+    alpha: float
+
+
+class SampledDocuments(NamedTuple):
+    """The documents to leave out. `rows` holds their features, section by section, as places in the gathered counts."""
+
+    rows: Codes
+    row_ends: Ints  # Of each section.
+    lengths: Codes  # Of each section.
+    section_ends: Ints  # Of each document, as are the rest.
+    labels: Ints
+    weights: Floats
+    copies: Ints
+    learnt: Bools
+
+
+class LeaveOutScratch(NamedTuple):
+    """One thread's working memory for `leave_out`, with a row for each class."""
+
+    left: Floats  # The totals without the document.
+    scales: Floats
+    rates: Floats
+    sums: Floats  # Of each channel.
+
+    @classmethod
+    def of(cls, classes: int) -> "LeaveOutScratch":
+        return cls(np.empty((classes, 2)), np.empty((classes, 2)), np.empty(classes), np.empty((classes, len(NAMES))))
 
 
 @inline
@@ -65,11 +105,10 @@ def _likelihoods(rate: float, feature_rate: float, alpha: float) -> tuple[float,
 
 
 @kernel
-def weigh(
-    ids: Codes, ends: Ints, codes: Codes, units: Ints, keys: Ints, totals: Floats, classes: int, documents: float,
-    unit: float, alpha: float, weights: Floats, scales: Floats, out: Floats,
-) -> None:  # fmt: skip
-    """For each gathered count, the weighted sum of its channels."""
+def weigh(counts: Fields, keys: Ints, corpus: Fields, weights: Floats, scales: Floats, out: Floats) -> None:
+    """For each of some `SparseCounts` in a `Corpus`, the weighted sum of its channels. `scales` is scratch."""
+    ids, ends, codes, units = SparseCounts(*counts)
+    totals, classes, documents, unit, alpha = Corpus(*corpus)
     _rate_scales(totals, classes, scales)
     most_count, start = _most_count(totals, documents), 0
     for feature in range(len(ids)):
@@ -95,17 +134,19 @@ def _own_units(weight: float, copies: int, length: int, learnt: bool) -> tuple[i
 
 @kernel
 def leave_out(
-    rows: Codes, row_ends: Ints, lengths: Codes, section_ends: Ints, labels: Ints, weights: Floats, copies: Ints,
-    learnt: Bools, ends: Ints, codes: Codes, units: Ints, kinds: Array, totals: Floats, classes: int, documents: float,
-    unit: float, alpha: float, first: int, last: int, left: Floats, scales: Floats, rates: Floats, sums: Floats,
-    evidence: Array,
+    sampled: SampledDocuments, counts: SparseCounts, kinds: Array, corpus: Corpus, span: tuple[int, int],
+    scratch: LeaveOutScratch, evidence: Array,
 ) -> None:  # fmt: skip
-    """Write `evidence[:, :, first:last]`: each document's channels by class, without it and its copies if `learnt`.
+    """Write `evidence` for a span of the documents: their channels by class, without each and its copies if `learnt`.
 
     The first class is taken as zero, which changes no probability and keeps float32 exact enough.
-    A document's `rows` are places among the gathered counts. `left`, `scales`, `rates` and `sums` are scratch.
+    `kinds` is 1 for each gathered feature that is a sequence, and 0 for a token.
     """
-    for document in range(first, last):
+    rows, row_ends, lengths, section_ends, labels, weights, copies, learnt = sampled
+    _, ends, codes, units = counts
+    totals, classes, documents, unit, alpha = corpus
+    left, scales, rates, sums = scratch
+    for document in range(*span):
         label, opening = labels[document], section_ends[document - 1] if document else 0
         for c in range(len(totals)):
             left[c, 0], left[c, 1] = totals[c, 0], totals[c, 1]
