@@ -62,7 +62,9 @@ class KernelCache(NullCache):
             _write(self._path(signature, result.codegen), serialize.dumps(result._reduce()))
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        return _entry(self._function, (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK))
+        # A named tuple's type is spelt without its fields, whose order may change in another file.
+        fields = [kind.fields for kind in signature if hasattr(kind, "fields")]
+        return _entry(self._function, (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, *fields))
 
 
 def closed_over(function: Any) -> list[Any]:
@@ -85,6 +87,8 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
     if isinstance(value, tuple | list):
         for item in value:
             yield from _ingredients(item, seen)
+    elif isinstance(value, type) and issubclass(value, tuple):
+        yield value, getattr(value, "_fields", ())
     elif isinstance(value, int | float | str | bytes | np.generic | np.dtype | type):
         yield value
     elif isinstance(value, np.ndarray):

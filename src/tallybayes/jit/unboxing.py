@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Bytes, Floats, Ints
+from tallybayes.arrays import Bytes, Fields, Floats, Ints
 from tallybayes.jit.cpython import (
     as_float,
     as_integer,
@@ -65,15 +65,13 @@ def unbox(rows: list[Any]) -> Unboxed | None:
 def _fill(rows: list[Any], keys: tuple[Any, ...], cells: Unboxed, first: int = 0) -> int:
     numbers, found, text, offsets = cells
     steps = numbers.strides[0] // 8, numbers.strides[1] // 8
-    return _unbox(id(rows), id(keys), _KNOWN, first, len(numbers), *steps, numbers.ravel("K"), found, text, offsets)
+    return _unbox(id(rows), id(keys), _KNOWN, first, len(numbers), steps, (numbers.ravel("K"), found, text, offsets))
 
 
 @gil_kernel
-def _unbox(
-    rows: int, keys: int, known: Ints, first: int, last: int, row_step: int, column_step: int,
-    numbers: Floats, found: Bytes, text: Bytes, offsets: Ints,
-) -> int:  # fmt: skip
+def _unbox(rows: int, keys: int, known: Ints, first: int, last: int, steps: tuple[int, int], cells: Fields) -> int:
     """Returns the row at which `text` was full, or `last`, or `_UNEVEN`. With no `offsets`, text is not kept."""
+    (row_step, column_step), (numbers, found, text, offsets) = steps, Unboxed(*cells)
     width, is_keyed = len(found), tuple_size(keys) > 0
     for place in range(first, last):
         if list_size(rows) != last:  # Another thread has changed it.

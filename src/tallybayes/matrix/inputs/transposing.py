@@ -1,4 +1,4 @@
-"""Turning a sparse matrix that is stored by columns into one stored by rows, in bands that stay in the cache."""
+"""Transposing a sparse matrix that is stored by columns into one stored by rows, in bands that stay in the cache."""
 
 import numpy as np
 
@@ -19,21 +19,20 @@ def by_rows(by_columns: SparseBlock, rows: int, n_jobs: int | None) -> tuple[Arr
     entries, columns = len(values), len(starts) - 1
     result = np.empty(entries, values.dtype), np.empty(entries, places.dtype), np.zeros(rows + 1, starts.dtype)
 
-    def turn(top: int, bottom: int) -> None:
-        _turn(values, places, starts, top, bottom, np.empty(columns, np.int64), *result)
+    def transpose(top: int, bottom: int) -> None:
+        _transpose(by_columns, top, bottom, np.empty(columns, np.int64), result)
 
     threads = thread_count(n_jobs, _NANOSECONDS_AN_ENTRY * entries)
     bands = entries // max(_ENTRIES_A_BAND, _ENTRIES_WORTH_A_SEARCH * columns)
-    share(turn, even_bounds(rows, max(bands, threads)), threads)
+    share(transpose, even_bounds(rows, max(bands, threads)), threads)
     return result
 
 
 @kernel
-def _turn(
-    values: Array, rows: Array, starts: Array, top: int, bottom: int, firsts: Ints,
-    new_values: Array, new_columns: Array, bounds: Array,
-) -> None:  # fmt: skip
+def _transpose(by_columns: SparseBlock, top: int, bottom: int, firsts: Ints, csr: tuple[Array, Array, Array]) -> None:
     """Write the rows from `top` to `bottom`. A row's end in `bounds` is first its size, then its next free place."""
+    values, rows, starts, _ = by_columns
+    new_values, new_columns, bounds = csr
     end = 0
     for column in range(len(firsts)):
         start, stop = starts[column] - starts[0], starts[column + 1] - starts[0]

@@ -1,12 +1,13 @@
 """Scoring for the count models, in which a cell adds `zero + slope * value` to each class's log score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Floats
+from tallybayes.core.bayes.deferral import Deferral
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.matrix.inputs.blocks import MISSING, Reading
@@ -51,7 +52,7 @@ class _Sum:
 
 @dataclass(slots=True)
 class Linear:
-    """A scorer. It derives its tables once that is cheaper than deriving each query's own columns.
+    """A linear scorer. Its tables are deferred: until they are built, it derives each query's own columns.
 
     `terms(columns)` and `zeros()` read the model's tally, so jobs are made under its lock. `zeros()` is the sum of all
     the zeros, or None if only deriving every term can tell. If `may_rule_out`, terms may be minus infinity.
@@ -66,7 +67,7 @@ class Linear:
     may_rule_out: bool
     n_jobs: int | None
     _sums: tuple[_Sum, _Sum | None] | None = None
-    _spent: int = 0
+    _deferral: Deferral = field(default_factory=Deferral)
 
     def job(self, rows: Matrix) -> Job:
         classes, reading = len(self.start), self.reading
@@ -85,8 +86,8 @@ class Linear:
         return Job(rows.rows, rows.size * (0.5 + classes / 16), fill, self.log_prior)
 
     def _derive_for(self, rows: Matrix) -> tuple[Matrix, tuple[_Sum, _Sum | None]]:
-        self._spent += rows.size * len(self.start) + _COST_OF_NARROWING
-        if self._spent < self.columns * len(self.start):
+        classes = len(self.start)
+        if not self._deferral.is_over(rows.size * classes + _COST_OF_NARROWING, self.columns * classes):
             used, narrow = rows.narrowed(self.reading)
             if used is not None and (zeros := self.zeros()) is not None:
                 return narrow, self._sums_of(*self._tables(lambda span: self.terms(used[span]), len(used)), zeros)

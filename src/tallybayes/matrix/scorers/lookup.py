@@ -1,11 +1,12 @@
 """Scoring for the categorical model: a row adds up the log chances of its values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Codes, Floats, Ints
+from tallybayes.core.bayes.deferral import Deferral
 from tallybayes.core.bayes.likelihoods import multinomial
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.jit.threads import even_bounds, spread, thread_count
@@ -34,7 +35,7 @@ class Lookup:
     log_prior: Floats
     n_jobs: int | None = None
     _table: tuple[Ints, Ints, Floats, int] | None = None
-    _spent: int = 0
+    _deferral: Deferral = field(default_factory=Deferral)
 
     @classmethod
     def of(
@@ -74,8 +75,8 @@ class Lookup:
     def job(self, rows: CategoryRows) -> Job:
         classes, size = len(self.log_prior), rows.rows * rows.columns.count
         if self._table is None:
-            self._spent += _CELLS_A_LOOKUP * size
-            if rows.rows == 1 and (self._spent == _CELLS_A_LOOKUP * size or self._spent < self.tally.weight.size):
+            cost = _CELLS_A_LOOKUP * size
+            if rows.rows == 1 and not self._deferral.is_over(cost, max(self.tally.weight.size, 2 * cost)):
                 joint = self.log_prior + self.scores(rows.cells()[0]).sum(axis=1)
                 return Job(1, 0, lambda _, __, out: np.copyto(out, joint), self.log_prior)
             self._table = self._derive()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Bools, Floats, Ints
+from tallybayes.arrays import Bools, Fields, Floats, Ints
 from tallybayes.core.bayes.likelihoods import gaussian
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
@@ -62,11 +62,11 @@ class Normals:
 
     @classmethod
     def of(cls, moments: Moments, log_prior: Floats, var_smoothing: float | str = "auto", ddof: float = 0) -> "Normals":
-        (weight, mean, squares), pooled = moments.summaries()
+        by_class, pooled = moments.summaries()
         is_auto = isinstance(var_smoothing, str)
         share = AUTO_SMOOTHING if is_auto else float(var_smoothing)
-        epsilon = _smooth(weight, mean, squares, *pooled, share, is_auto, float(ddof))
-        return cls(mean, squares, pooled.squares > 0, epsilon, log_prior)
+        epsilon = _smooth(tuple(by_class), tuple(pooled), share, is_auto, float(ddof))
+        return cls(by_class.mean, by_class.squares, pooled.squares > 0, epsilon, log_prior)
 
     def scores(self, values: Floats) -> Floats:
         """What each cell of one row adds to each class, as classes × columns."""
@@ -150,18 +150,10 @@ _COMPLETE, _INCOMPLETE = Kernels(dense_scoring(_add_fall)), Kernels(dense_scorin
 
 
 @kernel
-def _smooth(
-    weight: Floats,
-    mean: Floats,
-    squares: Floats,
-    all_weight: Floats,
-    all_mean: Floats,
-    all_squares: Floats,
-    share: float,
-    is_auto: bool,
-    ddof: float,
-) -> float:
-    """Turn `squares` into floored variances, and fill the gaps in `mean`. Returns the common floor."""
+def _smooth(by_class: Fields, pooled: Fields, share: float, is_auto: bool, ddof: float) -> float:
+    """Turn the squares of a `Summary` by class into floored variances, and fill missing means. Returns the floor."""
+    weight, mean, squares = by_class
+    all_weight, all_mean, all_squares = pooled
     epsilon = 0.0
     for column in range(len(all_weight)):
         if all_weight[column] > 0:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Bytes, Codes, Floats, Ints
+from tallybayes.core.bayes.deferral import Deferral
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import index
 from tallybayes.table.features.base import UNSEEN, Feature, FeatureKey
@@ -31,17 +32,14 @@ class Tables(NamedTuple):
 
 @dataclass
 class Lookups(ColumnScorer):
-    """The tables of all cells are built only once scoring without them has cost as much.
-
-    Until then just the cells at hand are weighed, so a prediction that follows a small change stays cheap.
-    """
+    """The tables of all cells are deferred. Until they are built, just the cells at hand are weighed."""
 
     tally: TableTally
     features: dict[FeatureKey, Feature]
     weigh: dict[FeatureKey, Callable[[Array], Floats]]  # From cells to classes × cells.
     group_weights: Floats = field(default_factory=lambda: np.zeros(0))
     unit: float = 1.0
-    _spent: int = 0
+    _deferral: Deferral = field(default_factory=Deferral)
 
     @cached_property
     def chosen(self) -> Ints:
@@ -72,12 +70,11 @@ class Lookups(ColumnScorer):
 
     def adder(self, frame: Frame) -> Adder:
         classes = len(self.tally.weight)
-        if self._spent >= 0:
-            self._spent += _CELLS_A_CALL + 4 * len(frame) * classes * (len(self.features) + len(self.chosen))
+        if "tables" not in vars(self):
+            cost = _CELLS_A_CALL + 4 * len(frame) * classes * (len(self.features) + len(self.chosen))
             cells = sum(feature.cells for feature in self.features.values()) + 200 * len(self.chosen)
-            if self._spent < cells * classes + 2 * _CELLS_A_CALL:
+            if not self._deferral.is_over(cost, cells * classes + 2 * _CELLS_A_CALL):
                 return self._adder_from_counts(frame)
-            self._spent = -1
         tables, kinds, features, groups = self.tables, self.tally.kinds, self.features, self.tally.groups
 
         def add(rows: slice, block: Frame, out: Floats) -> None:

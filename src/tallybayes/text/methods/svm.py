@@ -41,6 +41,16 @@ class Machine(NamedTuple):
         return scores
 
 
+class _Descent(NamedTuple):
+    """The state of dual coordinate descent, with a column for each of the classes that are solved together."""
+
+    variances: Array  # By feature: how freely its weight may grow.
+    lengths: Array  # By row: the sum of its features' variances.
+    duals: Array  # By row.
+    weights: Array  # By feature.
+    intercepts: Floats
+
+
 def train(examples: Examples, rows: Ints, features: int, classes: int, n_jobs: int | None) -> Machine:
     """Fit to some of the examples. With two classes there is one problem, and the first class's weights are zero."""
     machine = Machine(_table(features, classes), np.zeros(classes))
@@ -57,10 +67,11 @@ def train(examples: Examples, rows: Ints, features: int, classes: int, n_jobs: i
         variances += _LEAST_VARIANCE
         variances *= rarity
         lengths = _row_sums(variances, examples, rows)
-        weights, duals, sums = np.zeros_like(variances), np.zeros_like(lengths), _scratch(variances)
-        intercepts = machine.intercepts[first:last]
-        _descend(*examples, rows, order, first, COST, variances, lengths, duals, weights, intercepts, sums)
-        machine.weights[:, first:last] = weights
+        state = _Descent(
+            variances, lengths, np.zeros_like(lengths), np.zeros_like(variances), machine.intercepts[first:last]
+        )
+        _descend(examples, rows, order, first, COST, state, _scratch(variances))
+        machine.weights[:, first:last] = state.weights
 
     def solve_all(first: int, last: int) -> None:
         bounds = even_bounds(last - first, -(-(last - first) // _CLASSES_AT_ONCE))
@@ -123,9 +134,11 @@ def _sum_row(table: Array, ids: Codes, start: int, end: int, sums: Array) -> Non
 
 @kernel
 def _descend(
-    ids: Codes, ends: Ints, scales: Floats, labels: Ints, row_weights: Floats, rows: Ints, order: Ints, first: int,
-    cost: float, variances: Array, lengths: Array, duals: Array, weights: Array, intercepts: Floats, sums: Array,
-) -> None:  # fmt: skip
+    examples: Examples, rows: Ints, order: Ints, first: int, cost: float, state: _Descent, sums: Array
+) -> None:
+    """Take a step for each of `rows[order]`, in the classes from `first` on."""
+    ids, ends, scales, labels, row_weights = examples
+    variances, lengths, duals, weights, intercepts = state
     for at in order:
         row = rows[at]
         start, end, scale = ends[row - 1] if row else 0, ends[row], scales[row]

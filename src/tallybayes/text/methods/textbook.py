@@ -1,10 +1,11 @@
 """The three textbook methods, as weights for the scorer."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats, Ints
+from tallybayes.arrays import Codes, Fields, Floats, Ints
 from tallybayes.core.bayes import likelihoods
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.text.counts.kernels import UNIT
@@ -14,13 +15,19 @@ from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.weights import SparseWeights
 
 
+class _Smoothing(NamedTuple):
+    totals: Floats  # Each class's count of all features.
+    alpha: float
+    total_alpha: float
+
+
 def multinomial(tally: TextTally, alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
     totals, total_alpha = tally.tokens(), alpha * len(tally)
 
     def scorer(impossible: bool) -> TextScorer:
         def weigh(counts: SparseCounts) -> SparseWeights:
             corrections, unseen = np.empty(len(counts.codes)), np.empty((1, len(totals)))
-            _multinomial(counts.codes, counts.units, totals, alpha, total_alpha, impossible, corrections, unseen[0])
+            _multinomial(tuple(counts), (totals, alpha, total_alpha), impossible, corrections, unseen[0])
             return SparseWeights(counts.ends, counts.codes, corrections, np.ones((len(counts.ids), 1)), unseen)
 
         nothing = np.zeros(len(totals))
@@ -35,7 +42,7 @@ def complement(tally: TextTally, alpha: float, log_prior: Floats, start: Floats)
     def weigh(counts: SparseCounts) -> SparseWeights:
         corrections, terms = np.empty(len(counts.codes)), np.ones((len(counts.ids), 2))
         factors = np.ones((2, len(totals)))
-        _complement(*counts[1:], totals, totals.sum(), alpha, total_alpha, corrections, terms, factors[0])
+        _complement(tuple(counts), (totals, alpha, total_alpha), totals.sum(), corrections, terms, factors[0])
         return SparseWeights(counts.ends, counts.codes, corrections, terms, factors)
 
     return TextScorer(tally, log_prior, weigh, start, np.zeros(len(totals)))
@@ -81,10 +88,8 @@ def _part(log_chance: float, impossible: bool) -> float:
 
 
 @kernel
-def _multinomial(
-    codes: Codes, units: Ints, totals: Floats, alpha: float, total_alpha: float, impossible: bool,
-    corrections: Floats, unseen: Floats,
-) -> None:  # fmt: skip
+def _multinomial(counts: Fields, smoothing: Fields, impossible: bool, corrections: Floats, unseen: Floats) -> None:
+    (_, _, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _Smoothing(*smoothing)
     for c in range(len(totals)):
         unseen[c] = _part(likelihoods.multinomial(0.0, totals[c], alpha, max(total_alpha, alpha)), impossible)
     for entry in range(len(codes)):
@@ -95,9 +100,9 @@ def _multinomial(
 
 @kernel
 def _complement(
-    ends: Ints, codes: Codes, units: Ints, totals: Floats, whole: float, alpha: float, total_alpha: float,
-    corrections: Floats, terms: Floats, unseen: Floats,
-) -> None:  # fmt: skip
+    counts: Fields, smoothing: Fields, whole: float, corrections: Floats, terms: Floats, unseen: Floats
+) -> None:
+    (_, ends, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _Smoothing(*smoothing)
     # A weight with no count is a part from the class plus a part from the feature. Both are taken about class 0.
     for c in range(len(totals)):
         unseen[c] = likelihoods.complement(0.0, 0.0, totals[c], whole, alpha, total_alpha)
