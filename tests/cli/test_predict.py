@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tallybayes import read
 from tallybayes.registry import open_model
 from tallybayes.sources.writers.csv_cells import csv_cell
 
@@ -123,4 +124,44 @@ def test_a_text_column_may_be_renamed_but_an_identifier_cannot_stand_in_for_it(r
 def test_csv_for_excel_starts_with_a_byte_order_mark(run, reviews):
     plain = run("predict", reviews, "reviews.csv").raw
     assert run("predict", reviews, "reviews.csv", "--bom").raw == b"\xef\xbb\xbf" + plain
-    assert "--bom" in run("predict", reviews, "reviews.csv", "-o", "out.xlsx", status=2).err
+
+
+def test_json_values_come_back_as_they_came(run, reviews):
+    lines = [
+        '{"id":7,"review":"slow","ok":true,"tags":["a"],"n":2.50,"about":{"prediction":[1e999]}',
+        '{"review": "\\u597d", "id": "7", "tags": [], "n": 12345678901234567890123, "ok": null',
+        "{",
+    ]
+    content = "".join(f"{line}}}\n" for line in lines).encode()
+    written = run("predict", reviews, "-", "--format", "jsonl", stdin=content).out.splitlines()
+    assert [text.partition('"prediction": "')[0].removesuffix(", ") for text in written] == lines
+    again = run("predict", reviews, "-", "--format", "jsonl", stdin="\n".join(written).encode()).out.splitlines()
+    before, after = json.loads(written[0]), json.loads(again[0])
+    assert after == before | {"input_prediction": "bad", "input_probability": before["probability"]}
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
+def test_every_format_holds_the_same_answers(run, orders, reviews, name):
+    run("predict", orders, "orders.csv", "-o", name)
+    rows, expected = read(name, label="returned").read_all().to_pylist(), run("predict", orders, "orders.csv").rows
+    assert [(row["id"], row["prediction"], row["probability"]) for row in rows] == [
+        (row["id"], row["prediction"], float(row["probability"])) for row in expected
+    ]
+    run("predict", reviews, "--text", "=slow", "-o", name)
+    assert read(name).read_all()["text"].to_pylist() == ["=slow"]
+
+
+def test_a_workbook_holds_the_models_numbers_as_numbers(run, orders):
+    run("predict", orders, "orders.csv", "-o", "out.xlsx")
+    sheet = pytest.importorskip("openpyxl").load_workbook("out.xlsx").active
+    assert [cell.value for cell in sheet[3]][:2] == ["00001", 1012.5]
+
+
+def test_no_rows_give_a_header(run, reviews):
+    assert run("predict", reviews, "-", stdin=b"mood,review\n").out == "mood,review,prediction,probability\n"
+
+
+def test_a_terminal_gets_no_raw_bytes(run, reviews, monkeypatch):
+    monkeypatch.setattr(sys.stdout.buffer, "isatty", lambda: True)
+    assert "-o predictions.xlsx" in run("predict", reviews, "--text", "slow", "--format", "xlsx", status=2).err
+    assert "slow\\x1b[2J,bad" in run("predict", reviews, "-", "--format", "csv", stdin=b"slow\x1b[2J").out

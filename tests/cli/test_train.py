@@ -84,7 +84,7 @@ def test_bad_input_exits_2_and_writes_nothing(run, reviews, arguments, message):
 
 def test_several_labels_on_a_line_are_refused(run, shared_data):
     data = shared_data / "raw" / "cooking_fasttext_multilabel.valid"
-    assert "line 1 has several labels" in run("train", data, "-o", "a.tally", status=2).err
+    assert "lists of several labels" in run("train", data, "-o", "a.tally", status=2).err
 
 
 def test_pruning_says_what_it_removed_and_whose_accuracy_is_shown(run, reviews):

@@ -1,5 +1,7 @@
 import pytest
 
+from tallybayes.sources.log import ReadingWarning
+
 ROWS = "north,3,yes\nsouth,4,no\nnorth,5,no\n"
 COLUMNS = {"region": ["north", "south", "north"], "size": [3, 4, 5], "won": ["yes", "no", "no"]}
 
@@ -38,3 +40,19 @@ def test_empty_and_repeated_names_are_told_apart(table):
 def test_one_column_keeps_its_first_row_unless_that_is_a_name(table):
     assert table("text\nfine food\nslow service\n") == {"text": ["fine food", "slow service"]}
     assert table("ok\nfine food\nslow service\n") == {"1": ["ok", "fine food", "slow service"]}
+
+
+@pytest.mark.parametrize(
+    "ids", ['"{""ImportId"":""QID1""}",' * 2 + '"{""ImportId"":""QID3""}"', "{'ImportId': 'a'},b,c"]
+)
+def test_a_survey_has_two_more_rows_of_header(table, ids):
+    with pytest.warns(ReadingWarning, match="2 rows of questions"):
+        assert table(f'region,size,won\n"Where,\nexactly?",How many?,Did you win?\n{ids}\n{ROWS}') == COLUMNS
+
+
+def test_a_row_of_units_is_skipped_but_not_one_of_gaps(table):
+    rows = "1,2,a\n3,4,b\n" * 3
+    with pytest.warns(ReadingWarning, match="1 row of questions or units"):
+        assert table("mass,height,label\nkg,cm,\n" + rows) == table("mass,height,label\n" + rows)
+    with pytest.warns(ReadingWarning, match="cannot be read"):
+        assert len(table("mass,height,label\nunknown,refused,a\n" + rows, kinds={"mass": "number"})["mass"]) == 7

@@ -68,7 +68,9 @@ def usable_columns(source: Source, label: str | None) -> list[str]:
     return [
         column
         for column in source.columns
-        if column != label and not (source.is_unnamed(column) and _filled(source.sample[column]) < 0.1)
+        if column != label
+        and source.first.kinds.get(column) != "ignore"
+        and not (source.is_unnamed(column) and _filled(source.sample[column]) < 0.1)
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tallybayes import __version__
 from tallybayes.cli.options import add_data_arguments, take_data, typed_text
 from tallybayes.errors import TallyError, did_you_mean, quoted
+from tallybayes.sources.writers import OUTPUT_FORMATS
 
 FILTER_CONFIDENCE = 0.95
 
@@ -83,7 +84,7 @@ VERBS = {
             DATA,
             TEXT,
             min_confidence(None),
-            argument("--format", choices=("csv", "jsonl"), help="default: a table on a terminal, otherwise csv"),
+            argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),
             argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
             output("OUT", "the file to write, in place of standard output", required=False),
         ],

@@ -12,14 +12,16 @@ from tallybayes.sources.origin import Origin
 
 BLOCK_BYTES = 1 << 23
 MOST_ROW_BYTES = 1 << 28
+_TELLING_BYTES = 1 << 20
+# Far more often, what looks like one of these is a few curly quotes or signs of cp1252.
+_RARE = ("mac-latin2", "mac-iceland", "iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "cp862", "hp-roman8")
 
 
 def detect_encoding(data: bytes) -> str | None:
     """The encoding of some bytes, or None if they are not text."""
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(data, encoding_era=era, prefer_superset=True, compat_names=False)["encoding"]
+    return chardet.detect(data, exclude_encodings=_RARE, prefer_superset=True, compat_names=False)["encoding"]
 
 
 def is_ascii(data: bytes) -> bool:
@@ -112,8 +114,8 @@ def _without_returns(block: bytes) -> bytes:
 
 
 def _telling_part(data: bytes) -> bytes:
-    """The bytes from a little before the first that is not ASCII, as the detector reads only so far."""
+    """The first lines that are not ASCII, as the detector reads only so far and the others would drown them."""
     if b"\0" in data[:64]:
         return data
-    first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
-    return data[max(0, first - 4096) :]
+    start = max(0, int(np.argmax(np.frombuffer(data, np.uint8) > 127)) - 4096)
+    return b"".join(line for line in data[start : start + _TELLING_BYTES].splitlines(True) if not line.isascii())

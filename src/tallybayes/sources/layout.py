@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.printable import counted
@@ -17,9 +18,10 @@ from tallybayes.sources.spelling import NO_VALUE
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "sentiment", "y", "标签", "类别")
 TEXT_NAMES = ("text", "texts", "message", "review", "sentence", "content", "body", "comment", "title", "文本", "内容")
 SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS = 60
 _COLUMNS_JUDGED = 60
-_LIKELY, _CERTAIN = 0.5, 6  # Levels of `_header_evidence`.
+_LIKELY, _STRONG, _CERTAIN = 0.5, 2, 6  # Levels of `_header_evidence`.
+_IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']""")
 
 Row = Sequence[str]
 
@@ -31,11 +33,15 @@ class Layout:
     columns: list[str]
     header: Row | None
     assumptions: list[str]
+    subheaders: int = 0
+    """How many rows between the header and the data describe the columns."""
 
 
 def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
     """The layout of a table from its first rows, blank ones included."""
-    filled = [i for i, row in enumerate(rows) if i >= (options.skip_rows or 0) and not is_blank(row)]
+    guessing = options.skip_rows is None and options.header is not False
+    first = end_of_notes(rows, options) if guessing else options.skip_rows or 0
+    filled = [i for i, row in enumerate(rows) if i >= first and not is_blank(row)]
     if not filled:
         raise InputError(f"{name} is empty.")
     width = Counter(len(rows[i]) for i in filled).most_common(1)[0][0]
@@ -45,7 +51,9 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
         return _header_evidence(rows[i], [rows[j] for j in filled if j > i and len(rows[j]) == len(rows[i])], options)
 
     top = filled[0]
-    if options.skip_rows is None and options.header is not False:
+    # Qualtrics writes three rows above the answers: names, questions and identifiers.
+    ids = next((n for n, i in enumerate(filled[:3]) if n and _IMPORT_ID.match(rows[i][0] or rows[i][-1])), 0)
+    if guessing and not ids:
         # A header follows a title, a blank row, or a row that is not as wide as the table.
         candidates = [top] + [
             i
@@ -56,7 +64,7 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
         if _is_title(rows[top], width) and scores[top] < _CERTAIN:
             scores[top] = min(scores[top], 0)
         top = max((i for i in candidates if i == top or scores[i] >= _LIKELY), key=scores.__getitem__)
-    named = options.header
+    named = True if ids and options.header is None else options.header
     if named is None:
         score = evidence(top)
         named = score > 0 or (score == 0 and not str(options.label).isdigit())
@@ -66,8 +74,42 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
     if any(not is_blank(row) for row in rows[:top]):
         assumptions.append(f"{counted(top, 'row')} above it skipped")
     if named:
-        return Layout(top + 1, unique_names(rows[top]), rows[top], assumptions)
+        below = [i for i in filled if i > top]
+        extra = ids or int(_describes_columns([rows[i] for i in below if len(rows[i]) == len(rows[top])]))
+        return Layout([top, *below][extra] + 1, unique_names(rows[top]), rows[top], assumptions, extra)
     return Layout(top, unique_names([""] * len(rows[top])), None, assumptions)
+
+
+def end_of_notes(rows: Sequence[Row], options: ReadOptions) -> int:
+    """The index of a header that follows narrower lines of notes, which may outnumber the table's rows, or else 0."""
+    filled = [i for i, row in enumerate(rows) if not is_blank(row)]
+    runs = [list(run) for _, run in groupby(filled, lambda i: len(rows[i]))]
+    table = max(runs, key=lambda run: (len(run) > 2) * len(rows[run[0]]), default=[])
+    if len(table) <= 2 or table is runs[0] or table[0] > _MOST_TITLE_ROWS:
+        return 0
+    if any(len(run) > len(table) and (run[0] > table[0] or len(rows[run[0]]) > 2) for run in runs):
+        return 0
+    needed = _LIKELY if table is runs[-1] and len(table) > 5 else _STRONG
+    return table[0] if _header_evidence(rows[table[0]], [rows[i] for i in table[1:]], options) >= needed else 0
+
+
+def without_trailing_cells(rows: Sequence[Row]) -> list[Row]:
+    """The rows without the empty cell after a separator that ends each of them, but does not end their header."""
+    for top, header in enumerate(rows[:_MOST_TITLE_ROWS]):
+        width, below = len(header), rows[top + 1 :]
+        if width > 1 and below and len(below[0]) == width + 1 and not is_blank(header[-1:]):
+            wider = [row for row in below if len(row) > width]
+            if all(is_blank(row[width:]) for row in wider):
+                return [*rows[: top + 1], *(row[:width] for row in below)]
+    return list(rows)
+
+
+def has_names_or_values(rows: Sequence[Row], options: ReadOptions) -> bool:
+    """Whether rows of one width show that they are a table: by a header, or by numbers or dates in a third of it."""
+    columns = [*zip(*(row[:_COLUMNS_JUDGED] for row in rows[1:20]), strict=True)]
+    if len(rows) > 2 and 3 * sum(map(_holds_values, columns)) >= len(columns):
+        return True
+    return len(rows) > 1 and _header_evidence(rows[0], rows[1:], options) >= _STRONG
 
 
 def is_blank(row: Row) -> bool:
@@ -115,8 +157,22 @@ def _is_title(row: Row, width: int) -> bool:
 
 def _stands_apart(above: Sequence[Row], row: Row, top: int) -> bool:
     if is_blank(above[-1]):
-        return len(above) - top <= 12
+        return len(above) - top <= 12 or all(_count_filled(other) < _count_filled(row) for other in above)
     return all(len(other) != len(row) or 2 * _count_filled(other) <= _count_filled(row) for other in above)
+
+
+def _describes_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row holds units or questions: words of its own in every column of numbers, two or more."""
+    columns = [*zip(*(row[:_COLUMNS_JUDGED] for row in rows[:30]), strict=True)] if len(rows) > 3 else []
+    cells = [cell.strip() for cell, *others in columns if _holds_values(others)]
+    words = [cell for cell in cells if cell not in NO_VALUE]
+    plain = {cell for cell, *others in columns if cell.strip() and cell in others}
+    return len(set(words)) > 1 and not plain and not any(_is_value(w) or re.match(r"\W*\d", w) for w in words)
+
+
+def _holds_values(column: Sequence[str]) -> bool:
+    present = [cell for cell in map(str.strip, column) if cell not in NO_VALUE]
+    return bool(present) and all(map(_is_value, present))
 
 
 def _count_filled(row: Row) -> int:

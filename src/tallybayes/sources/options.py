@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tallybayes.errors import InputError, listed, quoted
 
-FORMATS = ("csv", "excel", "parquet", "jsonl", "fasttext", "lines", "mail")
+FORMATS = ("csv", "excel", "parquet", "jsonl", "arff", "fasttext", "lines", "mail")
 KINDS = ("number", "date", "boolean", "category", "text", "ignore")
 DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")

@@ -55,6 +55,11 @@ class Origin:
         """The extension that names the format: `.csv` for `A.CSV.gz`."""
         return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.path.name.lower())).suffix
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it can be read again from the start."""
+        return self._keeping or not self._pipe
+
     def stop_keeping(self) -> None:
         self._keeping = False
 

@@ -14,6 +14,8 @@ LABEL, TEXT = "label", "text"
 ORIGINAL = " original"
 """The name of an extra column in batches of JSON: each row's object as it came. No real name starts with a space."""
 MOST_COLUMNS = 20_000
+MOST_BATCH_CELLS = 1 << 20
+"""For the formats whose cells are Python objects on the way."""
 
 T = TypeVar("T")
 
@@ -24,6 +26,7 @@ class Part:
 
     columns: list[str]
     batches: Iterator[pa.RecordBatch]
+    """In a batch where some cell holds several values, such as labels, that column is of lists."""
     assumptions: list[str]
     named: bool = True
     """False where there is no header, and the columns are numbered from 1."""
@@ -34,13 +37,13 @@ class Part:
     text: str | None = None
     """The column that holds the document, where the format has one. The others only say which document it is."""
     mail: bool = False
-    lists: set[str] = field(default_factory=set)
-    """The columns in which a cell has held a list of several values."""
+    kinds: dict[str, str] = field(default_factory=dict)
+    """The kind of each column for which the file declares one. It is `ignore` for an index that only numbers rows."""
 
 
 def check_width(name: str, width: int) -> None:
     if width > MOST_COLUMNS:
-        raise InputError(f"{name} has {width:,} columns, more than the limit of {MOST_COLUMNS:,}.")
+        raise InputError(f"{name} has more than the limit of {MOST_COLUMNS:,} columns.")
 
 
 def text_batch(columns: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pa.RecordBatch:

@@ -17,9 +17,10 @@ from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import LABEL, Part, peeked, text_batch
+from tallybayes.sources.part import LABEL, ORIGINAL, Part, peeked, text_batch
 from tallybayes.sources.spelling import Spelling, each_distinct
 from tallybayes.sources.units import Units
+from tallybayes.sources.writers.text import plain_text
 from tallybayes.table.inputs.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
@@ -44,6 +45,7 @@ class Source:
         self._inputs = [pair for path, label in inputs for pair in expand(Origin(path), label, self._log)]
         self.origins = [origin for origin, _ in self._inputs]
         self.name = self.origins[0].name
+        self._lists = set[str]()  # The columns in which a cell has held several values.
         self.first, self.sample = self._open(0, options, self._log)
         self.columns = self.first.columns
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
@@ -105,13 +107,15 @@ class Source:
     def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
         """The kind of each column, from the first batch in which it holds anything."""
         given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
+        given = self.first.kinds | given
         given |= {label: "label"} if label else {}
         kinds = {column: given.get(column, "text") for column in columns if given.get(column) != "ignore"}
         if self.first.typed or self.first.text:
             return kinds
         waiting = [column for column in columns if column not in given]
         for cells in self._samples():
-            filled = [column for column in waiting if column in cells.schema.names and _holds_values(cells[column])]
+            names = set(cells.schema.names)
+            filled = dict.fromkeys(column for column in waiting if column in names and _holds_values(cells[column]))
             for column in filled:
                 kinds[column] = guess_kind(cells[column], tuple(self.options.missing))
                 # Until it is known which column holds the labels, any `NA` may be one.
@@ -124,8 +128,16 @@ class Source:
 
     def is_unnamed(self, column: str) -> bool:
         """Whether the header leaves this column without a name, while it names others."""
-        numbered = [name == str(number) for number, name in enumerate(self.columns, 1)]
-        return numbered[self.columns.index(column)] and not all(numbered)
+        return column in self._numbered and len(self._numbered) < len(self.columns)
+
+    @cached_property
+    def _numbered(self) -> set[str]:
+        return {name for number, name in enumerate(self.columns, 1) if name == str(number)}
+
+    @property
+    def plain_numbers(self) -> set[str]:
+        """The columns that are being read as numbers, and in which `1.234` is not a thousand and more."""
+        return {name for name, how in self._spellings.items() if how.kind == "number" and how.decimal != ","}
 
     def sample_values(self, kinds: Mapping[str, str]) -> pa.RecordBatch:
         """The first batch, read as `kinds`."""
@@ -137,7 +149,7 @@ class Source:
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
         log = self._log if self._unread else ReadLog()
-        first = self.sample_values(kinds)
+        first, labels = self.sample_values(kinds), [column for column, kind in kinds.items() if kind == "label"]
         options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
@@ -155,7 +167,7 @@ class Source:
                 self.units.meet(origin.name, units_of(sample, spellings))
             row = 0
             for cells in part.batches:
-                self._check_labels(part, kinds, origin.name)
+                self._check_labels([names[c] for c in labels], origin.name)
                 if len(cells):
                     cells = _aligned(cells, names) if index else cells
                     values = _values(cells, spellings, origin.name, row, log)
@@ -177,9 +189,21 @@ class Source:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")
             part.columns = [*part.columns, LABEL]
             part.batches = (cells.append_column(LABEL, pa.repeat(label, len(cells))) for cells in part.batches)
-        empty, part.batches = peeked(part.batches)
+        empty, part.batches = peeked(self._without_lists(cells, part.typed) for cells in part.batches)
         sample, part.batches = peeked(filter(len, part.batches))
         return part, next(batch for batch in (sample, empty, text_batch(part.columns, [])) if batch is not None)
+
+    def _without_lists(self, cells: pa.RecordBatch, typed: bool) -> pa.RecordBatch:
+        """Note the columns of lists. Among cells of text, a list of one is its value, and a longer one is JSON."""
+        for place, field in enumerate(cells.schema):
+            if pa.types.is_nested(field.type):
+                self._lists.add(field.name)
+                if not typed:
+                    lists = cells[place]
+                    several = pc.list_value_length(pc.list_slice(lists, 1, 2)).cast(pa.bool_())
+                    first = pc.list_slice(lists, 0, 1, return_fixed_size_list=True).values
+                    cells = cells.set_column(place, field.name, pc.if_else(several, plain_text(lists), first))
+        return cells
 
     def _samples(self) -> Iterator[pa.RecordBatch]:
         yield self.sample
@@ -202,9 +226,9 @@ class Source:
             log.add(where, len(extra), "column", f"left out, which {self.name} lacks: {listed(extra)}")
         return names
 
-    def _check_labels(self, part: Part, kinds: Mapping[str, str], where: str) -> None:
-        for column in part.lists:
-            if kinds.get(column) == "label":
+    def _check_labels(self, labels: Iterable[str | None], where: str) -> None:
+        for column in labels:
+            if column in self._lists:
                 raise InputError(
                     f"{where}: the column {quoted(column)} holds lists of several labels. A model gives each row one "
                     "class. Keep one label in each row, or train a yes-or-no model for each label."
@@ -217,7 +241,8 @@ def _holds_values(cells: pa.Array) -> bool:
 
 def _aligned(cells: pa.RecordBatch, names: Mapping[str, str | None]) -> pa.RecordBatch:
     empty = pa.nulls(len(cells), pa.string())
-    return pa.record_batch({column: cells[name] if name else empty for column, name in names.items()})
+    kept = {ORIGINAL: cells[ORIGINAL]} if ORIGINAL in cells.schema.names else {}
+    return pa.record_batch({column: cells[name] if name else empty for column, name in names.items()} | kept)
 
 
 def _values(

@@ -61,9 +61,77 @@ def test_blank_rows_and_repeated_headers_are_counted(saved):
     ]
 
 
-def test_a_total_is_pointed_out(table):
+@pytest.mark.parametrize("count", [2, 200])
+@pytest.mark.parametrize("name", ["Total", "Grand total:", "TOTAL (all)", "合计"])
+def test_a_total_is_skipped(table, name, count):
+    with pytest.warns(ReadingWarning, match="1 row at the end skipped"):
+        columns = table("name;size;label\n" + "x;1,5;a\n" * count + f"{name};{count * 3 // 2},0;\n")
+    assert columns["size"] == [1.5] * count
+
+
+def test_a_total_that_adds_nothing_up_is_data(table):
     with pytest.warns(ReadingWarning, match="looks like a total"):
-        table("name,size,label\nx,1,a\ny,2,b\nTotal,3,\n")
+        assert table("name,size,label\nShell,1,a\nEsso,2,b\nTotal,4,a\n")["size"] == [1, 2, 4]
+    assert len(table("name,size,label\n" + "x,1,a\nx,2,a\nTotal,3,a\n" * 100 + "x,1,a\n")["size"]) == 301
+
+
+PAYMENTS = "day,shop,amount,code\n" + "2024-03-01,x,18.00,A0\n" * 10
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.txt"])
+@pytest.mark.parametrize(
+    "notes",
+    ["Note: keep this\n" * 20, "Account,12\n" * 20, "Made; by, us\nName: x\n\n" * 8, "a,b,c,d\n" + "Note\n" * 40],
+)
+def test_notes_may_outnumber_the_rows(table, monkeypatch, notes, name):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 1 << 23)
+    assert table(notes + PAYMENTS, name) == table(PAYMENTS)
+
+
+@pytest.mark.parametrize("row", ["2024-03-01\t,x,18.00,A0\t,", '2024-03-01,x,18.00,"\tA0"', "2024-03-01,x,18.00,A0,"])
+def test_padding_tabs_and_a_last_separator(table, row):
+    assert table("day,shop,amount,code\n" + f"{row}\n" * 10) == table(PAYMENTS)
+
+
+@pytest.mark.parametrize("gap", ["\n", "----------\n"])
+def test_notes_below_the_table(table, gap):
+    with pytest.warns(ReadingWarning, match="of notes below the table skipped"):
+        assert table(PAYMENTS + gap + "10 rows\nBalance,180\n") == table(PAYMENTS)
+    with pytest.raises(InputError, match="the row has 1 cell"):
+        table(PAYMENTS + gap + "10 rows\n" + PAYMENTS)
+    with pytest.raises(InputError, match="line 12: the row has 2 cells"):
+        table(PAYMENTS + "2024-03-01,x")
+
+
+@pytest.mark.parametrize(
+    "form", ["{} {} {}\n", "  {:<12}{:>6}   {} \r\n", "{}\t {}  \t{}\n", '"{}" {} "{}"\n'], ids=range(4)
+)
+def test_columns_separated_by_spaces(table, form):
+    city = "Rome" if form == "{} {} {}\n" else "New York"
+    rows = [("city", "size", "label"), *[(city, 1.5, "a"), ("Oslo", -20, "b")] * 20]
+    expected = {"city": [city, "Oslo"] * 20, "size": [1.5, -20] * 20, "label": ["a", "b"] * 20}
+    content = "".join(form.format(*row) for row in rows)
+    if "\t" in form:
+        content = content.replace("Oslo\t ", "Oslo  ").replace(city, "Rome")
+        expected["city"] = ["Rome", "Oslo"] * 20
+    assert table(content, "a.dat") == table(content, separator=" ") == expected
+
+
+def test_spaces_with_no_header_or_with_the_names_of_rows(table):
+    assert table("1  2.5 a\n10 3   b\n7  4   a\n", "a.txt") == {"1": [1, 10, 7], "2": [2.5, 3, 4], "3": ["a", "b", "a"]}
+    assert list(table('"size" "label"\n"1" 5.1 "a"\n"2" 4.9 "b"\n', "a.txt")) == ["1", "size", "label"]
+
+
+def test_lines_of_as_many_words_are_still_texts(table):
+    assert table("slow food\ncold soup\nkind staff\n", "a.txt") == {"text": ["slow food", "cold soup", "kind staff"]}
+
+
+@pytest.mark.parametrize("cell", [",", '"",', "a,"])
+def test_a_row_of_too_many_cells_is_refused_without_making_them(table, cell):
+    with pytest.raises(InputError, match="limit of 20,000 columns"):
+        table(cell * 100_000)
+    with pytest.raises(InputError, match="line 12: the row has over 20,000 cells"):
+        table(PAYMENTS + cell * 100_000)
 
 
 def test_long_documents_of_many_lines(table, monkeypatch):

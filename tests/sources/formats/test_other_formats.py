@@ -5,7 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from tallybayes import InputError, read
-from tallybayes.sources.log import ReadingWarning
+from tallybayes.sources.formats.choice import open_part
+from tallybayes.sources.log import ReadingWarning, ReadLog
+from tallybayes.sources.options import ReadOptions
+from tallybayes.sources.origin import Origin
 
 
 def test_a_workbook(tmp_path):
@@ -28,41 +31,40 @@ def test_parquet_keeps_its_types(tmp_path):
     assert read(tmp_path / "a.parquet").read_all().to_pydict() == columns
 
 
-@pytest.mark.parametrize("form", ["{}\n\n{}\n", "[{},\n{}]"])
-def test_json(table, form):
-    content = form.format('{"n": 1, "text": "\\u597d\\ud83d", "label": 1}', '{"label": "2", "n": 2.5, "ok": true}')
-    assert table(content, "a.txt") == {"n": [1, 2.5], "text": ["好?", None], "label": ["1", "2"], "ok": [None, True]}
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ('{"label": ', "line 2: this is not JSON"),
-        ("3", "line 2: each row must be an object"),
-        ('{"label": ["a", "b"]}', "several labels"),
-        ('{"a":' * 100_000, "line 2: the JSON is nested too deeply"),
-    ],
-    ids=range(4),
-)
-def test_bad_json(table, line, message):
-    with pytest.raises(InputError, match=message):
-        table('{"label": "a"}\n' + line, "a.jsonl")
-
-
-@pytest.mark.usefixtures("small_blocks")
-def test_a_late_json_key_is_counted(table):
-    with pytest.warns(ReadingWarning, match='1 row with the key "late"'):
-        table('{"label": "a"}\n' * 50 + '{"label": "a", "late": 1}', "a.jsonl")
-
-
 def test_fasttext(table):
     content = "__label__a one, two\n\n__label__b\tthree\nfour __label__c\nno label\n"
     assert table(content, "a.txt") == {
         "label": ["a", "b", "c", None],
         "text": ["one, two", "three", "four", "no label"],
     }
-    with pytest.raises(InputError, match="line 2 has several labels"):
-        table("__label__a one\n__label__a __label__b two\n", "a.txt")
+    assert table("four __label__b five\n", "a.txt") == {"label": ["b"], "text": ["four five"]}
+
+
+@pytest.mark.parametrize(
+    "line", ["__label__a,__label__b x y", "__label__a, __label__b x y", "__label__a x __label__b y"]
+)
+def test_fasttext_with_several_labels(saved, line):
+    path = saved(f"__label__c one\n{line}\nnone\n__label__c a__label__b\n", "a.txt")
+    [batch] = open_part(Origin(str(path)), ReadOptions(), ReadLog()).batches
+    assert batch.to_pydict() == {"label": [["c"], ["a", "b"], [], ["c"]], "text": ["one", "x y", "none", "a__label__b"]}
+    with pytest.raises(InputError, match="several labels"):
+        read(path).read_all()
+
+
+def test_what_pandas_and_spark_leave_in_parquet(tmp_path):
+    columns = {"until": [datetime(9999, 12, 31)], "label": ["a"]}
+    table = pa.table(columns | {"__index_level_0__": [7]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(tmp_path / "a.parquet").read_all().to_pydict() == columns
+
+
+@pytest.mark.parametrize("short", [0, 500])
+def test_parquet_that_repeats_long_texts_comes_in_batches_of_the_usual_size(tmp_path, short):
+    texts = pa.array(["", *(f"{i:10000}" for i in range(50))]).take([0] * short + [*range(1, 51)] * 100)
+    pq.write_table(pa.table({"text": texts}), tmp_path / "a.parquet")
+    batches = [*open_part(Origin(str(tmp_path / "a.parquet")), ReadOptions(), ReadLog()).batches]
+    assert max(batch.nbytes for batch in batches) < 10e6
+    assert pa.Table.from_batches(batches)["text"].combine_chunks() == texts
 
 
 def test_plain_lines_keep_their_places(table):

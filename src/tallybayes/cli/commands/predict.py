@@ -1,11 +1,13 @@
 """`tallybayes predict`. One text is classified without loading PyArrow."""
 
-import codecs
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
+import numpy as np
+
+from tallybayes.arrays import Array, Floats
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.output import writing
@@ -13,8 +15,8 @@ from tallybayes.cli.scoring import answers, decide, decide_text
 from tallybayes.cli.terminal import print_table, say
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
-from tallybayes.printable import json_text, plain
-from tallybayes.sources.writers.csv_cells import csv_line
+from tallybayes.printable import plain
+from tallybayes.sources.writers import TEXT_FORMATS, output_format, write_batches, write_row
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
 ADDED = ["prediction", "probability"]
 _ROWS_DRAWN = 50
 _COLUMNS_DRAWN = 5
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl"}
-_NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".tsv", ".json", ".gz", ".tally")
 
 
 def run(
@@ -37,41 +37,33 @@ def run(
 ) -> None:
     if bool(data) == (text is not None):
         raise InputError('Give either a file to classify or --text "...".')
-    if output and not format and output.suffix.lower() in _NOT_WRITTEN:
-        raise InputError(
-            f"Predictions are written as .csv or .jsonl, not {output.suffix}. For Excel, use .csv with --bom."
-        )
     if output or not sys.stdout.isatty():
-        format = format or _FORMATS.get(output.suffix.lower() if output else "", "csv")
+        format = format or output_format(output)
     classifier = open_model(model)
     with writing(output, [model, *data.paths]) as file:
-        start = codecs.BOM_UTF8 if bom else b""
+        if file.isatty() and format not in (None, *TEXT_FORMATS):
+            raise InputError(f"A terminal cannot show {format}. Name a file, as in -o predictions.{format}.")
+        screened = cast(BinaryIO, _Screened(file)) if file.isatty() else file
         if text is not None:
-            _predict_text(classifier, text, min_confidence, format, file, start)
+            _predict_text(classifier, text, min_confidence, format, screened, bom)
         else:
-            _predict_data(classifier, data, min_confidence, format, file, start)
+            _predict_data(classifier, data, min_confidence, format, screened, bom)
     if output and str(output) != "-":
         say(f"Saved {output}.")
 
 
-def _predict_text(
-    model: Model, text: str, least: float | None, format: str | None, file: BinaryIO, start: bytes
-) -> None:
+def _predict_text(model: Model, text: str, least: float | None, format: str | None, file: BinaryIO, bom: bool) -> None:
     answer, probability = decide_text(model, text, least)
     header, row = ["text", *ADDED], [text, answer, probability]
     if format is None:
         print_table(header, [[text, answer, f"{probability:.3f}"]], keep=2)
-    elif format == "csv":
-        _write(file, start + csv_line([*header]) + csv_line(row))
     else:
-        _write(file, json_text(dict(zip(header, row, strict=True))).encode() + b"\n")
+        write_row(file, format, dict(zip(header, row, strict=True)), bom)
 
 
-def _predict_data(
-    model: Model, data: Data, least: float | None, format: str | None, file: BinaryIO, start: bytes
-) -> None:
+def _predict_data(model: Model, data: Data, least: float | None, format: str | None, file: BinaryIO, bom: bool) -> None:
     from tallybayes.cli.rows import rows_for
-    from tallybayes.sources.writers.predictions import csv_rows, json_rows
+    from tallybayes.sources.writers.batch import Choices, OutputBatch
 
     rows = rows_for(model, data, labelled=False)
     # A whole document is no cell: its file's name stands for it.
@@ -81,12 +73,18 @@ def _predict_data(
         shown = [column for column in columns if column in rows.columns.values() or len(columns) <= _COLUMNS_DRAWN]
         _draw(model, rows.inputs(), shown[:_COLUMNS_DRAWN], least)
         return
-    names = [_apart(column, columns) for column in columns]
-    if format == "csv":
-        _write(file, start + csv_line([*names, *ADDED]))
-    lines, choices = csv_rows if format == "csv" else json_rows, answers(model)
-    for cells, X in rows.inputs("Predicting"):
-        _write(file, lines(cells.select(columns).rename_columns(names), choices, *decide(model, X, least)))
+    choices = answers(model)[: None if least is not None else -1]
+
+    def beside(cells: "pa.RecordBatch", best: Array, confidence: Floats) -> OutputBatch:
+        added = {"prediction": Choices(choices, best), "probability": confidence}
+        return OutputBatch(cells.drop_columns([hidden]) if hidden else cells, added, rows.source.plain_numbers)
+
+    def batches() -> Iterator[OutputBatch]:
+        for cells, X in rows.inputs("Predicting"):
+            yield beside(cells, *decide(model, X, least))
+        yield beside(rows.source.sample[:0], np.empty(0, int), np.empty(0))  # The columns, should there be no rows.
+
+    write_batches(file, format, batches(), bom)
 
 
 def _draw(
@@ -106,16 +104,11 @@ def _draw(
         say(f"These are the first {_ROWS_DRAWN} rows. For all rows and columns, add -o predictions.csv or use a pipe.")
 
 
-def _apart(column: str, columns: list[str]) -> str:
-    """A name for an input column that none of the added ones has."""
-    name = column
-    while name in ADDED or (name != column and name in columns):
-        name = f"input_{name}"
-    return name
+class _Screened:
+    """A terminal, as a file that takes whole lines and only displays them."""
 
+    def __init__(self, terminal: BinaryIO) -> None:
+        self._terminal, self.flush = terminal, terminal.flush
 
-def _write(file: BinaryIO, lines: bytes) -> None:
-    if file.isatty():
-        lines = "\n".join(map(plain, lines.decode().split("\n"))).encode()
-    file.write(lines)
-    file.flush()
+    def write(self, lines: bytes) -> None:
+        self._terminal.write("\n".join(map(plain, str(lines, "utf-8").split("\n"))).encode())

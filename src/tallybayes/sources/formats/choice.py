@@ -5,7 +5,8 @@ import re
 from tallybayes.errors import InputError
 from tallybayes.mail.mbox import is_mail
 from tallybayes.sources.decoding import detect_encoding, is_ascii
-from tallybayes.sources.formats import delimited, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
+from tallybayes.sources.formats import arff, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
+from tallybayes.sources.formats.delimited import reader as delimited
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
@@ -16,6 +17,7 @@ _READERS = {
     "excel": excel.read,
     "parquet": parquet.read,
     "jsonl": jsonl.read,
+    "arff": arff.read,
     "fasttext": fasttext.read,
     "lines": lines.read,
     "mail": mailboxes.read,
@@ -42,11 +44,13 @@ def _guess_format(origin: Origin, options: ReadOptions) -> str:
         return "mail"
     encoding = options.encoding or ("ascii" if is_ascii(head) else detect_encoding(head))
     text = head.decode(encoding or "ascii", "replace").lstrip("\ufeff \t\r\n")
-    if encoding is None or re.match(r"%PDF-|\{\\rtf|<\?xml|(?i:<!doctype html|<html)|(?i:@relation )", text):
+    if encoding is None or re.match(r"%PDF-|\{\\rtf|<\?xml|(?i:<!doctype html|<html)", text):
         raise InputError(
-            f"{origin.name} is in no format that tallybayes reads: CSV, TSV, Excel, Parquet, JSON Lines, fastText, "
-            "plain lines or mail, each of which may be gzipped. If it is one of them, name it with --input-format."
+            f"{origin.name} is in no format that tallybayes reads: CSV, TSV, Excel, Parquet, JSON Lines, ARFF, "
+            "fastText, plain lines or mail, each of which may be gzipped. If it is one, name it with --input-format."
         )
+    if origin.suffix == ".arff" or arff.is_arff(text):
+        return "arff"
     if origin.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'(\[\s*)?\{\s*"', text):
         return "jsonl"
     if fasttext.is_fasttext(text):

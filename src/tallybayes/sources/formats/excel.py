@@ -1,40 +1,40 @@
 """Workbooks: xlsx, xls, xlsb and ods. A sheet is held whole, and its cells are read as the text they show."""
 
 import datetime
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import IO, TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.sources.formats.delimited import without_padding
+from tallybayes.sources.buffers import from_numpy, strings
 from tallybayes.sources.layout import SAMPLE_ROWS, find_layout
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
-from tallybayes.sources.part import Part, text_batch
+from tallybayes.sources.padding import data_rows
+from tallybayes.sources.part import MOST_BATCH_CELLS, Part
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
-
-_BATCH_CELLS = 1 << 20
 
 
 def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     with origin.open_seekable() as file:
         sheet, sheets = _open_sheet(file, origin.name, options.sheet)
-    rows = ([_as_text(cell) for cell in row] for row in sheet.iter_rows())
-    first = list(islice(rows, SAMPLE_ROWS))
+    first = [[_as_text(cell) for cell in row] for row in islice(sheet.iter_rows(), SAMPLE_ROWS)]
     layout = find_layout(origin.name, first, options)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        body = chain(first[layout.start :], rows)
-        while some := list(islice(body, _BATCH_CELLS // len(layout.columns))):
-            yield without_padding(text_batch(layout.columns, some), layout, origin.name, log)
+        body = islice(sheet.iter_rows(), layout.start, None)
+        while rows := list(islice(body, MOST_BATCH_CELLS // len(layout.columns))):
+            yield pa.record_batch([*map(_column, zip(*rows, strict=True))], names=layout.columns)
 
+    rows = data_rows(batches(), batches, layout, origin.name, log)
     which = f"sheet {quoted(sheet.name)}" + (f" of {sheets}" if sheets > 1 else "")
-    return Part(layout.columns, batches(), ["a workbook", which, *layout.assumptions], bool(layout.header), ".")
+    return Part(layout.columns, rows, ["a workbook", which, *layout.assumptions], bool(layout.header), ".")
 
 
 def _open_sheet(file: IO[bytes], name: str, wanted: str | None) -> tuple["CalamineSheet", int]:
@@ -68,6 +68,16 @@ def _open_sheet(file: IO[bytes], name: str, wanted: str | None) -> tuple["Calami
     if best is None:
         raise InputError(f"{name} is empty.")
     return best, len(names)
+
+
+def _column(cells: Sequence[object]) -> pa.Array:
+    """Cells as text, with one call for each distinct one."""
+    types = set(map(type, cells))
+    if bool in types and types & {int, float}:  # As keys, TRUE and 1 would be the same.
+        return strings([_as_text(cell) for cell in cells])
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+    return strings([_as_text(cell) for cell in places]).take(from_numpy(codes))
 
 
 def _as_text(cell: object) -> str:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.errors import InputError, quoted
+from tallybayes.sources.buffers import from_numpy
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.formats.lines import split_lines
 from tallybayes.sources.log import ReadLog
@@ -14,7 +15,8 @@ from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, TEXT, Part, peeked
 
-_MARK = r"(?:^|\s)__label__"
+_PREFIX = "__label__"
+_MARK = rf"(?:^|\s){_PREFIX}"
 
 
 def is_fasttext(head: str) -> bool:
@@ -24,21 +26,30 @@ def is_fasttext(head: str) -> bool:
 
 def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     text = Lines(origin, options.encoding)
-    _, batches = peeked(_batches(text, origin.name))
+    _, batches = peeked(_batches(text))
     return Part([LABEL, TEXT], batches, [text.encoding or "ascii", "fastText lines"], text=TEXT)
 
 
-def _batches(text: Lines, name: str) -> Iterator[pa.RecordBatch]:
-    for first_line, block in text:
+def _batches(text: Lines) -> Iterator[pa.RecordBatch]:
+    for _, block in text:
         lines = split_lines(block)
-        labels = pc.struct_field(pc.extract_regex(lines, _MARK + r"(?P<label>\S*)"), 0)
-        texts = pc.replace_substring_regex(lines, _MARK + r"\S*\s?", "", max_replacements=1)
-        several = pc.match_substring_regex(texts, _MARK)
-        if several.true_count:
-            at = pc.index(several, True).as_py()
-            raise InputError(
-                f"{name}, line {first_line + at:,} has several labels: {quoted(lines[at].as_py())}. A model gives "
-                "each row one class. Keep one label on each line, or train a yes-or-no model for each label."
-            )
-        filled = pc.match_substring_regex(lines, r"\S")
-        yield pa.record_batch([labels, texts], names=[LABEL, TEXT]).filter(filled)
+        lines = lines.filter(pc.match_substring_regex(lines, r"\S"))
+        if (pc.max(pc.count_substring_regex(lines, _PREFIX)).as_py() or 0) > 1:
+            lines = pc.replace_substring_regex(lines, rf"[,;|]\s*{_PREFIX}", f" {_PREFIX}")
+            labels = _several_labels(lines)
+        else:
+            labels = pc.struct_field(pc.extract_regex(lines, _MARK + r"(?P<label>\S*)"), 0)
+        texts = pc.replace_substring_regex(lines, rf"(^|\s)(?:{_PREFIX}\S*\s?)+", r"\1")
+        yield pa.record_batch([labels, texts], names=[LABEL, TEXT])
+
+
+def _several_labels(lines: pa.Array) -> pa.Array:
+    """A list for each line, unless after all none has more than one."""
+    words = pc.ascii_split_whitespace(lines)
+    marked = pc.starts_with(words.flatten(), _PREFIX)
+    labels = pc.utf8_slice_codeunits(words.flatten().filter(marked), len(_PREFIX))
+    counts = np.bincount(np.from_dlpack(words.value_parent_indices().filter(marked)), minlength=len(lines))
+    offsets = np.append(0, counts.cumsum()).astype(np.int32)
+    if counts.max() > 1:
+        return pa.ListArray.from_arrays(from_numpy(offsets), labels)
+    return labels.take(from_numpy(offsets[:-1], counts > 0))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallybayes.sources.buffers import from_offsets
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
@@ -19,7 +21,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
 
 
 def split_lines(block: bytes) -> pa.Array:
-    return pc.split_pattern(pa.array([block[:-1]], pa.string()), "\n").flatten()
+    return pc.split_pattern(from_offsets(block, np.array([0, len(block) - 1])), "\n").flatten()
 
 
 def _batches(text: Lines) -> Iterator[pa.RecordBatch]:
