@@ -4,9 +4,11 @@ import re
 from email.header import Header
 
 _HEADERS_END = re.compile(rb"\A\r?\n|\n\r?\n")
-_OLD_VERDICT = re.compile(rb"^X-Tallybayes[ \t]*:.*\n?(?:[ \t].*\n?)*", re.IGNORECASE | re.MULTILINE)
+# These repeat single characters and never groups, for which the engine would keep a record of each line.
+_TO_UNFOLDED_LINE = rb"(?s:.*?)(?:\n(?![ \t])|\Z)"
+_OLD_VERDICT = re.compile(rb"^X-Tallybayes[ \t]*+:" + _TO_UNFOLDED_LINE, re.IGNORECASE | re.MULTILINE)
 # The mbox separator stays first. So do lines that start with a space, which would otherwise continue the verdict.
-_BEFORE_VERDICT = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
+_BEFORE_VERDICT = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t](?s:.*?)\n(?![ \t].*\n))?")
 
 
 def unstamped(message: bytes) -> bytes:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.mail.mbox import is_mail
+from tallybayes.mail.stores import is_apple_mailbox, is_maildir, subfolders, without_bookkeeping
 from tallybayes.sources.decoding import BLOCK_BYTES, MOST_ROW_BYTES, detect_encoding, is_ascii
 from tallybayes.sources.formats import mailboxes
 from tallybayes.sources.log import ReadLog
@@ -17,16 +18,18 @@ from tallybayes.sources.part import TEXT, Part, text_batch
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls")
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX", "_SUCCESS", "_metadata", "_common_metadata")
+_SUBFOLDERS_SHOWN = 8
 _COLUMNS = ["file", TEXT]
 
 
 def expand(origin: Origin, label: str | None, log: ReadLog) -> list[tuple[Origin, str | None]]:
     """The inputs that a path stands for, each with its class if a folder's name gives it one."""
-    if not origin.is_folder or _is_maildir(origin.path):
+    if not origin.is_folder or is_maildir(origin.path) or is_apple_mailbox(origin.path):
         return [(origin, label)]
     entries = _entries(origin.path)
     folders = [Origin(str(entry)) for entry in entries if entry.is_dir()]
-    if folders and label is None:
+    # Thunderbird keeps the subfolders of the mailbox `X` in `X.sbd`, which is no class.
+    if label is None and any(folder.path.suffix != ".sbd" for folder in folders):
         log.add(origin.name, len(entries) - len(folders), "file", "outside the classes' folders skipped")
         return [pair for folder in folders for pair in expand(folder, _class_name(folder.path), log)]
     if entries and all(entry.is_file() and Origin(str(entry)).suffix in _TABLE_SUFFIXES for entry in entries):
@@ -35,11 +38,13 @@ def expand(origin: Origin, label: str | None, log: ReadLog) -> list[tuple[Origin
 
 
 def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
-    maildir, paths = _is_maildir(origin.path), list(_files(origin.path))
+    maildir, paths = is_maildir(origin.path), list(_files(origin.path, log))
     if not paths and not maildir:
         raise InputError(f"The folder {origin.name} holds no files.")
     origins = (Origin(str(path)) for path in paths)
-    if options.format == "mail" or (options.format is None and (maildir or _mostly_mail(paths))):
+    if options.format == "mail" or (
+        options.format is None and (maildir or is_apple_mailbox(origin.path) or _mostly_mail(paths))
+    ):
         batches = mailboxes.batches(origins, log, origin.name)
         return Part(mailboxes.COLUMNS, batches, ["a Maildir" if maildir else "a folder of mail"], text=TEXT, mail=True)
     return Part(_COLUMNS, _documents(origins, options, log, origin.name), ["one text in each file"], text=TEXT)
@@ -69,20 +74,24 @@ def _class_name(folder: Path) -> str:
     return os.fsencode(folder.name).decode(errors="replace")
 
 
-def _is_maildir(folder: Path) -> bool:
-    return (folder / "cur").is_dir() and (folder / "new").is_dir()
-
-
 def _entries(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.name not in _SYSTEM_FILES)
+    paths = sorted(
+        path for path in folder.iterdir() if not path.name.startswith(".") and path.name not in _SYSTEM_FILES
+    )
+    return without_bookkeeping(paths)
 
 
-def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _files(folder: Path, log: ReadLog, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if folder.resolve() in above:
         raise InputError(f"The link {quoted(str(folder), 200)} leads to a folder that holds it.")
-    for entry in [folder / "cur", folder / "new"] if _is_maildir(folder) else _entries(folder):
+    maildir = is_maildir(folder)
+    if maildir and (skipped := subfolders(folder)):
+        names = ", ".join(quoted(path.name) for path in skipped[:_SUBFOLDERS_SHOWN])
+        detail = f" Give each its own path to read it: {names}{', …' if len(skipped) > _SUBFOLDERS_SHOWN else '.'}"
+        log.add(Origin(str(folder)).name, len(skipped), "subfolder", "of the Maildir skipped", detail)
+    for entry in [folder / "cur", folder / "new"] if maildir else _entries(folder):
         if entry.is_dir():
-            yield from _files(entry, (*above, folder.resolve()))
+            yield from _files(entry, log, (*above, folder.resolve()))
         elif entry.is_file():
             yield entry
 
@@ -91,5 +100,9 @@ def _mostly_mail(paths: list[Path]) -> bool:
     votes = []
     for path in paths[:: max(1, len(paths) // 20)]:
         with Origin(str(path)).open() as stream:
-            votes.append(path.suffix.lower() in (".eml", ".mbox") or is_mail(stream.read(1 << 16)))
+            head = stream.read(1 << 16)
+        if path.suffix.lower() in (".eml", ".emlx", ".mbox") or is_mail(head):
+            votes.append(True)
+        elif head:  # An empty file may be an empty mailbox.
+            votes.append(False)
     return 2 * sum(votes) > len(votes)

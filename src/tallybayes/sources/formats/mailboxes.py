@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from tallybayes.mail.mbox import split_messages
+from tallybayes.mail.stores import is_trashed
 from tallybayes.sources.decoding import BLOCK_BYTES
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
@@ -23,9 +24,13 @@ def batches(origins: Iterable[Origin], log: ReadLog, where: str) -> Iterator[pa.
 
     rows, size = [], 0
     for origin in origins:
+        trashed = is_trashed(origin.path)
         with origin.open() as stream:
-            for number, raw in enumerate(split_messages(stream), 1):
-                message = read_message(raw)
+            for number, stored in enumerate(split_messages(stream), 1):
+                if stored.deleted or trashed:
+                    log.add(where, 1, "message", "marked as deleted or moved skipped")
+                    continue
+                message = read_message(stored.raw)
                 log.add(where, message.broken, "broken message", "read as far as possible")
                 rows.append((origin.name, str(number), message.sender, message.subject, message.text))
                 size += len(message.text)
