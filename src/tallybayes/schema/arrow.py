@@ -5,12 +5,13 @@ is installed. That takes a third of a short command's time, so code that the com
 """
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.arrays import Array
+from tallybayes.arrays import Array, Bytes, Codes
 
 
 def strings(texts: Iterable[str | None]) -> pa.Array:
@@ -24,6 +25,24 @@ def strings(texts: Iterable[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
 
 
+def from_offsets(data: bytes | Bytes, offsets: Array) -> pa.Array:
+    """The texts between neighbouring offsets of some UTF-8."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def offsets_of(texts: pa.Array) -> Codes:
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
+def bytes_of(texts: pa.Array) -> Bytes:
+    """The UTF-8 of all the texts, end to end."""
+    if not len(texts):
+        return np.empty(0, np.uint8)
+    offsets = offsets_of(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
 def from_numpy(values: Array, missing: Array | None = None) -> pa.Array:
     """An array of NumPy's numbers, booleans or times, with nulls where `missing` is true."""
     values = np.ascontiguousarray(values)
@@ -32,6 +51,7 @@ def from_numpy(values: Array, missing: Array | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
 
 
+@lru_cache(256, typed=True)
 def scalar(value: str | float | None) -> pa.Scalar:
     """A string or a number as the argument of an Arrow function. None is a null string."""
     return (strings([value]) if value is None or isinstance(value, str) else from_numpy(np.array([value])))[0]

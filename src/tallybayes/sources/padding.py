@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.sources.buffers import string
+from tallybayes.schema.arrow import scalar
 from tallybayes.sources.layout import Layout
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.numbers import readings
@@ -56,7 +56,7 @@ def _without_padding(batch: pa.RecordBatch, layout: Layout, name: str, log: Read
     for noun, cells in paddings:
         same = None
         for column, cell in sorted(zip(batch.columns, cells, strict=True), key=lambda pair: pair[0].nbytes):
-            here = pc.equal(pc.utf8_trim_whitespace(column), string(cell))
+            here = pc.equal(pc.utf8_trim_whitespace(column), scalar(cell))
             same = here if same is None else pc.and_(same, here)
             if not same.true_count:
                 break

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from tallybayes.errors import InputError
-from tallybayes.sources.buffers import strings
+from tallybayes.schema.arrow import strings
 
 LABEL, TEXT = "label", "text"
 ORIGINAL = " original"

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.printable import counted
-from tallybayes.sources.buffers import string
+from tallybayes.schema.arrow import scalar
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.layout import unique_names
 from tallybayes.sources.log import ReadLog
@@ -96,7 +96,7 @@ def _by_arrow(block: bytes, names: list[str]) -> pa.RecordBatch | None:
     except pa.ArrowInvalid:
         return None
     cells = [pc.ascii_trim_whitespace(column.chunk(0)) for column in table.columns] if len(table) else []
-    cells = [pc.if_else(pc.equal(column, string("?")), string(None), column) for column in cells]
+    cells = [pc.if_else(pc.equal(column, scalar("?")), scalar(None), column) for column in cells]
     return pa.record_batch(cells, names=names) if cells else None
 
 

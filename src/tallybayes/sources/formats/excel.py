@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.sources.buffers import from_numpy, strings
+from tallybayes.schema.arrow import from_numpy, strings
 from tallybayes.sources.layout import SAMPLE_ROWS, find_layout
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions

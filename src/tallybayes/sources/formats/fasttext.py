@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.sources.buffers import from_numpy
+from tallybayes.schema.arrow import from_numpy, to_numpy
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.formats.lines import split_lines
 from tallybayes.sources.log import ReadLog
@@ -48,8 +48,8 @@ def _several_labels(lines: pa.Array) -> pa.Array:
     words = pc.ascii_split_whitespace(lines)
     marked = pc.starts_with(words.flatten(), _PREFIX)
     labels = pc.utf8_slice_codeunits(words.flatten().filter(marked), len(_PREFIX))
-    counts = np.bincount(np.from_dlpack(words.value_parent_indices().filter(marked)), minlength=len(lines))
+    counts = np.bincount(to_numpy(words.value_parent_indices().filter(marked), np.int64), minlength=len(lines))
     offsets = np.append(0, counts.cumsum()).astype(np.int32)
     if counts.max() > 1:
         return pa.ListArray.from_arrays(from_numpy(offsets), labels)
-    return labels.take(from_numpy(offsets[:-1], counts > 0))
+    return labels.take(from_numpy(offsets[:-1], counts == 0))

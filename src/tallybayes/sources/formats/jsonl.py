@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from tallybayes.errors import InputError, quoted
+from tallybayes.schema.arrow import bytes_of, from_numpy, from_offsets, strings
 from tallybayes.sources import decoding
-from tallybayes.sources.buffers import bytes_of, from_numpy, from_offsets, strings
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines
 from tallybayes.sources.formats.json_strings import LIST_MARK, MOST_DEPTH, Quoted, with_strings
 from tallybayes.sources.layout import SAMPLE_ROWS, unique_names

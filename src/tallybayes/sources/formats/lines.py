@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.sources.buffers import from_offsets
+from tallybayes.schema.arrow import from_offsets
 from tallybayes.sources.decoding import Lines
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.sources.spelling import each_distinct
+from tallybayes.schema.arrow import map_distinct, strings
 
 SPELLERS: dict[str, Callable[[int], str]] = {
     "Y-DEC": lambda years: str(1970 + years),
@@ -28,4 +28,4 @@ def frequency(field: pa.Field) -> str | None:
 
 
 def as_text(periods: pa.Array, freq: str) -> pa.Array:
-    return each_distinct(periods.cast(pa.int64()), SPELLERS[freq], pa.string())
+    return map_distinct(periods.cast(pa.int64()), lambda counts: strings(map(SPELLERS[freq], counts)))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.arrays import Array
-from tallybayes.sources.buffers import from_numpy, strings
+from tallybayes.schema.arrow import from_numpy, strings
 from tallybayes.sources.part import ORIGINAL
 
 _SLICE_BYTES = 1 << 23

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.sources.buffers import bytes_of, offsets_of, string
+from tallybayes.schema.arrow import bytes_of, offsets_of, scalar
 from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
 from tallybayes.sources.writers.csv_cells import (
     FORMULA,
@@ -29,7 +29,7 @@ def write(file: BinaryIO, batches: Iterator[OutputBatch]) -> None:
             file.write(csv_line([*batch.columns()]))
         for rows in batch.slices():
             *cells, last = map(_cells, rows.columns().values())
-            file.write(bytes_of(pc.binary_join_element_wise(*cells, joined(last, "\n"), string(","))).data)
+            file.write(bytes_of(pc.binary_join_element_wise(*cells, joined(last, "\n"), scalar(","))).data)
         file.flush()
 
 

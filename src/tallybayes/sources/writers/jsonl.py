@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.printable import json_text
-from tallybayes.sources.buffers import bytes_of, string, strings
+from tallybayes.schema.arrow import bytes_of, scalar, strings
 from tallybayes.sources.part import ORIGINAL
 from tallybayes.sources.writers.batch import OutputBatch
 from tallybayes.sources.writers.text import Piece, joined, json_members
@@ -34,7 +34,7 @@ def _reopened(rows: OutputBatch) -> list[Piece]:
     opened = pc.ascii_rtrim_whitespace(opened)
     if not rows.added:
         return [opened]
-    comma = pc.if_else(pc.ends_with(opened, "{"), string(""), string(", "))
+    comma = pc.if_else(pc.ends_with(opened, "{"), scalar(""), scalar(", "))
     return [opened, comma, *json_members(rows.added_columns())]
 
 

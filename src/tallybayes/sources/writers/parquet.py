@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from tallybayes.errors import InputError, quoted
-from tallybayes.sources.buffers import from_numpy
+from tallybayes.schema.arrow import from_numpy
 from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
 from tallybayes.sources.writers.text import plain_text
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.printable import UNSAFE, json_text
-from tallybayes.sources.buffers import bytes_of, from_numpy, offsets_of, string, strings
+from tallybayes.schema.arrow import bytes_of, from_numpy, offsets_of, scalar, strings
 from tallybayes.sources.writers.batch import Choices, Column
 
 Piece: TypeAlias = pa.Array | str
@@ -28,11 +28,11 @@ def joined(*pieces: Piece) -> pa.Array:
             merged[-1] += piece
         else:
             merged.append(piece)
-    return pc.binary_join_element_wise(*(string(p) if isinstance(p, str) else p for p in merged), string(""))
+    return pc.binary_join_element_wise(*(scalar(p) if isinstance(p, str) else p for p in merged), scalar(""))
 
 
 def filled(texts: pa.Array, empty: str) -> pa.Array:
-    return pc.coalesce(texts, string(empty)) if texts.null_count else texts
+    return pc.coalesce(texts, scalar(empty)) if texts.null_count else texts
 
 
 def escaped(
@@ -56,7 +56,7 @@ def escaped(
 def plain_text(column: pa.Array) -> pa.Array:
     """Any column as text, with its nulls. A nested value is JSON."""
     if pa.types.is_nested(column.type):
-        return pc.if_else(column.is_valid(), joined(*json_value(column)), string(None))
+        return pc.if_else(column.is_valid(), joined(*json_value(column)), scalar(None))
     try:
         return column.cast(pa.string())
     except pa.ArrowException:
@@ -94,14 +94,14 @@ def json_value(column: Column) -> Sequence[Piece]:
         pieces = ["{", *json_members(dict(zip(kind.names, column.flatten(), strict=True))), "}"]
     else:
         return [_one_by_one(column, json_text)]
-    return [pc.if_else(column.is_valid(), joined(*pieces), string("null"))] if column.null_count else pieces
+    return [pc.if_else(column.is_valid(), joined(*pieces), scalar("null"))] if column.null_count else pieces
 
 
 def finite(numbers: pa.Array) -> pa.Array:
     """Floats as text, or null where they are NaN or infinite."""
     numbers = numbers.cast(pa.float32()) if pa.types.is_float16(numbers.type) else numbers
     text, good = numbers.cast(pa.string()), pc.is_finite(numbers)
-    return pc.if_else(good, text, string(None)) if good.false_count else text
+    return pc.if_else(good, text, scalar(None)) if good.false_count else text
 
 
 def _json_floats(numbers: pa.Array) -> pa.Array:
@@ -122,7 +122,7 @@ def _timestamps(moments: pa.Array) -> pa.Array:
 def _json_items(lists: pa.Array) -> pa.Array:
     offsets = offsets_of(lists)
     items = joined(*json_value(lists.values[offsets[0] : offsets[-1]]))
-    return pc.binary_join(pa.ListArray.from_arrays(from_numpy(offsets - np.int32(offsets[0])), items), string(", "))
+    return pc.binary_join(pa.ListArray.from_arrays(from_numpy(offsets - np.int32(offsets[0])), items), scalar(", "))
 
 
 def _without_unsafe(text: str) -> str:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.errors import InputError, quoted
-from tallybayes.sources.buffers import bytes_of, from_numpy, offsets_of, string, strings
+from tallybayes.schema.arrow import bytes_of, from_numpy, offsets_of, scalar, strings, to_numpy
 from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
 from tallybayes.sources.writers.text import escaped, filled, finite, joined, plain_text
 
@@ -136,11 +136,8 @@ def _numbers_or_texts(text: pa.Array, exact: pa.Array | None, name: str, above: 
 def _dates(moments: pa.Array) -> pa.Array:
     """Dates as Excel's count of days, or null where its calendar has no such day."""
     microseconds = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    days = (
-        np.from_dlpack(pc.coalesce(microseconds, from_numpy(np.array([-(2**62)]))[0])).astype(float) / 86_400e6
-        + _DAY_OF_1970
-    )
-    text = from_numpy(days, (days >= _FIRST_DAY) & (days < _LAST_DAY + 1)).cast(pa.string())
+    days = to_numpy(microseconds, np.float64, -np.inf) / 86_400e6 + _DAY_OF_1970
+    text = from_numpy(days, (days < _FIRST_DAY) | (days >= _LAST_DAY + 1)).cast(pa.string())
     return joined(f'<c s="{_DATE if pa.types.is_date(moments.type) else _MOMENT}"><v>', text, "</v></c>")
 
 
@@ -156,7 +153,7 @@ def _texts(texts: pa.Array, name: str, above: int, style: int = 0) -> pa.Array:
     texts = escaped(texts, _ENTITIES, _UNWRITABLE, b"_\xef", _without_unwritable)
     start = f'<c s="{style}" t="inlineStr">' if style else '<c t="inlineStr">'
     cells = joined(f'{start}<is><t xml:space="preserve">', texts, "</t></is></c>")
-    return filled(cells if sizes.all() else pc.if_else(from_numpy(sizes > 0), cells, string(None)), _EMPTY)
+    return filled(cells if sizes.all() else pc.if_else(from_numpy(sizes > 0), cells, scalar(None)), _EMPTY)
 
 
 def _without_unwritable(text: str) -> str:
