@@ -54,5 +54,7 @@ def test_a_row_of_units_is_skipped_but_not_one_of_gaps(table):
     rows = "1,2,a\n3,4,b\n" * 3
     with pytest.warns(ReadingWarning, match="1 row of questions or units"):
         assert table("mass,height,label\nkg,cm,\n" + rows) == table("mass,height,label\n" + rows)
+    with pytest.warns(ReadingWarning, match="1 row of questions or units"):
+        assert table("region,size,won\n,(kg),\n" + ROWS) == COLUMNS
     with pytest.warns(ReadingWarning, match="cannot be read"):
         assert len(table("mass,height,label\nunknown,refused,a\n" + rows, kinds={"mass": "number"})["mass"]) == 7

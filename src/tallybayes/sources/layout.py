@@ -162,12 +162,15 @@ def _stands_apart(above: Sequence[Row], row: Row, top: int) -> bool:
 
 
 def _describes_columns(rows: Sequence[Row]) -> bool:
-    """Whether the first row holds units or questions: words of its own in every column of numbers, two or more."""
+    """Whether the first row holds units or questions: no value, nothing that recurs, and words above the numbers."""
     columns = [*zip(*(row[:_COLUMNS_JUDGED] for row in rows[:30]), strict=True)] if len(rows) > 3 else []
-    cells = [cell.strip() for cell, *others in columns if _holds_values(others)]
-    words = [cell for cell in cells if cell not in NO_VALUE]
-    plain = {cell for cell, *others in columns if cell.strip() and cell in others}
-    return len(set(words)) > 1 and not plain and not any(_is_value(w) or re.match(r"\W*\d", w) for w in words)
+    if any(cell.strip() and (cell in others or _is_value(cell.strip())) for cell, *others in columns):
+        return False
+    words = [word for cell, *others in columns if (word := cell.strip()) not in NO_VALUE and _holds_values(others)]
+    if not words or any(re.match(r"\W*\d", word) for word in words):
+        return False
+    # One word may be a gap in a row of data, such as `unknown`, unless the row holds nothing else.
+    return len(set(words)) > 1 or len(words) == _count_filled(rows[0])
 
 
 def _holds_values(column: Sequence[str]) -> bool:

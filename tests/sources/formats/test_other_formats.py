@@ -37,7 +37,8 @@ def test_fasttext(table):
         "label": ["a", "b", "c", None],
         "text": ["one, two", "three", "four", "no label"],
     }
-    assert table("four __label__b five\n", "a.txt") == {"label": ["b"], "text": ["four five"]}
+    for line in ("four __label__b five\n", "__label__b\u3000four five\n"):
+        assert table(line, "a.txt") == {"label": ["b"], "text": ["four five"]}
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def _guess_format(origin: Origin, options: ReadOptions) -> str:
         head = stream.read(_HEAD_BYTES)
     if head.startswith(b"PAR1\x15") or origin.suffix == ".parquet":
         return "parquet"
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (not head and origin.suffix in (".xlsx", ".xls")):
         return "excel"
     if origin.suffix in (".eml", ".mbox") or (
         origin.suffix not in delimited.SUFFIXES and is_mail(head, options.likely_mail)

@@ -17,6 +17,8 @@ from tallybayes.sources.part import LABEL, TEXT, Part, peeked
 
 _PREFIX = "__label__"
 _MARK = rf"(?:^|\s){_PREFIX}"
+_WIDE_SPACE = re.compile(f"({_PREFIX}\\S{{0,200}}?)(?:\xa0|\u3000)".encode())
+"""A label ends at a no-break or an ideographic space too."""
 
 
 def is_fasttext(head: str) -> bool:
@@ -32,7 +34,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
 
 def _batches(text: Lines) -> Iterator[pa.RecordBatch]:
     for _, block in text:
-        lines = split_lines(block)
+        lines = split_lines(block if block.isascii() else _WIDE_SPACE.sub(rb"\1 ", block))
         lines = lines.filter(pc.match_substring_regex(lines, r"\S"))
         if (pc.max(pc.count_substring_regex(lines, _PREFIX)).as_py() or 0) > 1:
             lines = pc.replace_substring_regex(lines, rf"[,;|]\s*{_PREFIX}", f" {_PREFIX}")

@@ -20,7 +20,7 @@ from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.padding import data_rows
-from tallybayes.sources.part import MOST_COLUMNS, Part, text_batch
+from tallybayes.sources.part import MOST_COLUMNS, Part, check_width, text_batch
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _RULE = re.compile(r"\s*[-=_*#]{5}")
@@ -43,6 +43,7 @@ def is_table(head: str, suffix: str, options: ReadOptions) -> bool:
 
 
 def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
+    _check_first_line(origin, options)
     text = Lines(origin, options.encoding)
     blocks = iter(text)
     _, first = next(blocks, (1, b"\n"))
@@ -71,6 +72,15 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
         named=layout.header is not None,
         decimal={",": ".", ";": ","}.get(dialect.separator),
     )
+
+
+def _check_first_line(origin: Origin, options: ReadOptions) -> None:
+    """Refuse a line that starts with too many cells, before the rest of it is read."""
+    with origin.open() as stream:
+        start = stream.read(_SAMPLE_BYTES).decode("latin-1")
+    marks = [mark for mark in options.separator or SEPARATORS if mark in start]
+    if len(marks) == 1 and not re.search("[\r\n]", start) and CsvDialect(marks[0]).is_too_wide(start):
+        check_width(origin.name, MOST_COLUMNS + 1)
 
 
 def _first_lines(block: bytes) -> list[str]:

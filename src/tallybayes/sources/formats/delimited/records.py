@@ -33,7 +33,7 @@ class CsvDialect:
         start = 0
         while start < len(lines):
             record: Record | None
-            if self.quotes and '"' in lines[start] and not self._is_too_wide(lines[start]):
+            if self.quotes and '"' in lines[start] and not self.is_too_wide(lines[start]):
                 record = self._quoted(lines, start, width, more)
             else:
                 record = Record(start, start + 1, lines[start].split(self.separator, MOST_COLUMNS + 1))
@@ -42,7 +42,7 @@ class CsvDialect:
             yield record
             start = record.end
 
-    def _is_too_wide(self, line: str) -> bool:
+    def is_too_wide(self, line: str) -> bool:
         """Found without making the cells, of which a line could hold a hundred million."""
         mark = re.escape(self.separator)
         cells = f'(?:(?: *+(?:"[^"]*+")++|(?! *+"))[^{mark}]*+{mark}){{{MOST_COLUMNS + 1}}}'
