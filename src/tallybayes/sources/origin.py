@@ -32,6 +32,8 @@ class Origin:
         self.path = Path(path)
         self.name = "standard input" if path == "-" else quoted(path, 200)[1:-1]
         self.position = 0
+        self.partition: dict[str, str | int | None] = {}
+        """The value of each column that a folder above it gives, as `year=2023` does."""
         self._pipe: IO[bytes] | None = None
         self._keeping = True
         if path == "-":

@@ -94,3 +94,15 @@ def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path):
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="limit of 100 million cells"):
         read(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_partition_folders_are_columns(tmp_path, format):
+    import pyarrow.dataset
+
+    columns = {"year": [2023, 2024, 2024], "city": ["a/b c", "Oslo", None], "size": [1, 2, 3], "label": ["a", "b", "a"]}
+    pyarrow.dataset.write_dataset(
+        pa.table(columns), tmp_path, format=format, partitioning=["year", "city"], partitioning_flavor="hive"
+    )
+    (tmp_path / "_SUCCESS").touch()
+    assert read(tmp_path).read_all().to_pydict() == columns

@@ -1,9 +1,14 @@
 """Telling an input's format from its first bytes and its name."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
 
 from tallybayes.errors import InputError
 from tallybayes.mail.mbox import is_mail
+from tallybayes.schema.arrow import scalar
 from tallybayes.sources.decoding import detect_encoding, is_ascii
 from tallybayes.sources.formats import arff, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
 from tallybayes.sources.formats.delimited import reader as delimited
@@ -28,7 +33,22 @@ _HEAD_BYTES = 1 << 16
 def open_part(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     if origin.is_folder:
         return folders.read(origin, options, log)
-    return _READERS[options.format or _guess_format(origin, options)](origin, options, log)
+    part = _READERS[options.format or _guess_format(origin, options)](origin, options, log)
+    return _with_constants(part, origin.partition) if origin.partition else part
+
+
+def _with_constants(part: Part, constants: Mapping[str, str | int | None]) -> Part:
+    """More columns, each of one value. They come first, as the last column is the likeliest to hold the labels."""
+    added = {
+        name: scalar(value if part.typed or value is None else str(value))
+        for name, value in constants.items()
+        if name not in part.columns
+    }
+    batches = (
+        pa.record_batch([*(pa.repeat(v, len(c)) for v in added.values()), *c.columns], names=[*added, *c.schema.names])
+        for c in part.batches
+    )
+    return replace(part, columns=[*added, *part.columns], batches=batches)
 
 
 def _guess_format(origin: Origin, options: ReadOptions) -> str:

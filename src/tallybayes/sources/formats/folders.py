@@ -1,8 +1,10 @@
 """A folder of documents or messages, a Maildir, or a folder that holds one of those for each class."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -16,9 +18,11 @@ from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import TEXT, Part, text_batch
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arff")
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX", "_SUCCESS", "_metadata", "_common_metadata")
 _SUBFOLDERS_SHOWN = 8
+_PARTITION = re.compile(r"([^=]+)=(.*)")
+_NO_PARTITION = ("", "__HIVE_DEFAULT_PARTITION__", "NULL")
 _COLUMNS = ["file", TEXT]
 
 
@@ -26,6 +30,8 @@ def expand(origin: Origin, label: str | None, log: ReadLog) -> list[tuple[Origin
     """The inputs that a path stands for, each with its class if a folder's name gives it one."""
     if not origin.is_folder or is_maildir(origin.path) or is_apple_mailbox(origin.path):
         return [(origin, label)]
+    if tables := _partitioned(origin.path, log):
+        return [(table, label) for table in tables]
     entries = _entries(origin.path)
     folders = [Origin(str(entry)) for entry in entries if entry.is_dir()]
     # Thunderbird keeps the subfolders of the mailbox `X` in `X.sbd`, which is no class.
@@ -48,6 +54,25 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
         batches = mailboxes.batches(origins, log, origin.name)
         return Part(mailboxes.COLUMNS, batches, ["a Maildir" if maildir else "a folder of mail"], text=TEXT, mail=True)
     return Part(_COLUMNS, _documents(origins, options, log, origin.name), ["one text in each file"], text=TEXT)
+
+
+def _partitioned(folder: Path, log: ReadLog) -> list[Origin]:
+    """The files of a table that Spark, Hive or Arrow split into folders such as `year=2023`, if this is one."""
+    below = [entry.name for entry in _entries(folder) if entry.is_dir()]
+    if not below or not all(map(_PARTITION.fullmatch, below)):
+        return []
+    tables = [Origin(str(path)) for name in below for path in _files(folder / name, log) if path.name[0] != "_"]
+    for table in tables:
+        pairs = [_PARTITION.fullmatch(_class_name(Path(name))) for name in table.path.parent.relative_to(folder).parts]
+        if None in pairs or table.suffix not in (*_TABLE_SUFFIXES, ".json"):
+            return []
+        table.partition = {unquote(p[1]): None if p[2] in _NO_PARTITION else unquote(p[2]) for p in pairs if p}
+    for key in {key for table in tables for key in table.partition}:
+        values = [table.partition.get(key) for table in tables]
+        if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", str(value)) for value in values):
+            for table, value in zip(tables, values, strict=True):
+                table.partition[key] = int(str(value))
+    return tables
 
 
 def _documents(origins: Iterable[Origin], options: ReadOptions, log: ReadLog, at: str) -> Iterator[pa.RecordBatch]:
