@@ -6,11 +6,14 @@ are no bounds checks unless `NUMBA_BOUNDSCHECK=1` is set: validate whatever inde
 """
 
 import gc
+import os
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import ffi
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from tallybayes.jit.cache import KernelCache, closed_over, digest
@@ -56,13 +59,14 @@ def _without_collecting(compile_: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Compiling makes millions of objects that stay alive. Searching them for garbage takes a tenth of its time."""
 
     def compile_paused(signature: Any) -> Any:
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return compile_(signature)
-        finally:
-            if was_collecting:
-                gc.enable()
+        with global_compiler_lock:  # So that no child is forked while collecting is off.
+            was_collecting = gc.isenabled()
+            gc.disable()
+            try:
+                return compile_(signature)
+            finally:
+                if was_collecting:
+                    gc.enable()
 
     return compile_paused
 
@@ -77,3 +81,18 @@ def _named_apart(function: F) -> F:
 def _announce() -> None:
     for listener in on_compile:
         listener()
+
+
+def _hold_compiler() -> None:
+    """A fork waits for other threads to finish compiling, or the child would inherit locks that nobody releases."""
+    global_compiler_lock.acquire()
+    ffi.lib._lock.__enter__()
+
+
+def _release_compiler() -> None:
+    ffi.lib._lock.__exit__(None, None, None)
+    global_compiler_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_hold_compiler, after_in_parent=_release_compiler, after_in_child=_release_compiler)

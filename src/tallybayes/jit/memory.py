@@ -1,6 +1,7 @@
 """Stopping with advice before a tally outgrows the machine, where the system would kill the process without any."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from tallybayes.errors import InputError
 
 _ALWAYS_FITS = 1 << 26
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 def check_room(size: int, what: str, way_out: str) -> None:
@@ -28,6 +30,19 @@ def memory_limit() -> float:
 
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
         limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min(limit for limit in [*limits, *_cgroup_limits(Path("/"))] if limit > 0)
+
+
+def _cgroup_limits(root: Path) -> Iterator[int]:
+    """The limits of this process's control group and of those above it, under cgroups v1 and v2.
+
+    psutil reports only the host's memory, and the libraries that read these files are as large as Dask.
+    """
     with suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limit for limit in limits if limit > 0)
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if name := _LIMIT_FILES.get(controllers):
+                group = Path(path.lstrip("/"))
+                for each in (group, *group.parents):
+                    with suppress(OSError, ValueError):  # Not mounted in a container, or "max".
+                        yield int((root / "sys/fs/cgroup" / controllers / each / name).read_text())

@@ -1,6 +1,7 @@
 """The one thread pool, and the locks that let callers' threads share a model."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
@@ -10,6 +11,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _NANOSECONDS_WORTH_A_THREAD = 150_000
+_NANOSECONDS_WORTH_AN_IMPORT = 1e9
 
 
 class _Shared:
@@ -19,6 +21,8 @@ class _Shared:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.pool = ThreadPoolExecutor(max(self.cores, 8), thread_name_prefix="tallybayes")
         self.locks = [RLock() for _ in range(61)]
+        self.nanoseconds_spread = 0.0
+        self.knows_quota = False
 
 
 def _start_afresh() -> None:
@@ -40,8 +44,24 @@ def thread_count(n_jobs: int | None, nanoseconds: float) -> int:
     """How many threads suit a job of about this length. `n_jobs` None or -1 allows every core, -2 all but one."""
     if nanoseconds < 2 * _NANOSECONDS_WORTH_A_THREAD:
         return 1
-    allowed = _shared.cores if n_jobs is None else n_jobs if n_jobs > 0 else _shared.cores + 1 + n_jobs
+    allowed = n_jobs if n_jobs and n_jobs > 0 else _cores(nanoseconds) + 1 + (n_jobs or -1)
     return max(1, min(allowed, int(nanoseconds / _NANOSECONDS_WORTH_A_THREAD)))
+
+
+def _cores(nanoseconds: float) -> int:
+    """The cores that a job may use, within the container's quota.
+
+    joblib reads the quota, but importing it would slow a short command by more than too many threads can. So it is
+    asked once it is loaded anyway, as it is with scikit-learn, or once there has been a second's work.
+    """
+    shared = _shared
+    if not shared.knows_quota:
+        shared.nanoseconds_spread += nanoseconds
+        if "joblib" in sys.modules or shared.nanoseconds_spread > _NANOSECONDS_WORTH_AN_IMPORT:
+            from joblib import cpu_count  # type: ignore[import-untyped]
+
+            shared.cores, shared.knows_quota = cpu_count(), True
+    return shared.cores
 
 
 def even_bounds(items: int, parts: int) -> list[int]:
