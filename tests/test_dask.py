@@ -10,6 +10,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -95,6 +96,16 @@ def test_sparse_blocks_series_and_unknown_sizes(client):
     assert_allclose(predict_proba(model, frame.text).compute()[["x", "y", "z"]], model.predict_proba(FRAME.text))
     unsure = predict(model, frame.text, min_confidence=0.8).compute().isna()
     assert unsure.tolist() == [label is None for label in model.predict(FRAME.text, min_confidence=0.8)]
+
+
+@pytest.mark.parametrize("min_confidence", [None, 0.8])
+@pytest.mark.parametrize("labels", [FRAME.label, FRAME.label == "x", Y], ids=["strings", "booleans", "numbers"])
+def test_predictions_are_written_to_parquet(labels, min_confidence, tmp_path):
+    model = TextNB(method="multinomial").fit(FRAME.text, labels)
+    predictions = predict(model, spread_out(FRAME).text, min_confidence).to_frame()
+    predictions.to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    written = pq.read_table(tmp_path).sort_by("__null_dask_index__")
+    assert written["prediction"].to_pylist() == model.predict(FRAME.text, min_confidence).tolist()
 
 
 def test_lazy_predictions_are_those_of_the_model_as_it_was(client):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.core.tally import Counts, total
 from tallybayes.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
@@ -83,7 +84,9 @@ def predict(model: Model, frame: Any, min_confidence: float | None = None) -> An
         rows, meta = _whole_rows(frame), np.empty(0, dtype)
         others = list(range(1, rows.ndim))
         return da.map_blocks(_predicted, rows, _sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
-    empty = pd.Series(name="prediction", dtype=object if dtype.kind in "SU" else dtype, index=frame._meta.index)
+    # Parquet takes its type from the empty series, so in place of objects use pandas' own type for such labels.
+    typed = pd.array(as_list(model.classes_)).dtype if dtype.kind in "OSU" else dtype
+    empty = pd.Series(name="prediction", dtype=typed, index=frame._meta.index)
     return _features(model, frame).map_partitions(_predicted, _sent(model), min_confidence, empty.dtype, meta=empty)
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, ModelFileError, MultinomialNB, load
 from tallybayes.core.storage.modelfile import write_record
-from tallybayes.matrix.inputs import frames
+from tallybayes.matrix.inputs import reading
 
 X = np.random.default_rng(0).integers(4, size=(40, 3)).astype(float)
 Y = np.arange(40) % 3
@@ -58,7 +58,7 @@ DENSE = {
 @pytest.mark.parametrize("form", DENSE)
 @pytest.mark.parametrize("small_frame", [0, 1000])
 def test_any_dense_form(new, form, small_frame, monkeypatch):
-    monkeypatch.setattr(frames, "_SMALL_CELLS", small_frame)
+    monkeypatch.setattr(reading, "_SMALL_CELLS", small_frame)
     model, expected = new().fit(DENSE[form](GAPS), Y), new().fit(GAPS, Y).predict_proba(GAPS)
     assert_allclose(model.predict_proba(DENSE[form](GAPS[:1])), expected[:1])
     assert_allclose(model.predict_proba(DENSE[form](GAPS)), expected)
@@ -183,7 +183,7 @@ def test_a_subclass_of_a_frame_keeps_its_names():
 def test_a_large_polars_frame_reads_as_a_small_one(kind, monkeypatch):
     frame = pl.DataFrame(by_name(X)).with_columns(pl.col("a").cast(pl.Int32).cast(kind))
     small = GaussianNB().fit(frame, Y).theta_
-    monkeypatch.setattr(frames, "_SMALL_CELLS", 0)
+    monkeypatch.setattr(reading, "_SMALL_CELLS", 0)
     assert_allclose(GaussianNB().fit(frame, Y).theta_, small)
 
 

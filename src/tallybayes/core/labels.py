@@ -8,6 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Codes, Floats
 from tallybayes.core.factorize import as_list, factorize, is_missing, label_array
+from tallybayes.core.frames import PlainColumn, as_numpy, is_column, open_frame, plain_column
 from tallybayes.errors import InputError, quoted
 
 _HEAVIEST = 1e90  # With the limit on values, this keeps every weighted sum of squares finite.
@@ -52,7 +53,11 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
-        weights = np.array(sample_weight, dtype=np.float64, order="C")
+        weights = np.array(
+            as_numpy(plain_column(sample_weight)) if is_column(sample_weight) else sample_weight,
+            dtype=np.float64,
+            order="C",
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must be numbers: {error}.") from None
     if weights.ndim == 0:
@@ -75,30 +80,20 @@ def sort_order(labels: list[Any]) -> list[int]:
         return sorted(range(len(labels)), key=lambda i: (type(labels[i]).__name__, repr(labels[i])))
 
 
-def as_chunked(column: Any) -> Any:
-    """Any Arrow-compatible column as a chunked array."""
-    import pyarrow as pa
-
-    if isinstance(column, pa.ChunkedArray):  # Converting it again would fail on an empty slice.
-        return column
-    return pa.chunked_array([column] if isinstance(column, pa.Array) else column)
-
-
-def as_column(y: Any) -> Any:
-    """`y` as a list, a flat NumPy array or a chunked Arrow array."""
-    if isinstance(y, list) or (type(y) is np.ndarray and y.ndim == 1):
+def as_column(y: Any) -> PlainColumn:
+    if isinstance(y, list):
         return y
+    if is_column(y):
+        return plain_column(y)
     if y is None:
         raise InputError("Learning requires y to be passed, but the target y is None. Pass one label for each row.")
     if isinstance(y, str | bytes | Mapping | set) or not (isinstance(y, Iterable) or hasattr(y, "__array__")):
         raise InputError(f"The labels must be a list or a column with one for each row, not {quoted(y)}.")
     if not hasattr(y, "__array__"):
         return list(y)
-    typed = isinstance(getattr(y, "dtype", None), np.dtype)
-    is_arrow = hasattr(y, "__arrow_c_stream__") or hasattr(y, "__arrow_c_array__")
-    if is_arrow and not typed and len(getattr(y, "shape", ())) < 2:
-        return as_chunked(y)
-    array = np.asarray(y.astype(object).filled(np.nan) if np.ma.is_masked(y) else y)
+    if (frame := open_frame(y)) and len(frame.names) == 1:
+        return frame.column(0)
+    array = y if np.ma.isMaskedArray(y) else np.asarray(y)
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise InputError(f"y should be a 1d array with one label for each row, but has shape {array.shape}.")
-    return array.ravel()
+    return plain_column(array.ravel())

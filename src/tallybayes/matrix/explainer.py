@@ -12,6 +12,7 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.bayes.likelihoods import log_factorial
 from tallybayes.core.explainer import Explainer
+from tallybayes.core.frames import open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import Method
@@ -22,7 +23,6 @@ from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.inputs.blocks import PRESENCE
 from tallybayes.matrix.inputs.category_rows import CategoryRows
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.inputs.frames import as_frame
 from tallybayes.matrix.inputs.reading import is_sparse
 from tallybayes.matrix.inputs.validation import as_array
 from tallybayes.matrix.tallies.moments import Moments
@@ -32,7 +32,7 @@ class MatrixExplainer(Explainer):
     def as_batch(self, x: Any) -> Any:
         if is_sparse(x):
             return x.reshape(1, -1) if x.ndim == 1 else x
-        if as_frame(x) is not None:
+        if open_frame(x) is not None:
             return x
         if hasattr(x, "iloc") and all(isinstance(name, str) for name in x.index):
             return x.to_frame().T.infer_objects()

@@ -1,19 +1,19 @@
 """Rows of categories: numbers, strings or anything hashable."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Codes
 from tallybayes.core.factorize import as_list, factorize, is_missing
-from tallybayes.core.labels import as_column
+from tallybayes.core.frames import open_frame, plain_column
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.blocks import COUNTS, LARGEST
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.inputs.frames import as_frame
-from tallybayes.matrix.inputs.reading import is_sparse, read_matrix
+from tallybayes.matrix.inputs.reading import frame_columns, frame_matrix, is_sparse, read_matrix
 from tallybayes.matrix.inputs.validation import InputTypeError, as_array, as_numbers, check_form
 
 CODES = 1000
@@ -32,15 +32,16 @@ class CategoryRows:
         if type(X) is not np.ndarray:
             if is_sparse(X):
                 raise InputTypeError(f"Sparse data was passed, but {owner} needs dense data. Use X.toarray().")
-            if (frame := as_frame(X)) is not None:
-                self.rows, self.columns, self._column, self._rows = len(frame), frame.columns, frame.column, frame.rows
-                self.numbers: Matrix | None = frame.matrix(owner) if frame.is_numeric else None
+            if (frame := open_frame(X)) is not None:
+                self.rows, self.columns = frame.rows, frame_columns(frame)
+                self._column, self._rows = frame.column, frame.cells
+                self.numbers: Matrix | None = frame_matrix(frame, self.columns, owner) if frame.holds_numbers else None
                 return
             X = X if isinstance(X, np.ma.MaskedArray) else _typed(X)
         check_form(X.shape, X.dtype)
         self.numbers = read_matrix(X, owner) if X.dtype.kind in "biuf" else None
         self.rows, self.columns = len(X), ColumnNames(X.shape[1])
-        self._column = lambda column: X[:, column]
+        self._column = lambda column: plain_column(X[:, column])
         self._rows = lambda: X if X.dtype.kind in "mM" else X.tolist()
 
     def __len__(self) -> int:
@@ -49,7 +50,7 @@ class CategoryRows:
     def distinct(self, column: int) -> tuple[list[Any], Codes]:
         """A column's values, with None for those that are missing, and each row's place among them."""
         try:
-            values, codes = factorize(as_column(self._column(column)))
+            values, codes = factorize(self._column(column))
         except InputError:
             raise self._not_a_category(column) from None
         return [self._checked(value, column, codes, code) for code, value in enumerate(as_list(values))], codes
@@ -78,6 +79,8 @@ class CategoryRows:
             return None
         if isinstance(value, np.number | np.bool_ | np.str_) and not isinstance(value, np.timedelta64):
             value = value.item()
+        if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+            value = int(value)
         if type(value) in (int, float, bool):
             is_whole = value % 1 == 0
             if self.numbers is not None and (abs(value) > LARGEST or (is_whole and value < 0)):

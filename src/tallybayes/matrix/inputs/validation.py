@@ -8,6 +8,7 @@ from tallybayes.arrays import Array
 from tallybayes.errors import InputError, quoted
 from tallybayes.jit.unboxing import unbox_numbers
 from tallybayes.matrix.inputs.column_names import ColumnNames
+from tallybayes.schema.missing import is_missing
 
 HOLDS_TIMES = "X holds dates or times. Convert them to numbers, or use TableNB."
 _FEW_LISTS = 20
@@ -54,6 +55,8 @@ def numeric(array: Array, columns: ColumnNames) -> Array:
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
+        if kind == "O" and (missing := np.vectorize(_is_marked_missing, [bool])(array)).any():
+            return numeric(np.where(missing, np.nan, array), columns)
         for (_, column), value in np.ndenumerate(array):
             try:
                 np.float64(value).item()
@@ -65,3 +68,8 @@ def numeric(array: Array, columns: ColumnNames) -> Array:
         raise (InputTypeError if isinstance(error, TypeError) else InputError)(
             f"X must be numbers ({str(error)[:100]}). {where}. CategoricalNB and TableNB take strings."
         ) from None
+
+
+def _is_marked_missing(cell: Any) -> bool:
+    """Whether a cell is a missing value that NumPy cannot make a float of, such as pandas' NA."""
+    return not isinstance(cell, float) and is_missing(cell)

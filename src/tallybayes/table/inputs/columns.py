@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.arrays import Array, Floats
-from tallybayes.core.labels import as_chunked
 from tallybayes.errors import InputError, quoted
 from tallybayes.table.inputs.cells import kind_setting, number, seconds, spelling
 
@@ -79,12 +78,9 @@ def as_arrow(cells: Any) -> Column:
         array = cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         array = pa.array(list(map(spelling, cells)), pa.large_string())
-    # Arrow's own functions take neither of these.
-    if isinstance(array.type, pa.BaseExtensionType):
+    if isinstance(array.type, pa.BaseExtensionType):  # Arrow's own functions do not take these.
         return as_arrow(list(map(spelling, array.to_pylist())))
-    if isinstance(array.type, pa.RunEndEncodedType):
-        return as_arrow(array.to_pylist())
-    return as_chunked(array)
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
 def is_string(kind: Any) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tallybayes.core.frames import is_column, open_frame, plain_column
 from tallybayes.errors import InputError, did_you_mean, listed
 from tallybayes.jit.unboxing import NUMBER, TEXT, TRUTH, Unboxed, unbox
-from tallybayes.table.inputs.cells import spelling
 from tallybayes.table.inputs.columns import Column, as_arrow
 from tallybayes.table.inputs.frame import Frame
 
@@ -50,17 +50,15 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
         raise InputError("TableNB does not take sparse matrices. Use MultinomialNB, BernoulliNB or GaussianNB.")
     if isinstance(X, Mapping):
         return _opened_dict(X)
+    if (frame := open_frame(X)) is not None:
+        return frame.names, frame.rows, lambda place: as_arrow(frame.column(place))
     if hasattr(X, "iloc"):
-        if X.ndim == 1:
-            raise InputError(f"X is one pandas Series. Reshape your data: {_WHAT_TO_PASS}")
-        series = [column for _, column in X.items()]
-        return X.columns.tolist(), len(X), lambda place: as_arrow(_pandas_values(series[place]))
-    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
+        raise InputError(f"X is one pandas Series. Reshape your data: {_WHAT_TO_PASS}")
+    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):  # A stream of batches, or of structs.
         try:
-            table = pa.table(X)
+            return _opened(pa.table(X))
         except (pa.ArrowException, TypeError) as error:
             raise InputError(f"X is not a table ({error}). {_WHAT_TO_PASS}") from None
-        return table.column_names, table.num_rows, lambda place: as_arrow(table.column(place))
     if hasattr(X, "__array__"):
         return _opened_array(X if np.ma.isMaskedArray(X) else np.asarray(X))
     if isinstance(X, str | bytes | set) or not isinstance(X, Iterable):
@@ -70,11 +68,11 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
 
 def _opened_dict(X: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
     values = list(X.values())
-    if not values or not all(isinstance(value, list | tuple | range) or np.ndim(value) == 1 for value in values):
+    if not values or not all(isinstance(value, list | tuple | range) or is_column(value) for value in values):
         return list(X), 1, lambda place: [values[place]]
     if len(lengths := set(map(len, values))) > 1:
         raise InputError(f"The columns have different lengths: {listed(sorted(lengths))}.")
-    return list(X), lengths.pop(), lambda place: as_arrow(values[place])
+    return list(X), lengths.pop(), lambda place: _column(values[place])
 
 
 def _opened_array(array: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
@@ -88,7 +86,7 @@ def _opened_array(array: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
         raise InputError("Complex data not supported. Pass the real and imaginary parts as columns of their own.")
     is_few = len(array) <= _FEW_ROWS and array.dtype.kind not in "mM"
     places = list(range(array.shape[1]))
-    return places, len(array), lambda place: array[:, place].tolist() if is_few else as_arrow(array[:, place])
+    return places, len(array), lambda place: array[:, place].tolist() if is_few else _column(array[:, place])
 
 
 def _opened_rows(rows: list[Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
@@ -125,14 +123,8 @@ def _unboxed_column(cells: Unboxed, place: int) -> Any:
     return every.take(pa.array(np.arange(place, len(every), len(cells.found)), mask=np.isnan(numbers)))
 
 
-def _pandas_values(series: Any) -> Any:
-    kind = series.dtype
-    if isinstance(kind, np.dtype) or kind.name.startswith("Sparse"):
-        return series.to_numpy()
-    # Arrow would hold intervals and periods as bare numbers, which a single row's cell would not match.
-    if getattr(kind, "categories", series).dtype.name.startswith(("interval", "period")):
-        return list(map(spelling, series))
-    return series.array
+def _column(cells: Any) -> Column:
+    return as_arrow(plain_column(cells) if is_column(cells) else cells)
 
 
 def _are_places(names: Iterable[Any]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Bytes, Ints
 from tallybayes.core.factorize import is_missing
-from tallybayes.core.labels import as_chunked
+from tallybayes.core.frames import PlainColumn, is_column, open_frame, plain_column
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import byte_at, load_word, scramble
@@ -118,12 +118,16 @@ def _from_column(X: Any) -> Documents:
         raise InputError(f"Pass a list of documents, not one string. For a single document, pass [{quoted(X, 30)}].")
     if isinstance(X, Mapping | set) or not (isinstance(X, Iterable) or hasattr(X, "__array__")):
         raise InputError(f"Pass the documents as a list or a column of strings, not as {type(X).__name__}.")
+    if is_column(X):
+        return _from_plain(plain_column(X))
+    if (frame := open_frame(X)) is not None:
+        if len(frame.names) != 1:
+            raise _not_one_column(f"the columns {listed(frame.names)}")
+        return _from_plain(frame.column(0))
     if len(shape := getattr(X, "shape", ())) > 1:
-        return _from_column(_only_column(X, shape))
-    if isinstance(getattr(X, "dtype", None), np.dtype):  # NumPy, or pandas with Python objects.
-        return _from_list(X.tolist() if hasattr(X, "tolist") else list(X))
-    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
-        return _from_arrow(X)
+        if shape[1:] != (1,) or hasattr(X, "nnz"):
+            raise _not_one_column(f"the shape {shape}")
+        return _from_column(np.asarray(X)[:, 0])
     rows = iter(X if isinstance(X, Iterable) else np.asarray(X))
     encoded: list[bytes] = []
     while batch := list(islice(rows, _BATCH)):
@@ -131,15 +135,17 @@ def _from_column(X: Any) -> Documents:
     return Documents.of(encoded)
 
 
-def _only_column(X: Any, shape: tuple[int, ...]) -> Any:
-    names = getattr(X, "column_names", None) or list(getattr(X, "columns", ()))
-    if shape[1:] != (1,) or hasattr(X, "nnz"):
-        found = f"the columns {listed(names)}" if names else f"the shape {shape}"
-        raise InputError(
-            "Pass one column of text as the documents, as in frame[name]. "
-            f"This has {found}. For several columns use TableNB, and for counts use MultinomialNB."
-        )
-    return X[names[0]] if names else np.asarray(X)[:, 0]
+def _not_one_column(found: str) -> InputError:
+    return InputError(
+        "Pass one column of text as the documents, as in frame[name]. "
+        f"This has {found}. For several columns use TableNB, and for counts use MultinomialNB."
+    )
+
+
+def _from_plain(column: PlainColumn) -> Documents:
+    if isinstance(column, np.ndarray):
+        return _from_list(column.tolist())
+    return _from_list(column) if isinstance(column, list) else _from_arrow(column)
 
 
 def _from_list(texts: list[Any]) -> Documents:
@@ -162,15 +168,15 @@ def _encode_odd(text: Any, place: int) -> bytes:
     raise InputError(f"Document {place} is {quoted(text)}, of type {type(text).__name__}. {advice}")
 
 
-def _from_arrow(column: Any) -> Documents:
+def _from_arrow(chunks: Any) -> Documents:
     import pyarrow as pa
 
-    chunks = as_chunked(column)
-    if pa.types.is_dictionary(chunks.type):
-        values = [chunk.dictionary.cast(pa.large_string()).take(chunk.indices) for chunk in chunks.chunks]
-        if chunks.type.value_type in (pa.string(), pa.large_string(), pa.string_view()):
-            chunks = pa.chunked_array(values, pa.large_string())
-    if chunks.type not in (pa.string(), pa.large_string(), pa.string_view()) or not len(chunks):
+    strings = pa.string(), pa.large_string(), pa.string_view()
+    if pa.types.is_dictionary(chunks.type) and chunks.type.value_type in strings:
+        chunks = pa.chunked_array(
+            [chunk.dictionary.cast(pa.large_string()).take(chunk.indices) for chunk in chunks.chunks]
+        )
+    if chunks.type not in strings or not len(chunks):
         return _from_list(chunks.to_pylist())
     if chunks.num_chunks > 1 or chunks.type == pa.string_view():
         chunks = chunks.cast(pa.large_string())
