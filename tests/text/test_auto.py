@@ -45,7 +45,7 @@ def evidence_of(model, texts, labels, learnt):
 @given(EXAMPLES, DOCUMENTS)
 def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
     texts, labels = zip(*ANCHORS, *examples, strict=True)
-    model, query = TextNB().fit(texts, labels), query + " x"
+    model, query = TextNB(subwords=False).fit(texts, labels), query + " x"
     start = np.log(model.class_count_ / len(texts)) + list(model.tuning_.biases.values())
     expected = start + model.tuning_.weights @ reference.auto_channels(texts, labels, query)
     np.testing.assert_allclose(model.predict_joint_log_proba([query]), [expected], atol=1e-6)

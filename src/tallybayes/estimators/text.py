@@ -19,6 +19,9 @@ class TextNB(TextModel, ClassifierMixin, BaseEstimator):
         Additive smoothing. The textbook methods default to 1, and the others pick their own.
     ngrams : int, optional
         The longest sequence of tokens that is a feature, up to 6. The textbook methods default to 1, the others to 2.
+    subwords : bool
+        Whether "auto" and "nbsvm" also weigh the pieces of words, and take an unknown spelling of a known word for
+        that word. They do neither with a fixed `vocabulary`.
     vocabulary : collection of str, optional
         The only words or phrases to count.
     stop_words : collection of str or "english", optional

@@ -20,11 +20,12 @@ class Term(NamedTuple):
     value: Any = None  # The column's.
     times: float = 1  # How often the word is counted.
     factor: Factor | None = None  # Only where the arithmetic was asked for.
+    through: str = ""  # For a word that the model does not know: the spelling or the pieces that spoke for it.
 
     @property
     def label(self) -> str:
         if self.value is None:
-            return self.feature
+            return f"{self.feature} ({self.through})" if self.through else self.feature
         return f"{self.feature} = {formulas.number(self.value).text if type(self.value) is float else self.value}"
 
 

@@ -76,6 +76,7 @@ class Explanation(Page):
         """Everything, as plain values. Scores are natural logs, in the order of `classes`."""
         terms = [
             {"feature": term.feature, "value": term.value, "times": term.times, "scores": term.scores.tolist()}
+            | ({"through": term.through} if term.through else {})
             for term in self.terms
         ]
         return {

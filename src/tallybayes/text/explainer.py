@@ -39,7 +39,7 @@ class TextExplainer(Explainer):
         evidence = Evidence(start, [], absent=absent, noun="word", left_out=found.left_out(), placed=placed)
         weights = self._feature_weights(found.ids)
         evidence.terms = found.terms(weights)
-        if len(found.ids) and self.scorer.bias.any():
+        if evidence.terms and self.scorer.bias.any():
             evidence.bias = self.scorer.bias
         if worked:
             pairs = zip(evidence.terms, self._factors(found, weights), strict=True)
@@ -148,20 +148,27 @@ class AutoTextExplainer(TextExplainer):
     def _factors(self, found: Words, weights: Floats) -> list[Weighted]:
         channel_weights, counts = np.array([*self._channel_weights().values()]), self._counts(found.ids)
         features = zip(self._by_channel(found.ids, weights), counts, found.divisors.tolist(), strict=True)
-        return [Weighted(channel_weights, *feature) for feature in features]
+        factors = [Weighted(channel_weights, *feature) for feature in features]
+        for word in found.unknown:
+            evidence = np.pad(word.evidence, ((auto.WHOLE_WORDS, len(channel_weights) - len(auto.NAMES)), (0, 0)))
+            factors.append(Weighted(channel_weights, evidence, None, word.divisor))
+        return factors
 
     @property
     def _weights(self) -> Floats:
-        return auto.default_weights(self.classes) if self.state.tuning is None else self.state.tuning.weights
+        tuning = self.state.tuning
+        weights: Floats = auto.default_weights(self.classes, True) if tuning is None else tuning.weights
+        return weights if self.scorer.subwords else weights[: auto.WHOLE_WORDS]
 
     def _channel_weights(self) -> dict[str, float]:
-        return dict(zip(channels.NAMES, self._weights.tolist(), strict=True))
+        return dict(zip(auto.NAMES, self._weights.tolist(), strict=False))
 
     def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
         """Features × channels × classes: what the scorer would give them if one channel had all the weight."""
         counts, weigher = self.tally.gather(ids), partial(auto.weigher, self.tally, self.classes)
         evidence = [weigher(only, self.model._alpha())(counts).dense() for only in np.eye(len(channels.NAMES))]
-        return np.stack(evidence, axis=1)
+        pieces = [self.scorer.subwords.by_channel(ids)] if self.scorer.subwords else []
+        return np.concatenate([np.stack(evidence, axis=1), *pieces], axis=1)
 
 
 class NbsvmTextExplainer(AutoTextExplainer):
@@ -188,7 +195,8 @@ EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
 def _tuned_rule(alpha: float) -> str:
     return (
         "A document adds 1/√length to the count of each of its features. Each channel turns a feature's counts, "
-        f"smoothed by alpha = {alpha:g}, into evidence, which is zero for a class that lacks the feature. A term is "
+        f"smoothed by alpha = {alpha:g}, into evidence, which is zero for a class that lacks the feature. A piece of a "
+        "word has the counts of all the words that it is part of. A term is "
         "the sum of weight · evidence over the channels, divided by the root of this document's length. Each "
         "section of a mail has its own length."
     )

@@ -1,6 +1,7 @@
 """One object for each `method` of the text model: what it counts, and how it tunes and scores."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
@@ -60,7 +61,9 @@ class BernoulliText(TextMethod):
         return textbook.bernoulli(state.counts.tally, alpha, log_prior, start, state.counts.classes.weight)
 
 
+@dataclass
 class AutoText(TextMethod):
+    subwords: bool = True
     features, alpha = auto.FEATURES, auto.ALPHA
 
     def sample(self, documents: Documents, labels: Labels) -> Sample:
@@ -69,13 +72,17 @@ class AutoText(TextMethod):
     def tuning(
         self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
     ) -> Tuning:
-        return auto.tuning(tally, classes, sample, learnt, alpha, n_jobs)
+        return auto.tuning(tally, classes, sample, learnt, alpha, n_jobs, self.subwords)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
-        return auto.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, start, alpha)
+        return auto.scorer(
+            state.counts.tally, state.counts.classes, state.tuning, log_prior, start, alpha, self.subwords
+        )
 
 
+@dataclass
 class NbsvmText(TextMethod):
+    subwords: bool = True
     features, alpha = FeatureOptions(ngrams=2, once=True, scaled=True), auto.ALPHA
 
     def check_can(self, change: str) -> None:
@@ -90,10 +97,10 @@ class NbsvmText(TextMethod):
     def tuning(
         self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
     ) -> Tuning:
-        return nbsvm.tuning(tally, classes, sample, alpha, n_jobs)
+        return nbsvm.tuning(tally, classes, sample, alpha, n_jobs, self.subwords)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
-        return nbsvm.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, alpha)
+        return nbsvm.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, alpha, self.subwords)
 
 
 METHODS: dict[str, TextMethod] = {
@@ -103,3 +110,4 @@ METHODS: dict[str, TextMethod] = {
     "bernoulli": BernoulliText(),
     "complement": ComplementText(),
 }
+WHOLE_WORD_METHODS = METHODS | {"auto": AutoText(subwords=False), "nbsvm": NbsvmText(subwords=False)}

@@ -18,7 +18,7 @@ from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.method import METHODS, TextMethod
+from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer, read_documents
 from tallybayes.text.tokenize.features import FeatureOptions, word_list
@@ -38,6 +38,7 @@ class TextModel(TunedModel):
         *,
         alpha: float | None = None,
         ngrams: int | None = None,
+        subwords: bool = True,
         vocabulary: Any = None,
         stop_words: Any = None,
         tokenizer: Tokenizer | None = None,
@@ -50,6 +51,7 @@ class TextModel(TunedModel):
         self.method = method
         self.alpha = alpha
         self.ngrams = ngrams
+        self.subwords = subwords
         self.vocabulary = vocabulary
         self.stop_words = stop_words
         self.tokenizer = tokenizer
@@ -93,12 +95,14 @@ class TextModel(TunedModel):
 
     @property
     def _method(self) -> TextMethod:
-        return METHODS[self.method]
+        # A fixed vocabulary lists the only words that may count.
+        return (METHODS if self.subwords and self.vocabulary is None else WHOLE_WORD_METHODS)[self.method]
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice("method", self.method, METHODS)
         check_choice("prior_from", self.prior_from, ("rows", "tokens"))
+        check_flag("subwords", self.subwords)
         check_flag("fit_prior", self.fit_prior)
         if self.alpha is not None:
             check_number("alpha", self.alpha, self._method.least_alpha, 1e100)

@@ -54,7 +54,8 @@ class Placement(Placed):
 
     @cached_property
     def _spellings(self) -> dict[str, tuple[str, ...]]:
-        return dict(zip(self.words.names, self.words.spellings, strict=True))
+        unknown = {word.term.feature: (word.term.feature,) for word in self.words.unknown}
+        return dict(zip(self.words.names, self.words.spellings, strict=True)) | unknown
 
     @cached_property
     def _tokens(self) -> list[str]:
@@ -68,7 +69,8 @@ class Placement(Placed):
     def _sequence(self) -> tuple[list[int], tuple[str, ...], dict[str, list[int]]]:
         """The places of the tokens that are no stop words; those tokens, after a start mark; and where each comes."""
         kept = np.flatnonzero(~self.words.tokens.is_stop[:_MOST_PLACED]).tolist()
-        sequence, starts = (START_SPELLING, *map(self._tokens.__getitem__, kept)), defaultdict(list)
+        written = [self._tokens[at] for at in kept]
+        sequence, starts = (START_SPELLING, *map(self.words.respelt.get, written, written)), defaultdict(list)
         for at, token in enumerate(sequence):
             starts[token].append(at)
         return kept, sequence, starts

@@ -1,8 +1,9 @@
 """One document's features as the terms of its score, for a text model and for a table's column of text."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,15 @@ from tallybayes.arrays import Array, Bools, Codes, Floats
 from tallybayes.explain.evidence import Term
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.tokenize.documents import Documents
-from tallybayes.text.tokenize.encoder import EncoderOptions, encode_all
+from tallybayes.text.tokenize.encoder import EncodedBlock, EncoderOptions, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
 from tallybayes.text.tokenize.spans import readable
+from tallybayes.text.tokenize.unknown import NO_LEXICON, listed_words
 from tallybayes.text.tokenize.vocabulary import START_SPELLING, Vocabulary
+
+_MOST_DESCRIBED = 200  # So many of a document's unknown words, the strongest, have their pieces named.
 
 
 class Tokens(NamedTuple):
@@ -48,40 +53,89 @@ class Tokens(NamedTuple):
         return [self.names[at] for at in np.flatnonzero(np.bincount(self.ids[wanted])).tolist()]
 
 
+class UnknownWord(NamedTuple):
+    """A word that counts only by its pieces."""
+
+    term: Term
+    evidence: Floats  # Subword channels × classes.
+    divisor: float
+
+
 @dataclass
 class Words:
-    """A document's known features, in the order in which they first come."""
+    """A document's known features, in the order in which they first come; and what speaks for its other words."""
 
     ids: Codes
     times: Array
     spellings: list[tuple[str, ...]]
     divisors: Array  # Of their weights.
     tokens: Tokens
+    respelt: dict[str, str] = field(default_factory=dict)  # For an unknown token, the known one that it counts as.
+    unknown: list[UnknownWord] = field(default_factory=list)
 
     @classmethod
     def of(cls, document: Documents, scorer: TextScorer) -> "Words":
-        tally = scorer.tally
-        block = encode_all(document, tally.recipe, tally.vocabulary)
+        tally, subwords = scorer.tally, scorer.subwords
+        document, lexicon = (subwords.rejoined(document), subwords.lexicon) if subwords else (document, NO_LEXICON)
+        block = encode_all(document, tally.recipe, tally.vocabulary, lexicon=lexicon)
         known = tally.knows(block.ids)
         ids, first, times = np.unique(block.ids[known], return_index=True, return_counts=True)
         order = np.argsort(first)
         divisors = block.lengths_by_id()[known][first[order]] ** scorer.power
         spellings = tally.vocabulary.tokens_of(ids[order])
-        return cls(ids[order], times[order], spellings, divisors, Tokens.of(document, tally.features))
+        words = cls(ids[order], times[order], spellings, divisors, Tokens.of(document, tally.features))
+        if subwords:
+            words.respelt = _respelt(words.tokens.distinct(~words.tokens.is_stop), subwords)
+            words.unknown = _unknown_words(block, subwords)
+        return words
 
     @cached_property
     def names(self) -> list[str]:
         return list(map(name_of, self.spellings))
 
-    def terms(self, weights: Floats) -> list[Term]:
-        """Given what one of each feature weighs, as features × classes."""
-        scores = weights * (self.times / self.divisors)[:, None]
-        return list(map(Term, self.names, scores, repeat(None), self.times.tolist()))
+    def terms(self, weights: Floats, scale: float = 1.0) -> list[Term]:
+        """Given what one of each known feature weighs, as features × classes. Every score is multiplied by `scale`."""
+        scores = weights * (scale * self.times / self.divisors)[:, None]
+        borrowed = set(self.respelt.values()).difference(self.tokens.names.values())
+        through = (f"as {name}" if name in borrowed else "" for name in self.names)
+        known = map(Term, self.names, scores, repeat(None), self.times.tolist(), repeat(None), through)
+        return [*known, *(word.term._replace(scores=scale * word.term.scores) for word in self.unknown)]
 
     def left_out(self) -> dict[str, list[str]]:
         used, tokens = {token for spelling in self.spellings for token in spelling}, self.tokens
+        used.update(self.respelt, (word.term.feature for word in self.unknown))
         unknown = [token for token in tokens.distinct(~tokens.is_stop) if token not in used]
         return {"unknown": unknown, "stop words": tokens.distinct(tokens.is_stop)}
+
+
+def _respelt(tokens: list[str], subwords: SubwordScorer) -> dict[str, str]:
+    block, tally = subwords.encoded(tokens), subwords.tally
+    found = zip(compress(tokens, block.sizes()), tally.names(block.ids), strict=True)
+    return {token: known for token, known in found if token != known}
+
+
+def _unknown_words(block: EncodedBlock, subwords: SubwordScorer) -> list[UnknownWord]:
+    """Those whose pieces say anything."""
+    listed, shares = listed_words(block.unknown), Counter[str]()
+    lengths = block.lengths[np.searchsorted(block.unknown_ends, list(listed), side="right")]
+    for word, length in zip(listed.values(), lengths.tolist(), strict=True):
+        shares[word] += length**-0.5
+    evidence = subwords.by_channel(block.ids[:0], list(shares))
+    scores = subwords.mix[0] @ evidence * np.array([*shares.values()])[:, None]
+    described = set(np.argsort(-np.ptp(scores, axis=1), kind="stable")[:_MOST_DESCRIBED].tolist())
+    words = []
+    for place, (word, share) in enumerate(shares.items()):
+        if scores[place].any():
+            pieces = _telling_pieces(subwords.by_piece(word), scores[place]) if place in described else "its pieces"
+            words.append(UnknownWord(Term(word, scores[place], through=f"by {pieces}"), evidence[place], 1 / share))
+    return words
+
+
+def _telling_pieces(pieces: dict[str, Floats], scores: Floats) -> str:
+    """The two that do most for the class that the word favours. Among equals, the longer."""
+    leads = {piece: round(says[scores.argmax()] - says.mean(), 9) for piece, says in pieces.items() if says.any()}
+    first, *others = sorted(leads, key=lambda piece: (-leads[piece], -len(piece.strip("-")))) or ["its pieces"]
+    return ", ".join([first, *(piece for piece in others[:1] if leads[piece] > 0)])
 
 
 def name_of(spelling: tuple[str, ...]) -> str:

@@ -5,9 +5,11 @@ that are not zero, and a document is added in place. A cell is two int64s: its c
 Counts are fixed point, so that their sums are exact in any order.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats, Ints
+from tallybayes.arrays import Codes, Fields, Floats, Ints
 from tallybayes.errors import InputError
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
@@ -22,6 +24,26 @@ UNSEEN, LISTED = -1, -2
 
 # Places in `used`.
 CELLS, FEATURES, FREED = range(3)
+
+
+class CountLists(NamedTuple):
+    """The arrays of a text tally."""
+
+    heads: Codes  # Each feature's first cell.
+    cells: Ints
+    used: Ints
+    totals: Ints  # Classes × 2: the summed counts of tokens, and of sequences.
+
+
+class LabelledBlock(NamedTuple):
+    """The arrays of an `EncodedBlock`, with each document's class and weight."""
+
+    ids: Codes
+    ends: Ints
+    lengths: Codes
+    section_ends: Ints
+    codes: Codes
+    weights: Floats
 
 
 def in_fixed_point(weights: Floats) -> Floats:
@@ -67,14 +89,13 @@ def prefetch_lists(heads: Codes, cells: Ints, ids: Codes, place: int) -> None:
 
 
 @kernel
-def add_documents(
-    heads: Codes, cells: Ints, used: Ints, totals: Ints, keys: Ints, fixed: bool, scaled: bool, by_class: bool,
-    ids: Codes, ends: Ints, lengths: Codes, section_ends: Ints, codes: Codes, weights: Floats,
-) -> bool:  # fmt: skip
-    """Count a block, given room for a cell an id. False if a total would overflow.
+def add_documents(lists: Fields, block: Fields, keys: Ints, fixed: bool, scaled: bool, by_class: bool) -> bool:
+    """Count a `LabelledBlock` into `CountLists`, given room for a cell an id. False if a total would overflow.
 
     `by_class` promises that no class has come before unless it was the last, so that only a list's head can match.
     """
+    heads, cells, used, totals = CountLists(*lists)
+    ids, ends, lengths, section_ends, codes, weights = LabelledBlock(*block)
     start = document = 0
     for section in range(len(ends)):
         document += section == section_ends[document]
@@ -127,14 +148,13 @@ def gather(heads: Codes, cells: Ints, ids: Codes, ends: Ints, codes: Codes, coun
 
 
 @kernel
-def apply_counts(
-    heads: Codes, cells: Ints, used: Ints, ids: Codes, ends: Ints, codes: Codes, counts: Ints, sign: int, places: Ints
-) -> int:
-    """Add gathered counts to distinct features, given room for a cell each; or with a `sign` of -1, subtract them.
+def apply_counts(lists: Fields, gathered: Fields, sign: int, places: Ints) -> int:
+    """Add the `SparseCounts` of distinct features, given room for a cell each; with a `sign` of -1, subtract them.
 
     With a `sign` of 0, only returns the place of the first count that could not be subtracted; otherwise -1.
     `places` is scratch, with a -1 for each class.
     """
+    (heads, cells, used, _), (ids, ends, codes, counts) = CountLists(*lists), gathered
     start = 0
     for place in range(len(ids)):
         prefetch_lists(heads, cells, ids, place)

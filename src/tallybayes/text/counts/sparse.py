@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Bools, Codes, Floats, Ints
+from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
 from tallybayes.text.counts.kernels import UNIT
 
 
@@ -45,6 +45,21 @@ class SparseCounts(NamedTuple):
         counts = np.zeros((len(self.ids), classes))
         counts[self.rows(), self.codes] = self.units / UNIT
         return counts
+
+
+class Change(NamedTuple):
+    """Counts that were added or subtracted, in groups: each feature of a group gained each of the group's counts."""
+
+    ids: Codes
+    id_ends: Ints  # Of each group's features.
+    ends: Ints  # Of each group's counts.
+    codes: Codes
+    units: Ints
+    sign: int
+
+    @classmethod
+    def of(cls, counts: SparseCounts, sign: int) -> Fields:
+        return tuple(cls(counts.ids, np.arange(1, len(counts.ids) + 1), *counts[1:], sign))
 
 
 class Profile(NamedTuple):

@@ -1,10 +1,11 @@
 """The tally of text: a vocabulary, and the count of each of its features in each class."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, Protocol
 
 import numpy as np
 
-from tallybayes.arrays import Array, Bools, Codes, Floats, Ints, Record
+from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.storage.modelfile import require
@@ -14,7 +15,7 @@ from tallybayes.jit.memory import check_room
 from tallybayes.jit.threads import spread, thread_count
 from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
-from tallybayes.text.counts.sparse import Profile, SparseCounts
+from tallybayes.text.counts.sparse import Change, Profile, SparseCounts
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, blocks, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -23,6 +24,7 @@ from tallybayes.text.tokenize.keys import orders_of
 NANOSECONDS_A_BYTE = 4
 _SMALL_BATCH = 50_000
 _ONES = np.ones(_SMALL_BATCH)
+_COUNTING = np.arange(1, _SMALL_BATCH + 1)
 _MOST_CELLS = (1 << 31) - 1
 _OVERFLOW = (
     f"A class would hold more than {MOST_UNITS / UNIT:.1e} tokens, weights included, which is the most that can be "
@@ -30,7 +32,16 @@ _OVERFLOW = (
 )
 
 
+class Follower(Protocol):
+    """Something that is derived from a tally's counts, and keeps in step with them."""
+
+    def follow(self, tally: "TextTally", change: Fields) -> None:
+        """Take on a `Change` that the tally has just had."""
+
+
 class TextTally:
+    follower: Follower | None = None  # A copy of the tally has none.
+
     def __init__(self, features: FeatureOptions, classes: int) -> None:
         self.features = features
         self.recipe, start, listed = features.start
@@ -145,15 +156,17 @@ class TextTally:
             return False
         block = encode_all(documents, self.recipe, self.vocabulary, grow=self.features.vocabulary is None)
         self._add_block(block, codes, _ONES, by_class=False)
+        if self.follower is not None:
+            units = np.array([kernels.units_of(1.0, n, self.features.scaled) for n in block.lengths.tolist()], np.int64)
+            codes = codes if len(codes) == len(units) else np.repeat(codes, np.diff(block.section_ends, prepend=0))
+            self._tell_follower((block.ids, block.ends, _COUNTING, codes, units, 1))
         return True
 
     def _add_block(self, block: EncodedBlock, codes: Codes, weights: Floats, by_class: bool) -> None:
         self._reserve(len(block.ids))
-        if not kernels.add_documents(
-            self.heads, self.cells, self.used, self.totals, self.vocabulary.table.keys,
-            self.features.vocabulary is not None, self.features.scaled, by_class,
-            block.ids, block.ends, block.lengths, block.section_ends, codes, weights,
-        ):  # fmt: skip
+        labelled = block.ids, block.ends, block.lengths, block.section_ends, codes, weights
+        keys, is_fixed = self.vocabulary.table.keys, self.features.vocabulary is not None
+        if not kernels.add_documents(self._lists(), labelled, keys, is_fixed, self.features.scaled, by_class):
             raise InputError(_OVERFLOW)
 
     def add_gathered(self, counts: SparseCounts, totals: Ints | None = None) -> None:
@@ -248,7 +261,21 @@ class TextTally:
         if sign and self._profile is not None:
             self._profile = self._profile.changed(self.gather(counts.ids), counts, sign)
         places = np.full(len(self.totals), -1, np.int64)
-        return kernels.apply_counts(self.heads, self.cells, self.used, *counts, sign, places)
+        refused = kernels.apply_counts(self._lists(), tuple(counts), sign, places)
+        if sign and self.follower is not None:
+            self._tell_follower(Change.of(counts, sign))
+        return refused
+
+    def _tell_follower(self, change: Fields) -> None:
+        """One that runs out of memory is dropped, so that the counts still change as a whole."""
+        follower, self.follower = self.follower, None
+        with suppress(MemoryError, InputError):
+            if follower is not None:
+                follower.follow(self, change)
+            self.follower = follower
+
+    def _lists(self) -> Fields:
+        return self.heads, self.cells, self.used, self.totals
 
     def _reserve(self, more_cells: int) -> None:
         if (missing := len(self.vocabulary.table.keys) - len(self.heads)) > 0:

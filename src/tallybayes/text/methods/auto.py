@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tallybayes.arrays import Array, Bools, Floats
+from tallybayes.arrays import Array, Bools, Fields, Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.storage.modelfile import require
@@ -15,28 +15,33 @@ from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import channels
+from tallybayes.text.methods import channels, subword_channels
 from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import SparseWeights
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
+from tallybayes.text.tokenize.unknown import NO_LEXICON
 
 FEATURES = FeatureOptions(ngrams=2, once=True, scaled=True, sections=True)
 LIMITS = Limits(rows=10_000, cells=250_000, size=5e6, work=5e7)
 ALPHA = 0.03
+NAMES = channels.NAMES + subword_channels.NAMES
+WHOLE_WORDS = len(channels.NAMES)  # A model without subwords has only so many channels.
 
 # One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
-_FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3])
-_FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15])
-_ARE_TOKENS = np.array([name.startswith("tokens") for name in channels.NAMES])
+_FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3, 0.2, 0.2, 0.5, 0.5])
+_FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15, 0.2, 0.4, 0.5, 0.5])
+_ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
+_MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
 
 
-def default_weights(classes: Classes) -> Floats:
+def default_weights(classes: Classes, subwords: bool = False) -> Floats:
     """The channels' weights in a model with no tuning, and what tuning pulls them toward."""
     many = 1 - 2 / max(int(np.count_nonzero(classes.rows)), 2)
     weights: Floats = (1 - many) * _FOR_TWO_CLASSES + many * _FOR_MANY_CLASSES
-    return weights
+    return weights if subwords else weights[:WHOLE_WORDS]
 
 
 def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
@@ -44,37 +49,52 @@ def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -
 
 
 def tuning(
-    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+    tally: TextTally,
+    classes: Classes,
+    sample: Sample,
+    learnt: bool | None,
+    alpha: float,
+    n_jobs: int | None,
+    subwords: bool,
 ) -> Tuning:
     """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
     sample = sample.within(LIMITS, len(classes))
-    return fitted(*left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs), sample, classes)
+    return fitted(*left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords), sample, classes)
 
 
 def fitted(evidence: Array, was_learnt: Bools, sample: Sample, classes: Classes) -> Tuning:
     # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
     l2_penalty = 2 + 4000 / max(len(sample), 1) ** 2
-    default, left_out = default_weights(classes), bool(was_learnt.any())
+    default, left_out = default_weights(classes, len(evidence) > WHOLE_WORDS), bool(was_learnt.any())
     # A word must count for the class that uses it most, however well its pairs do alone. A pair may correct its words.
-    lowest = np.where(_ARE_TOKENS, default / 4, -np.inf)
+    lowest = np.where(_ARE_PAIRS[: len(default)], -np.inf, default / 4 * ~_MAY_VANISH[: len(default)])
     return fit_tuning(evidence, sample, classes, default, l2_penalty, lowest=lowest, left_out=left_out)
 
 
 def left_out_evidence(
-    tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+    tally: TextTally,
+    classes: Classes,
+    sample: Sample,
+    learnt: bool | None,
+    alpha: float,
+    n_jobs: int | None,
+    subwords: bool = False,
 ) -> tuple[Array, Bools]:
     """Channels × classes × sampled rows, each row scored as if it had not been learnt; and which rows were."""
-    block = encode_all(sample.rows, tally.recipe, tally.vocabulary)
+    corpus = _corpus(tally, classes, alpha)
+    pieces = SubwordScorer(tally, tuple(corpus), np.zeros(0)) if subwords else None
+    lexicon = NO_LEXICON if pieces is None or learnt else pieces.lexicon
+    block = encode_all(sample.rows, tally.recipe, tally.vocabulary, lexicon=lexicon)
     present = np.zeros(len(tally.vocabulary), bool)
     present[block.ids] = True
     counts = tally.gather(np.flatnonzero(present).astype(np.int32))
     rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
     was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
-    kinds, corpus = tally.is_sequence(counts.ids).view(np.uint8), _corpus(tally, classes, alpha)
+    kinds = tally.is_sequence(counts.ids).view(np.uint8)
     sampled = channels.SampledDocuments(
         rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies, was_learnt
     )
-    evidence = np.empty((len(channels.NAMES), len(classes), len(sample)), np.float32)
+    evidence = np.empty((len(NAMES) if subwords else WHOLE_WORDS, len(classes), len(sample)), np.float32)
 
     def work(first: int, last: int) -> None:
         channels.leave_out(
@@ -82,30 +102,43 @@ def left_out_evidence(
         )
 
     spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
+    if pieces is not None:
+        evidence[WHOLE_WORDS:] = pieces.left_out(block, sample, was_learnt, n_jobs)
     return evidence, was_learnt
 
 
 def scorer(
-    tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, start: Floats, alpha: float = ALPHA
+    tally: TextTally,
+    classes: Classes,
+    tuned: Tuning | None,
+    log_prior: Floats,
+    start: Floats,
+    alpha: float,
+    subwords: bool,
 ) -> TextScorer:
-    """The scorer of a tuning. To leave out its biases, pass a tuning that has none."""
-    weights = default_weights(classes) if tuned is None else tuned.weights
-    require(len(weights) == len(channels.NAMES), "the number of channels")
+    """The scorer of a tuning. It has subwords if they are wanted, and the tuning has weights for them."""
+    weights = default_weights(classes, subwords) if tuned is None else tuned.weights
+    require(len(weights) in (WHOLE_WORDS, len(NAMES)), "the number of channels")
     bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
-    return TextScorer(tally, log_prior, weigher(tally, classes, weights, alpha), start, bias, power=0.5)
+    corpus, pieces = tuple(_corpus(tally, classes, alpha)), None
+    if subwords and len(weights) > WHOLE_WORDS:
+        pieces = SubwordScorer(tally, corpus, weights[WHOLE_WORDS:])
+    return TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, subwords=pieces)
 
 
 def weigher(
     tally: TextTally, classes: Classes, weights: Floats, alpha: float
 ) -> Callable[[SparseCounts], SparseWeights]:
-    corpus = tuple(_corpus(tally, classes, alpha))
+    return _weigher(tally, tuple(_corpus(tally, classes, alpha)), weights)
+
+
+def _weigher(tally: TextTally, corpus: Fields, weights: Floats) -> Callable[[SparseCounts], SparseWeights]:
+    classes = len(tally.totals)
 
     def weigh(counts: SparseCounts) -> SparseWeights:
-        out, scales = np.empty(len(counts.codes)), np.empty((len(classes), 2))
+        out, scales = np.empty(len(counts.codes)), np.empty((classes, 2))
         channels.weigh(tuple(counts), tally.vocabulary.table.keys, corpus, weights, scales, out)
-        return SparseWeights(
-            counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, len(classes)))
-        )
+        return SparseWeights(counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, classes)))
 
     return weigh
 

@@ -27,7 +27,7 @@ NAMES = tuple(
 )
 _A_KIND = 6
 _COMPLEMENT_ALPHAS = 6.0  # The complement pools many classes, and does best with this much more smoothing.
-_LEAST_CLASS = 0.05  # Added to every class's text, as a share of the average, so that a tiny one's rates stay sane.
+LEAST_CLASS = 0.05  # Added to every class's text, as a share of the average, so that a tiny one's rates stay sane.
 
 
 class Corpus(NamedTuple):
@@ -74,7 +74,7 @@ def _rate_scales(totals: Floats, classes: int, scales: Floats) -> None:
         for c in range(len(totals)):
             average += totals[c, kind] / classes
         for c in range(len(totals)):
-            scales[c, kind] = (1 + _LEAST_CLASS) * average / max(totals[c, kind] + _LEAST_CLASS * average, 1e-300)
+            scales[c, kind] = (1 + LEAST_CLASS) * average / max(totals[c, kind] + LEAST_CLASS * average, 1e-300)
 
 
 @inline
@@ -90,8 +90,14 @@ def _most_count(totals: Floats, documents: float) -> float:
 def _emphases(count: float, rate: float, squares: float, classes: int, most_count: float) -> tuple[float, float]:
     """A feature's rarity and its purity, each from 0 to 1, given its summed counts, rates and squared rates."""
     rarity = max(math.log(most_count / (count + 0.1)), 0.0) / math.log(most_count / 0.1)
+    return rarity, purity_of(rate, squares, classes)
+
+
+@inline
+def purity_of(rate: float, squares: float, classes: int) -> float:
+    """How far a feature keeps to one class, from 0 to 1, given its summed rates and squared rates."""
     unevenness = max(squares / (rate * rate) * classes - 1, 0.0) / max(classes - 1, 1)
-    return rarity, math.sqrt(unevenness * rate / (rate + 0.5))
+    return math.sqrt(unevenness * rate / (rate + 0.5))
 
 
 @inline

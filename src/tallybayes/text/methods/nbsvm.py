@@ -24,9 +24,11 @@ _NEGLIGIBLE = 0.01  # A weight that moves the machine's score by less than this 
 _LEAST_DOCUMENTS = 2  # Rarer features are most of the vocabulary, and `auto` weighs them well enough.
 
 
-def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jobs: int | None) -> Tuning:
+def tuning(
+    tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jobs: int | None, subwords: bool
+) -> Tuning:
     """Train on every row. The tuning's weights are `auto`'s part, and its choices hold the machine's."""
-    bayes = auto.tuning(tally, classes, every, True, alpha, n_jobs)
+    bayes = auto.tuning(tally, classes, every, True, alpha, n_jobs, subwords)
     block = encode_all(every.rows, tally.recipe, tally.vocabulary)
     ids = _ids_in_saved_order(tally)
     is_common = np.bincount(block.ids, minlength=len(tally.vocabulary))[ids] >= _LEAST_DOCUMENTS
@@ -47,7 +49,7 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     held = replace(places, rows=every.rows.view(places.rows))
     trial = svm.train(examples, np.flatnonzero(~is_held), len(common), len(classes), n_jobs)
     evidence = [
-        np.tensordot(bayes.weights, auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs)[0], 1),
+        np.tensordot(bayes.weights, auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs, subwords)[0], 1),
         trial.scores(examples, places.rows),
     ]
     trust = len(every) / (len(every) + 100)  # A machine needs more rows than naive Bayes does.
@@ -68,7 +70,9 @@ def tuning(tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jo
     )
 
 
-def scorer(tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, alpha: float) -> TextScorer:
+def scorer(
+    tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: Floats, alpha: float, subwords: bool
+) -> TextScorer:
     if tuned is None:
         raise ValueError("a machine without weights is impossible")
     ids = _ids_in_saved_order(tally)
@@ -78,7 +82,7 @@ def scorer(tally: TextTally, classes: Classes, tuned: Tuning | None, log_prior: 
     require((codes < len(classes)).all(), "the class of a weight")
     ends, lengths = np.zeros((2, len(tally.vocabulary)), np.int64)
     ends[ids], lengths[ids] = np.cumsum(sizes, dtype=np.int64), sizes
-    bayes = auto.scorer(tally, classes, tuned, log_prior, log_prior, alpha)
+    bayes = auto.scorer(tally, classes, tuned, log_prior, log_prior, alpha, subwords)
 
     def weigh(counts: SparseCounts) -> SparseWeights:
         return bayes.weigh(counts).plus(ends[counts.ids], lengths[counts.ids], codes, weights)

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tallybayes.arrays import Codes, Floats
+from tallybayes.core.bayes.deferral import Deferral
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import NANOSECONDS_A_BYTE, TextTally
-from tallybayes.text.methods.weights import SparseWeights, WeightTable
+from tallybayes.text.methods.subword_scorer import SubwordScorer
+from tallybayes.text.methods.weights import NO_ROWS, SparseWeights, WeightTable
 from tallybayes.text.tokenize.documents import Documents
-from tallybayes.text.tokenize.encoder import EncodedBlock, blocks, encode_all
+from tallybayes.text.tokenize.encoder import blocks, encode_all
+from tallybayes.text.tokenize.unknown import NO_LEXICON
 
 _CELLS_A_CALL = 1000  # Weighing this many cells takes about as long as the calls that it takes to weigh one.
 
@@ -20,8 +23,7 @@ _CELLS_A_CALL = 1000  # Weighing this many cells takes about as long as the call
 class TextScorer:
     """A document's score is `start + bias + (the sum of its features' weights) / length ** power`.
 
-    The table of all weights is built only once scoring without it has cost as much. Until then just the features at
-    hand are weighed, so a prediction that follows a small change costs in proportion to the document.
+    The table of all weights is deferred. Until it is built, just the features at hand are weighed.
     """
 
     tally: TextTally
@@ -32,8 +34,10 @@ class TextScorer:
     power: float = 0.0
     # Where weights may be minus infinity, they are left out of this scorer, and counted by that one.
     impossible: "TextScorer | None" = None
+    subwords: SubwordScorer | None = None
     _table: WeightTable | None = field(default=None, init=False)
-    _spent: int = field(default=0, init=False)
+    _frozen: SubwordScorer | None = field(default=None, init=False)  # The subwords that go with the table.
+    _deferral: Deferral = field(default_factory=Deferral, init=False)
 
     def weights_of(self, ids: Codes) -> Floats:
         """The weights of these features, as features × classes. They are zero for one that is not known."""
@@ -41,11 +45,15 @@ class TextScorer:
         if self.impossible is not None:
             counted = self.impossible.weights_of(ids)
             weights[counted != 0] = np.copysign(np.inf, -counted[counted != 0])
+        if self.subwords is not None:
+            weights += self.subwords.of_features(ids)
         weights[~self.tally.knows(ids)] = 0
         return weights
 
     def job(self, documents: Documents) -> Job:
         """Call this under the model's lock. The job itself reads nothing that learning could change under it."""
+        if self.subwords is not None:
+            documents = self.subwords.rejoined(documents)
         size = len(documents.data) if len(documents) == 1 else int(documents.sizes.sum())
         nanoseconds = size * self.tally.recipe.ngrams * (NANOSECONDS_A_BYTE + min(len(self.start), 200) / 20)
         fill = self._fill(documents, size)
@@ -64,32 +72,41 @@ class TextScorer:
     def _fill(self, documents: Documents, size: int) -> Callable[[int, int, Floats], None]:
         tally = self.tally
         if self._table is None:
-            self._spent += _CELLS_A_CALL + (size * tally.recipe.ngrams // 4 + len(documents)) * len(self.start)
-            if self._spent < tally.cell_count + 4 * _CELLS_A_CALL:
+            cost = _CELLS_A_CALL + (size * tally.recipe.ngrams // 4 + len(documents)) * len(self.start)
+            if not self._deferral.is_over(cost, tally.cell_count + 4 * _CELLS_A_CALL):
                 return self._fill_from_counts(documents)
-            counts = tally.gather()
-            self._table = WeightTable.of(self.weigh(counts), counts.ids, len(tally.vocabulary) + 1)
-        table, recipe, vocabulary = self._table, tally.recipe, tally.vocabulary
+            self._build_table()
+        table, subwords, recipe, vocabulary = self._table, self._frozen, tally.recipe, tally.vocabulary
+        assert table is not None
 
         def fill(start: int, stop: int, out: Floats) -> None:
             part = documents if stop - start == len(documents) else documents.view(slice(start, stop))
-            for block in blocks(part, recipe, vocabulary, grow=False):
-                self._add_up(table, block, out[block.first :])
+            for block in blocks(part, recipe, vocabulary, False, NO_LEXICON if subwords is None else subwords.lexicon):
+                extra = NO_ROWS if subwords is None else subwords.of_documents(block)
+                table.add_up(block, self.start, self.bias, self.power, extra, out[block.first :])
 
         return fill
 
+    def _build_table(self) -> None:
+        counts, size = self.tally.gather(), len(self.tally.vocabulary) + 1
+        if self.subwords is None:
+            self._table = WeightTable.of(self.weigh(counts), counts.ids, size)
+        else:
+            self._frozen, words, folded = self.subwords.frozen(counts.ids)
+            self._table = WeightTable.of(self.weigh(counts), counts.ids, size, words, folded)
+
     def _fill_from_counts(self, documents: Documents) -> Callable[[int, int, Floats], None]:
-        block = encode_all(documents, self.tally.recipe, self.tally.vocabulary)
+        tally, subwords = self.tally, self.subwords
+        lexicon = NO_LEXICON if subwords is None else subwords.lexicon
+        block = encode_all(documents, tally.recipe, tally.vocabulary, False, lexicon)
+        extra = NO_ROWS if subwords is None else subwords.of_documents(block)
         places = np.arange(len(block.ids), dtype=np.int32)
-        known = slice(None) if self.tally.knows_all() else self.tally.knows(block.ids)
-        weights = self.weigh(self.tally.gather(block.ids[known], distinct=False))
+        known = slice(None) if tally.knows_all() else tally.knows(block.ids)
+        weights = self.weigh(tally.gather(block.ids[known], distinct=False))
         table, scores = (
             WeightTable.of(weights, places[known], len(places) + 1),
             np.empty((len(documents), len(self.start))),
         )
         block.ids = places
-        self._add_up(table, block, scores)
+        table.add_up(block, self.start, self.bias, self.power, extra, scores)
         return lambda start, stop, out: np.copyto(out, scores[start:stop])
-
-    def _add_up(self, table: WeightTable, block: EncodedBlock, out: Floats) -> None:
-        table.add_up(block, self.start, self.bias, self.power, out)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Codes, Floats, Ints
+from tallybayes.arrays import Array, Codes, Fields, Floats, Ints
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import OVERRUN, add_rows, index, prefetch
 from tallybayes.text.tokenize.encoder import EncodedBlock
 
 _STRIP = 256
+NO_ROWS = np.zeros((0, 0))
+_NO_PLACES = np.zeros(0, np.int64)
 
 
 class SparseWeights(NamedTuple):
@@ -38,7 +40,7 @@ class SparseWeights(NamedTuple):
         added = np.cumsum(sizes)
         size = len(self.codes) + (int(added[-1]) if len(added) else 0)
         both = SparseWeights(self.ends + added, np.empty(size, np.int32), np.empty(size), self.terms, self.factors)
-        _interleave(*self[:3], ends, sizes, codes, corrections, both.codes, both.corrections)
+        _interleave(tuple(self), (ends, sizes, codes, corrections), tuple(both))
         return both
 
 
@@ -54,28 +56,34 @@ class WeightTable(NamedTuple):
     factors: Floats
 
     @classmethod
-    def of(cls, weights: SparseWeights, places: Codes, size: int) -> "WeightTable":
-        """A table of `size` rows, with each feature at its place."""
+    def of(
+        cls, weights: SparseWeights, places: Codes, size: int, chosen: Ints = _NO_PLACES, extra: Floats = NO_ROWS
+    ) -> "WeightTable":
+        """A table of `size` rows, with each feature at its place. The `chosen`, in rising order, gain `extra` rows."""
         features, terms = weights.terms.shape
         rows = np.zeros(size, np.int64)
-        pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)) + OVERRUN)
-        _pack(*weights, places, rows, pool)
+        pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)) + extra.size + OVERRUN)
+        _pack(tuple(weights), places, chosen, extra, rows, pool)
         return cls(rows, pool, weights.factors)
 
-    def add_up(self, block: EncodedBlock, start: Floats, bias: Floats, power: float, out: Floats) -> None:
+    def add_up(
+        self, block: EncodedBlock, start: Floats, bias: Floats, power: float, extra: Floats, out: Floats
+    ) -> None:
         """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
 
-        Each section has its own sum and length. A document with no known feature gets `start` alone.
+        Each section has its own sum and length. `extra` has a row to add for each document, or has no rows. A document
+        with no known feature and nothing extra gets `start` alone.
         """
         scratch = np.empty(len(start) + OVERRUN + len(self.factors)), np.empty(2 * _STRIP, np.int64)
-        _add_up(*self, block.ids, block.ends, block.lengths, block.section_ends, start, bias, power, *scratch, out)
+        documents = block.ids, block.ends, block.lengths, block.section_ends
+        _add_up(tuple(self), documents, (start, bias, power), extra, scratch, out)
 
 
 @kernel
-def _interleave(
-    ends: Ints, codes: Codes, values: Floats, more_ends: Ints, sizes: Ints, more_codes: Codes, more_values: Array,
-    all_codes: Codes, all_values: Floats,
-) -> None:  # fmt: skip
+def _interleave(weights: Fields, more: Fields, both: Fields) -> None:
+    ends, codes, values, _, _ = SparseWeights(*weights)
+    more_ends, sizes, more_codes, more_values = more
+    _, all_codes, all_values, _, _ = SparseWeights(*both)
     at = 0
     for feature in range(len(ends)):
         for entry in range(ends[feature - 1] if feature else 0, ends[feature]):
@@ -87,27 +95,20 @@ def _interleave(
 
 
 @kernel
-def _pack(
-    ends: Ints,
-    codes: Codes,
-    corrections: Floats,
-    terms: Floats,
-    factors: Floats,
-    places: Codes,
-    rows: Ints,
-    pool: Floats,
-) -> None:
+def _pack(weights: Fields, places: Codes, chosen: Ints, extra: Floats, rows: Ints, pool: Floats) -> None:
+    ends, codes, corrections, terms, factors = SparseWeights(*weights)
     width, classes = factors.shape
     for at in range(1 + width):
         pool[at] = 0
-    at, start = 1 + width, 0
+    at, start, taken = 1 + width, 0, 0
     for feature in range(len(ends)):
         end = ends[feature]
-        is_dense = classes <= 2 * (width + 2 * (end - start))
+        is_chosen = taken < len(chosen) and chosen[taken] == feature
+        is_dense = is_chosen or classes <= 2 * (width + 2 * (end - start))
         rows[index(places[feature])] = 2 * at + is_dense
         if is_dense:
             for c in range(classes):
-                weight = 0.0
+                weight = extra[taken, c] if is_chosen else 0.0
                 for term in range(width):
                     weight += terms[feature, term] * factors[term, c]
                 pool[index(at + c)] = weight
@@ -122,14 +123,13 @@ def _pack(
             for entry in range(start, end):
                 pool[index(at)], pool[index(at + 1)] = codes[entry], corrections[entry]
                 at += 2
-        start = end
+        start, taken = end, taken + is_chosen
 
 
 @kernel
-def _add_up(
-    rows: Ints, pool: Floats, factors: Floats, ids: Codes, ends: Ints, lengths: Codes, section_ends: Ints,
-    start: Floats, bias: Floats, power: float, sums: Floats, found: Ints, out: Floats,
-) -> None:  # fmt: skip
+def _add_up(table: Fields, block: Fields, rule: Fields, extra: Floats, scratch: Fields, out: Floats) -> None:
+    rows, pool, factors = WeightTable(*table)
+    (ids, ends, lengths, section_ends), (start, bias, power), (sums, found) = block, rule, scratch
     first = opening = 0
     for document in range(len(section_ends)):
         is_known = False
@@ -139,6 +139,9 @@ def _add_up(
             for c in range(len(start)):
                 out[document, c] = scale * sums[c] + (bias[c] if section == opening else out[document, c])
         opening = section_ends[document]
+        for c in range(len(start) if len(extra) else 0):
+            out[document, c] += extra[document, c]
+            is_known |= extra[document, c] != 0
         for c in range(len(start)):
             out[document, c] = start[c] + (out[document, c] if is_known else 0.0)
 

@@ -65,7 +65,7 @@ def scan(
             elif open_role == SINGLE and length <= 8:
                 first = at
                 while at + 3 <= stop and byte_at(data, at) >> 4 == 0xE and count + _WINDOW < len(keys):
-                    entry = table[index(_decode(data, at, stop)[0])]
+                    entry = table[index(decode(data, at, stop)[0])]
                     if entry & _PLAIN_SINGLE != SINGLE << ROLE_SHIFT:
                         break
                     keys[index(count)] = key
@@ -84,7 +84,7 @@ def scan(
             piece, size, role = byte, 1, SPACE if ended or byte == TOKEN_END else WORD
             at += 1
         else:
-            point, size = _decode(data, at, stop)
+            point, size = decode(data, at, stop)
             at += size
             entry = table[index(point)]
             if entry & MAY_JOIN and form == RAW and needs_normalising(before, entry):
@@ -174,7 +174,7 @@ def _unpacked(entry: int) -> tuple[int, int, int]:
 
 
 @inline
-def _decode(data: Bytes, at: int, stop: int) -> tuple[int, int]:
+def decode(data: Bytes, at: int, stop: int) -> tuple[int, int]:
     """The table's index for the character at `at`, and its length. A cut character is a space."""
     lead = byte_at(data, at)
     if lead < 0x80:

@@ -199,7 +199,7 @@ def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source
             if not is_long(key):
                 if held == key:
                     return feature
-            elif is_long(held) and _same_spelling(spellings, held & BODY_MASK, source, at):
+            elif is_long(held) and same_spelling(spellings, held & BODY_MASK, source, at):
                 return feature
         slot = (slot + 1) & (len(slots) - 1)
     if not grow:
@@ -218,7 +218,7 @@ def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source
 
 
 @inline
-def _same_spelling(spellings: Bytes, place: int, source: Bytes, at: int) -> bool:
+def same_spelling(spellings: Bytes, place: int, source: Bytes, at: int) -> bool:
     word, size = 0, spelling_size(source, at)
     while word < size and load_word(spellings, place + word) == load_word(source, at + word):
         word += 8

@@ -1,0 +1,1 @@
+"""The pieces of words and their other spellings: a second tally, derived from the vocabulary's counts."""
