@@ -61,9 +61,9 @@ def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
     model = fit(examples)
     evidence = np.r_[reference.auto_channels(*zip(*examples, strict=True), query), channels(examples, query)]
     start = np.log(model.class_count_ / len(examples)) + list(model.tuning_.biases.values())
-    for rows in (1, 500):  # From the counts, and from the table of weights.
-        scores = model.predict_joint_log_proba([query] * rows)[-1]
-        np.testing.assert_allclose(scores, start + model.tuning_.weights @ evidence, atol=1e-5)
+    from_counts, from_table = (model.predict_joint_log_proba([query] * rows)[-1] for rows in (1, 500))
+    np.testing.assert_allclose(from_counts, start + model.tuning_.weights @ evidence, atol=1e-5)
+    np.testing.assert_array_equal(from_table, from_counts)
 
 
 @given(EXAMPLES)

@@ -11,7 +11,7 @@ from tallybayes.core.bayes.posterior import Job
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import NANOSECONDS_A_BYTE, TextTally
 from tallybayes.text.methods.subword_scorer import SubwordScorer
-from tallybayes.text.methods.weights import NO_ROWS, SparseWeights, WeightTable
+from tallybayes.text.methods.weights import NO_ROWS, NONE_CHOSEN, SparseWeights, WeightTable
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import blocks, encode_all
 from tallybayes.text.tokenize.unknown import NO_LEXICON
@@ -89,11 +89,12 @@ class TextScorer:
 
     def _build_table(self) -> None:
         counts, size = self.tally.gather(), len(self.tally.vocabulary) + 1
-        if self.subwords is None:
-            self._table = WeightTable.of(self.weigh(counts), counts.ids, size)
-        else:
-            self._frozen, words, folded = self.subwords.frozen(counts.ids)
-            self._table = WeightTable.of(self.weigh(counts), counts.ids, size, words, folded)
+        self._frozen = self.subwords and self.subwords.frozen()
+        self._table = self._table_of(counts, counts.ids, size, self._frozen)
+
+    def _table_of(self, counts: SparseCounts, places: Codes, size: int, subwords: SubwordScorer | None) -> WeightTable:
+        chosen, extra = (NONE_CHOSEN, NO_ROWS) if subwords is None else subwords.folded(counts.ids)
+        return WeightTable.of(self.weigh(counts), places, size, chosen, extra)
 
     def _fill_from_counts(self, documents: Documents) -> Callable[[int, int, Floats], None]:
         tally, subwords = self.tally, self.subwords
@@ -102,11 +103,8 @@ class TextScorer:
         extra = NO_ROWS if subwords is None else subwords.of_documents(block)
         places = np.arange(len(block.ids), dtype=np.int32)
         known = slice(None) if tally.knows_all() else tally.knows(block.ids)
-        weights = self.weigh(tally.gather(block.ids[known], distinct=False))
-        table, scores = (
-            WeightTable.of(weights, places[known], len(places) + 1),
-            np.empty((len(documents), len(self.start))),
-        )
+        table = self._table_of(tally.gather(block.ids[known], distinct=False), places[known], len(places) + 1, subwords)
+        scores = np.empty((len(documents), len(self.start)))
         block.ids = places
         table.add_up(block, self.start, self.bias, self.power, extra, scores)
         return lambda start, stop, out: np.copyto(out, scores[start:stop])

@@ -15,7 +15,7 @@ from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import subword_channels
 from tallybayes.text.methods.channels import Corpus, purity_of
 from tallybayes.text.methods.subword_channels import NAMES, Likelihoods, Workspace
-from tallybayes.text.methods.weights import NO_ROWS
+from tallybayes.text.methods.weights import NO_ROWS, NONE_CHOSEN
 from tallybayes.text.subwords.invisible import rejoined
 from tallybayes.text.subwords.pieces import pieces_of
 from tallybayes.text.subwords.tally import SubwordTally
@@ -25,6 +25,7 @@ from tallybayes.text.tokenize.encoder import EncodedBlock, EncoderOptions, encod
 _UNWEIGHED = tuple(Likelihoods(np.zeros(0), np.zeros((0, 2))))
 _NONE_LEFT_OUT = np.zeros(0, np.int64), np.zeros(0)
 _EVERY_CHANNEL = np.eye(len(NAMES))
+_FEW = 1000
 _PIECES = 1 << 14  # In a workspace of the usual size.
 _LEAST_FOLDED = 1 << 22  # Words × classes.
 _NANOSECONDS_A_WORD = 200
@@ -38,45 +39,50 @@ class SubwordScorer:
         self.subwords = subwords = SubwordTally.of(tally)
         self.lexicon = subwords.lexicon(respell)
         self._pieces, self._weighed = tuple(subwords.counts), _UNWEIGHED
-        self._known = self.lexicon[0]
+        # A known word's pieces are folded into its own weights, unless a weight for every word and class is too much.
+        self._folds = subwords.word_count * subwords.classes <= _LEAST_FOLDED + 4 * tally.cell_count
 
     def rejoined(self, documents: Documents) -> Documents:
         """The documents, without the zero-width spaces that cut a known word apart."""
         return rejoined(documents, self.tally.vocabulary, self.lexicon)
 
     def of_documents(self, block: EncodedBlock) -> Floats:
-        """Documents × classes, for a block that was encoded with the lexicon. No rows if there is nothing to add."""
-        if not len(block.unknown) and not len(self._known):
+        """Documents × classes: all that is not `folded`, for a block that was encoded with the lexicon. Or no rows."""
+        if self._folds and not len(block.unknown):
             return NO_ROWS
-        return self._scores(block, self.mix)
+        return self._scores(self._words(block, with_known=not self._folds), len(block.section_ends), self.mix)
 
-    def of_features(self, ids: Codes) -> Floats:
+    def folded(self, ids: Codes) -> tuple[Bools, Floats]:
+        """Which of some known features have pieces to fold into their weights; and for each of those, their weights."""
+        if not self._folds or not (self.mix.item(0) or self.mix.item(1)):
+            return NONE_CHOSEN, NO_ROWS
+        is_word = self.lexicon[0][ids]
+        return is_word, self.of_features(ids[is_word])
+
+    def of_features(self, ids: Codes, mix: Floats | None = None) -> Floats:
         """Features × classes: what the pieces add to the weight of each."""
-        return self._scores(_one_each(ids), self.mix)
+        each = _ONE_EACH if len(ids) <= _FEW else _one_each(len(ids))
+        return self._scores((ids, *each, self.lexicon[0], *_NONE_LEFT_OUT), len(ids), self.mix if mix is None else mix)
 
     def by_channel(self, ids: Codes, unknown: Sequence[str] = ()) -> Floats:
         """Features × channels × classes: the evidence of the pieces of some features, and then of unknown words."""
-        parts = self._scores(_one_each(ids), _EVERY_CHANNEL), self._scores(self.encoded(unknown), _EVERY_CHANNEL)
-        return np.concatenate(parts).reshape(-1, len(NAMES), self.subwords.classes)
+        of_unknown = self._scores(self._words(self.encoded(unknown), False), len(unknown), _EVERY_CHANNEL)
+        evidence = np.concatenate([self.of_features(ids, _EVERY_CHANNEL), of_unknown])
+        return evidence.reshape(-1, len(NAMES), self.subwords.classes)
 
-    def frozen(self, ids: Codes) -> tuple["SubwordScorer", Ints, Floats]:
-        """A copy that later learning leaves alone; and the places among `ids` of some words, with their weights.
-
-        The copy leaves out those words. They are all the known ones, or none if that would take too much memory.
-        """
-        twin = copy.copy(self)
+    def frozen(self) -> "SubwordScorer":
+        """A copy that has weighed every piece, and that later learning leaves alone."""
         self.subwords.share()
-        places = np.flatnonzero(~self.tally.is_sequence(ids))
+        return self._weighing_all()
+
+    def _weighing_all(self) -> "SubwordScorer":
+        twin = copy.copy(self)
         twin._weighed = self._weigh(np.arange(len(self.subwords)))
-        if len(places) * self.subwords.classes > _LEAST_FOLDED + 4 * self.tally.cell_count:
-            return twin, places[:0], NO_ROWS
-        places = places if self.mix[0, :2].any() else places[:0]
-        folded, twin._known = twin.of_features(ids[places]), self._known[:0]
-        return twin, places, folded
+        return twin
 
     def left_out(self, block: EncodedBlock, sample: Sample, learnt: Bools, n_jobs: int | None) -> Array:
         """Channels × classes × documents, each scored without itself and its copies if it was `learnt`."""
-        twin, labels = copy.copy(self), sample.codes
+        twin, labels = self._weighing_all() if 20 * len(block.ids) > len(self.subwords) else self, sample.codes
         of = np.repeat(np.arange(len(sample)), np.diff(block.section_ends, prepend=0))
         one_copy = np.maximum(
             np.rint((sample.weights / sample.copies * UNIT)[of] / np.sqrt(np.maximum(block.lengths, 1))), 1
@@ -84,11 +90,10 @@ class SubwordScorer:
         own = one_copy * (sample.copies * learnt)[of]
         if len(block.unknown_ends) < len(own):  # Learnt documents need no lexicon.
             block = replace(block, unknown_ends=np.zeros(len(own), np.int64))
-        if 20 * len(block.ids) > len(self.subwords):
-            twin._weighed = self._weigh(np.arange(len(self.subwords)))
+        words = self._words(block, True, (labels, own))
         out = np.empty((len(labels), len(NAMES) * self.subwords.classes))
         spread(
-            lambda *span: twin._fill(block, _EVERY_CHANNEL, (labels, own), span, out, self.subwords.workspaces),
+            lambda *span: twin._fill(words, _EVERY_CHANNEL, span, out, self.subwords.workspaces),
             even_bounds(len(labels), thread_count(n_jobs, _NANOSECONDS_A_WORD * len(block.ids) // 2)),
         )
         evidence = out.reshape(len(labels), len(NAMES), self.subwords.classes).transpose(1, 2, 0)
@@ -97,7 +102,9 @@ class SubwordScorer:
     def by_piece(self, unknown: str) -> dict[str, Floats]:
         """What each piece of an unknown word says for each class."""
         space, pieces = Workspace.of(self.subwords.classes, _PIECES), pieces_of(unknown)
-        self._fill(self.encoded([unknown]), self.mix, _NONE_LEFT_OUT, (0, 1), np.empty((1, len(space[-1]))), [space])
+        self._fill(
+            self._words(self.encoded([unknown]), False), self.mix, (0, 1), np.empty((1, len(space[-1]))), [space]
+        )
         ids, counts, corpus, count = space[0][: len(pieces)], self.subwords.counts, Corpus(*self.corpus), len(pieces)
         (logs, moments), evidence = self._weigh(ids), np.zeros((count, self.subwords.classes))
         for row, piece in zip(evidence, ids.tolist(), strict=True):
@@ -117,23 +124,26 @@ class SubwordScorer:
         subword_channels.weigh(self._pieces, ids, self.corpus, np.empty(self.subwords.classes), weighed)
         return weighed
 
-    def _scores(self, block: EncodedBlock, mix: Floats) -> Floats:
-        out = np.empty((len(block.section_ends), len(mix) * self.subwords.classes))
-        self._fill(block, mix, _NONE_LEFT_OUT, (0, len(out)), out, self.subwords.workspaces)
+    def _words(self, block: EncodedBlock, with_known: bool, left_out: Fields = _NONE_LEFT_OUT) -> Fields:
+        known = self.lexicon[0] if with_known else NONE_CHOSEN
+        unknown = block.unknown, block.unknown_ends
+        return block.ids, block.ends, block.lengths, block.section_ends, *unknown, known, *left_out
+
+    def _scores(self, words: Fields, documents: int, mix: Floats) -> Floats:
+        out = np.empty((documents, len(mix) * self.subwords.classes))
+        self._fill(words, mix, (0, documents), out, self.subwords.workspaces)
         return out
 
-    def _fill(
-        self, block: EncodedBlock, mix: Floats, left_out: Fields, span: tuple[int, ...], out: Floats, idle: list[Fields]
-    ) -> None:
+    def _fill(self, words: Fields, mix: Floats, span: tuple[int, ...], out: Floats, idle: list[Fields]) -> None:
+        """Score a span of some `Words`, in a workspace that is taken from the `idle` ones and given back."""
         classes, tally, (first, last) = self.subwords.classes, self.tally, span
         try:
             space = idle.pop()
         except IndexError:
             space = Workspace.of(classes, _PIECES)
-        words = block.ids, block.ends, block.lengths, block.section_ends, block.unknown, block.unknown_ends
-        words, vocabulary = (*words, self._known, *left_out), (*tally.vocabulary.table[1:3], tally.heads, tally.cells)  # type: ignore[assignment]
+        vocabulary = *tally.vocabulary.table[1:3], tally.heads, tally.cells
         while first < last:
-            if len(left_out[0]) and len(space[4]) < len(self.subwords):
+            if len(words[-1]) and len(Workspace(*space).taken) < len(self.subwords):
                 space = tuple(Workspace(*space)._replace(taken=np.zeros(len(self.subwords.counts.keys))))
             first = subword_channels.score(
                 self._pieces, self._weighed, vocabulary, self.corpus, words, (first, last), mix, space, out
@@ -144,7 +154,10 @@ class SubwordScorer:
             idle.append(space)
 
 
-def _one_each(ids: Codes) -> EncodedBlock:
-    """A document for each feature."""
-    each, none = np.arange(1, len(ids) + 1), np.zeros(len(ids), np.int64)
-    return EncodedBlock(0, ids, each, np.ones(len(ids), np.int32), each, np.zeros(0, np.uint8), none)
+def _one_each(size: int) -> Fields:
+    """The fields of `Words`, from `ends` to `unknown_ends`, that make each feature a document."""
+    each = np.arange(1, size + 1)
+    return each, np.ones(size, np.int32), each, np.zeros(0, np.uint8), np.zeros(size, np.int64)
+
+
+_ONE_EACH = _one_each(_FEW)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Codes, Fields, Floats, Ints
+from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import OVERRUN, add_rows, index, prefetch
 from tallybayes.text.tokenize.encoder import EncodedBlock
 
 _STRIP = 256
 NO_ROWS = np.zeros((0, 0))
-_NO_PLACES = np.zeros(0, np.int64)
+NONE_CHOSEN = np.zeros(0, bool)
 
 
 class SparseWeights(NamedTuple):
@@ -57,9 +57,9 @@ class WeightTable(NamedTuple):
 
     @classmethod
     def of(
-        cls, weights: SparseWeights, places: Codes, size: int, chosen: Ints = _NO_PLACES, extra: Floats = NO_ROWS
+        cls, weights: SparseWeights, places: Codes, size: int, chosen: Bools = NONE_CHOSEN, extra: Floats = NO_ROWS
     ) -> "WeightTable":
-        """A table of `size` rows, with each feature at its place. The `chosen`, in rising order, gain `extra` rows."""
+        """A table of `size` rows, with each feature at its place. The `chosen` gain the rows of `extra`."""
         features, terms = weights.terms.shape
         rows = np.zeros(size, np.int64)
         pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)) + extra.size + OVERRUN)
@@ -95,7 +95,7 @@ def _interleave(weights: Fields, more: Fields, both: Fields) -> None:
 
 
 @kernel
-def _pack(weights: Fields, places: Codes, chosen: Ints, extra: Floats, rows: Ints, pool: Floats) -> None:
+def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: Ints, pool: Floats) -> None:
     ends, codes, corrections, terms, factors = SparseWeights(*weights)
     width, classes = factors.shape
     for at in range(1 + width):
@@ -103,7 +103,7 @@ def _pack(weights: Fields, places: Codes, chosen: Ints, extra: Floats, rows: Int
     at, start, taken = 1 + width, 0, 0
     for feature in range(len(ends)):
         end = ends[feature]
-        is_chosen = taken < len(chosen) and chosen[taken] == feature
+        is_chosen = len(chosen) > 0 and chosen[feature]
         is_dense = is_chosen or classes <= 2 * (width + 2 * (end - start))
         rows[index(places[feature])] = 2 * at + is_dense
         if is_dense:

@@ -47,7 +47,7 @@ class WordCounts(NamedTuple):
 
 
 # Places in `used`. The first two are the hash table's.
-KEYS, CELLS, CELLS_WANTED = 0, 2, 3
+KEYS, CELLS, CELLS_WANTED, WORDS = 0, 2, 3, 4
 
 
 @kernel
@@ -73,7 +73,9 @@ def follow(
         key = tally.keys[index(token)]
         if order_of(key) > 1:
             continue
-        spelt.is_known[index(token)] = tally.heads[index(token)] >= 0
+        is_known = tally.heads[index(token)] >= 0
+        used[WORDS] += int(is_known) - int(spelt.is_known[index(token)])
+        spelt.is_known[index(token)] = is_known
         if not spell_out(key, tally.spellings, key & BODY_MASK, word, 0):
             continue
         while changed.id_ends[group] <= place:

@@ -9,7 +9,7 @@ from tallybayes.jit.memory import check_room
 from tallybayes.text.counts.sparse import Change
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.subwords import kernels
-from tallybayes.text.subwords.kernels import CELLS, CELLS_WANTED, KEYS, PieceCounts, Spellings
+from tallybayes.text.subwords.kernels import CELLS, CELLS_WANTED, KEYS, WORDS, PieceCounts, Spellings
 from tallybayes.text.subwords.pieces import MOST_PIECES
 from tallybayes.text.tokenize.skeletons import skeleton_table
 from tallybayes.text.tokenize.unknown import WORD_ROOM, Lexicon
@@ -25,7 +25,7 @@ class SubwordTally:
         self.classes = classes
         self.workspaces: list[Any] = []  # Idle scratch memory, of whoever scores with these counts.
         self._index = Vocabulary()
-        self._used = np.array([len(self._index), 0, 0, 0])
+        self._used = np.array([len(self._index), 0, 0, 0, 0])
         ids, none = np.zeros(0, np.int32), np.zeros(0, np.int64)
         self.counts = PieceCounts(none, none, none, ids, ids, np.zeros(0))
         self._spellings = Spellings(np.zeros(0, bool), ids, ids, skeleton_table())
@@ -47,6 +47,10 @@ class SubwordTally:
     @property
     def cell_count(self) -> int:
         return int(self._used[CELLS])
+
+    @property
+    def word_count(self) -> int:
+        return int(self._used.item(WORDS))
 
     def __len__(self) -> int:
         """How many pieces and skeletons are numbered."""
