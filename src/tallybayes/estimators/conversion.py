@@ -25,8 +25,15 @@ FromSklearn: TypeAlias = "classmethod[M, [Any], M]"
 
 
 def to_sklearn(self: Model) -> Any:
-    """scikit-learn's model with the same answers. Raises `InputError` if it could not give them.
+    """Convert to scikit-learn's model. Raises `InputError` if that could not give the same answers.
 
+    Returns
+    -------
+    estimator
+        A fitted model of the class of the same name in `sklearn.naive_bayes`.
+
+    Examples
+    --------
     >>> from tallybayes import MultinomialNB
     >>> theirs = MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"]).to_sklearn()
     >>> type(theirs).__module__, theirs.predict([[0, 2]]).tolist()
@@ -47,8 +54,20 @@ def to_sklearn(self: Model) -> Any:
 
 
 def from_sklearn(cls: type[M], model: Any) -> M:
-    """The model with the counts and answers of a fitted one of scikit-learn's. It can go on learning.
+    """Convert from scikit-learn's model. Raises `InputError` if that would change its answers.
 
+    Parameters
+    ----------
+    model
+        A fitted model of the class of the same name in `sklearn.naive_bayes`.
+
+    Returns
+    -------
+    model
+        A model with the same counts, which can go on learning.
+
+    Examples
+    --------
     >>> from sklearn import naive_bayes
     >>> from tallybayes import MultinomialNB
     >>> theirs = naive_bayes.MultinomialNB().fit([[3, 1], [1, 3]], ["a", "b"])

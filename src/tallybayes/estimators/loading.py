@@ -1,17 +1,29 @@
 """Opening a model file as a scikit-learn estimator."""
 
-import os
-from typing import Any
-
 import tallybayes
+from tallybayes.core.model import Model
+from tallybayes.core.types import FilePath
 from tallybayes.registry import open_model
 
 
-def load(path: str | os.PathLike[str], **settings: Any) -> Any:
-    """The model that `save` or `tallybayes train` wrote to a file. Nothing in the file is ever run.
+def load(path: FilePath, **settings: object) -> Model:
+    """Open a model that `save` or `tallybayes train` wrote. Nothing in the file is ever run.
 
-    `settings` replace the saved ones. A text model that was given a `tokenizer` must be given it again here.
+    Parameters
+    ----------
+    path
+        The model file.
+    settings
+        Settings to use in place of the saved ones. A text model that had a `tokenizer` must be given it again.
 
+    Returns
+    -------
+    model
+        A model of the class that was saved. For the methods of one class, such as `to_sql`, narrow it with
+        `isinstance`.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB, load
     >>> TextNB(method="multinomial").fit(["good", "slow"], ["up", "down"]).save("reviews.tally")
     >>> load("reviews.tally", alpha=0.5)

@@ -17,19 +17,63 @@ class Page(ABC):
         return self.blocks(most)
 
     def to_text(self, most: int | None = 15) -> str:
-        """Plain text. Long lists are cut to `most` lines, and None shows them whole."""
+        """As plain text.
+
+        Parameters
+        ----------
+        most
+            The most lines that a list may have. None shows lists whole.
+
+        Returns
+        -------
+        str
+            What `print` shows.
+        """
         return text.render(self.blocks(most))
 
     def to_markdown(self, most: int | None = 15) -> str:
-        """Markdown, with its mathematics between `$$`."""
+        """As Markdown.
+
+        Parameters
+        ----------
+        most
+            The most lines that a list may have. None shows lists whole.
+
+        Returns
+        -------
+        str
+            Markdown, with its mathematics between `$$`.
+        """
         return markdown.render(self.blocks(most))
 
     def to_latex(self, most: int | None = 15) -> str:
-        """LaTeX for the body of a document that uses `amsmath`."""
+        """As LaTeX.
+
+        Parameters
+        ----------
+        most
+            The most lines that a list may have. None shows lists whole.
+
+        Returns
+        -------
+        str
+            LaTeX for the body of a document that uses `amsmath`.
+        """
         return latex.render(self.blocks(most))
 
     def to_html(self, most: int | None = 15) -> str:
-        """A fragment of HTML with its own styles."""
+        """As HTML.
+
+        Parameters
+        ----------
+        most
+            The most lines that a list may have. None shows lists whole.
+
+        Returns
+        -------
+        str
+            A fragment of HTML with its own styles.
+        """
         return f"<style>{html.STYLE}</style>{html.render(self.html_blocks(most))}"
 
     def __repr__(self) -> str:

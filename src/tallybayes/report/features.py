@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import gaussian
 from tallybayes.core.model import Model
+from tallybayes.core.types import Label
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.explain.description import ColumnSummary, Description
 from tallybayes.printable import shortened
@@ -17,9 +18,27 @@ MOST_CLASSES = 30
 _WIDTH = 4.6
 
 
-def plot_top_features(model: Model, label: Any, n: int = 10, ax: Axes | None = None) -> Axes:
+def plot_top_features(model: Model, label: Label, n: int = 10, ax: Axes | None = None) -> Axes:
     """The most telling features of one class, as bars.
 
+    Parameters
+    ----------
+    model
+        A fitted model.
+    label
+        The class.
+    n
+        The most features to draw.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import plot_top_features
     >>> model = TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"])
@@ -39,9 +58,25 @@ def plot_top_features(model: Model, label: Any, n: int = 10, ax: Axes | None = N
     return ax
 
 
-def plot_distribution(model: Model, column: Any, ax: Axes | None = None) -> Axes:
-    """One column, given by its name or its place, in each of the 30 largest classes.
+def plot_distribution(model: Model, column: str | int, ax: Axes | None = None) -> Axes:
+    """One column's values in each of the 30 largest classes.
 
+    Parameters
+    ----------
+    model
+        A fitted model.
+    column
+        The column's name or place.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> from tallybayes import GaussianNB
     >>> from tallybayes.report import plot_distribution
     >>> plot_distribution(GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1]), 0).get_title()
@@ -72,7 +107,7 @@ def draw_distribution(description: Description, column: ColumnSummary, ax: Axes)
     elif column.mean is not None:
         deviation = np.zeros(len(places)) if column.deviation is None else np.nan_to_num(column.deviation[places])
         if column.kind == "number" and len(places) <= len(PALETTE) and deviation.all():
-            _bells(ax, column.mean[places], deviation, labels)
+            _normal_curves(ax, column.mean[places], deviation, labels)
         else:
             _means(ax, column, column.mean[places], deviation, labels)
 
@@ -97,7 +132,7 @@ def _shares(ax: Axes, column: ColumnSummary, shares: Floats, labels: list[Any]) 
     labelled(ax.xaxis, values, **slanted(values, 62))
 
 
-def _bells(ax: Axes, mean: Floats, deviation: Floats, labels: list[Any]) -> None:
+def _normal_curves(ax: Axes, mean: Floats, deviation: Floats, labels: list[Any]) -> None:
     lines = []
     for colour, centre, spread in zip(PALETTE, mean, deviation, strict=False):
         x, (peak, curve) = centre + spread * np.linspace(-3.5, 3.5, 61), gaussian(spread**2)

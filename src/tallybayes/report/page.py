@@ -1,6 +1,5 @@
 """The report: one HTML page that needs no script, font or network."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from markupsafe import Markup
 
 from tallybayes.atomic import replacing
 from tallybayes.core.model import Model
+from tallybayes.core.types import FilePath, Rows, Targets
 from tallybayes.errors import InputError
 from tallybayes.explain.blocks import Block, Figure, Table
 from tallybayes.explain.description import Description
@@ -24,10 +24,23 @@ _SQUARE = 2.6, 2.5
 
 
 def write_report(
-    model: Model, path: str | os.PathLike[str], X: Any = None, y: Any = None, title: str = "Model report"
+    model: Model, path: FilePath, X: Rows | None = None, y: Targets | None = None, title: str = "Model report"
 ) -> None:
     """Write a page on a model and, given labelled rows, on its results for them.
 
+    The page's heading.
+    -------------------
+    model
+        A fitted model.
+    path
+        The HTML file to write.
+    X
+        Rows to score, which the model should not have learnt.
+    y
+        Their labels.
+
+    Examples
+    --------
     >>> from pathlib import Path
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import write_report

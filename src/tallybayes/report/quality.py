@@ -18,6 +18,20 @@ def plot_confusion(results: Evaluation, ax: Axes | None = None) -> Axes:
 
     With over 100 classes, it shows those with the most mistakes.
 
+    Parameters
+    ----------
+    results
+        What `evaluate` returned.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import evaluate, plot_confusion
     >>> results = evaluate(TextNB().fit(["good", "slow"], ["up", "down"]), ["good", "slow"], ["up", "up"])
@@ -66,6 +80,20 @@ def confusion_side(classes: int) -> float:
 def plot_reliability(results: Evaluation, ax: Axes | None = None) -> Axes:
     """How often the answers of each confidence are right. Honest probabilities lie on the diagonal.
 
+    Parameters
+    ----------
+    results
+        What `evaluate` returned.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import evaluate, plot_reliability
     >>> results = evaluate(TextNB().fit(["good", "slow"], ["up", "down"]), ["good", "slow"], ["up", "up"])
@@ -87,6 +115,20 @@ def plot_reliability(results: Evaluation, ax: Axes | None = None) -> Axes:
 def plot_coverage(results: Evaluation, ax: Axes | None = None) -> Axes:
     """The share of rows answered against the accuracy of those answers, at each `min_confidence`.
 
+    Parameters
+    ----------
+    results
+        What `evaluate` returned.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import evaluate, plot_coverage
     >>> results = evaluate(TextNB().fit(["good", "slow"], ["up", "down"]), ["good", "slow"], ["up", "up"])

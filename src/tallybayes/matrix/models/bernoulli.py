@@ -7,6 +7,7 @@ import numpy as np
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import bernoulli_absent, bernoulli_present
 from tallybayes.core.settings import check_number
+from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.inputs.blocks import PRESENCE, VALUE, Reading
 from tallybayes.matrix.models.attributes import derived
 from tallybayes.matrix.models.counting import EVERY, CountModel, Smoothed
@@ -21,11 +22,11 @@ class BernoulliModel(CountModel):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         binarize: float | None = 0.0,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:

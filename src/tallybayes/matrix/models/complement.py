@@ -8,6 +8,7 @@ from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import complement
 from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
+from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.models.attributes import derived
 from tallybayes.matrix.models.counting import EVERY, CountModel, Smoothed
 from tallybayes.matrix.scorers.linear import Terms
@@ -24,10 +25,10 @@ class ComplementModel(CountModel):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         norm: bool = False,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,

@@ -1,6 +1,7 @@
 """What the multinomial, complement, Bernoulli and Poisson models share: a tally of sums, and a linear score."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
+from tallybayes.core.types import Alpha, ArrayLike, ClassPrior
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.inputs.blocks import COUNTS, Reading
 from tallybayes.matrix.inputs.dense import Matrix
@@ -42,10 +44,10 @@ class CountModel(MatrixModel):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
@@ -71,9 +73,21 @@ class CountModel(MatrixModel):
         """The log weight of each column, as classes × columns."""
         return self.terms().slope
 
-    def terms(self, columns: Any = EVERY) -> Terms:
+    def terms(self, columns: slice | Sequence[int] | ArrayLike = EVERY) -> Terms:
         """What a cell in each of these columns adds to each class's log score.
 
+        Parameters
+        ----------
+        columns
+            The places of some columns. By default, all.
+
+        Returns
+        -------
+        Terms
+            `slope` and `zero`, each classes × columns: a cell adds `zero + slope * value`. `zero` may be None.
+
+        Examples
+        --------
         >>> from tallybayes import MultinomialNB
         >>> MultinomialNB().fit([[3, 1], [1, 3]], [0, 1]).terms([0]).slope.round(3).tolist()
         [[-0.405], [-1.099]]

@@ -1,13 +1,14 @@
 """The Gaussian model: each column is normally distributed in each class."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from tallybayes.arrays import Floats, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
+from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import derived
@@ -25,8 +26,8 @@ class GaussianModel(MatrixModel):
     def __init__(
         self,
         *,
-        priors: Any = None,
-        var_smoothing: float | str = "auto",
+        priors: ClassPrior | None = None,
+        var_smoothing: float | Literal["auto"] = "auto",
         ddof: float = 0,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,

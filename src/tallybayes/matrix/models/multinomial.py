@@ -1,6 +1,6 @@
 """The multinomial model: a row is a number of draws from its class's distribution over the columns."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tallybayes.core.labels import read_labels
 from tallybayes.core.settings import check_choice
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
+from tallybayes.core.types import Alpha, ClassPrior, Rows, Targets, Weights
 from tallybayes.errors import InputError
 from tallybayes.matrix.models.counting import CountModel, Smoothed
 from tallybayes.matrix.scorers.linear import Terms
@@ -25,12 +26,12 @@ class MultinomialModel(CountModel):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         prior_alpha: float = 0.0,
-        prior_from: str = "rows",
+        prior_from: Literal["rows", "tokens"] = "rows",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -42,9 +43,27 @@ class MultinomialModel(CountModel):
         self.n_jobs = n_jobs
 
     @classmethod
-    def from_counts(cls, feature_count: Any, class_count: Any, classes: Any, **params: Any) -> Self:
-        """The model of classes that have `class_count` rows each, whose columns add up to `feature_count`.
+    def from_counts(cls, feature_count: Rows, class_count: Weights, classes: Targets, **params: Any) -> Self:
+        """Make a model from a table of counts, with no rows to fit on.
 
+        Parameters
+        ----------
+        feature_count
+            The sum of each column in each class, as classes × columns.
+        class_count
+            How many rows each class has.
+        classes
+            The label of each class.
+        params
+            The model's settings.
+
+        Returns
+        -------
+        MultinomialNB
+            A fitted model, which can go on learning.
+
+        Examples
+        --------
         >>> from tallybayes import MultinomialNB
         >>> model = MultinomialNB.from_counts([[5, 3, 3, 0], [2, 1, 0, 4]], [12, 5], ["normal", "spam"])
         >>> model.predict([[0, 0, 1, 4]]).tolist()
@@ -55,7 +74,7 @@ class MultinomialModel(CountModel):
         rows, labels = model._read_batch(feature_count, classes)
         if len(labels.values) != len(labels):
             raise InputError("Each class must be listed once, with one row of feature_count.")
-        if np.shape(class_count) != (len(labels),):
+        if np.shape(np.asarray(class_count)) != (len(labels),):
             raise InputError(f"class_count must have one number for each of the {len(labels)} classes.")
         try:
             weighed = Classes.of(read_labels(classes, class_count))
