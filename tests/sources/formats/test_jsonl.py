@@ -57,9 +57,9 @@ def test_json(table, form):
     assert table(content, "a.txt") == {"n": [1, 2.5], "text": ["好?", None], "label": ["1", "2"], "ok": [None, True]}
 
 
-@pytest.mark.parametrize("odd", ["null", "NaN", '"\\udc00"', '"a\tb"'])
+@pytest.mark.parametrize("odd", ["null", "-Infinity", '"\\udc00"', '"a\tb"'])
 def test_cells_are_as_written_whichever_parser_reads_them(saved, odd):
-    cells = ["2.50", "1E5", "12345678901234567890123", "false", '{"b": [1,2]}']
+    cells = ["2.50", "1E5", "12345678901234567890123", "false", "NaN", '{"b": [1,2]}']
     [batch] = batches(saved("".join(f'{{"a": {cell}}}\n' for cell in [*cells, '"2024-01-31"', odd]), "a.jsonl"))
     batch.validate(full=True)
     assert batch["a"].to_pylist()[:-1] == [*cells, "2024-01-31"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Bytes, Ints
 from tallybayes.jit.decorators import inline, kernel
-from tallybayes.jit.intrinsics import byte_at, index
+from tallybayes.jit.intrinsics import byte_at, index, load_word
 
 MOST_DEPTH = 500
 LIST_MARK = "\uffff"
@@ -17,8 +17,8 @@ LIST_MARK = "\uffff"
 
 _QUOTE, _BACKSLASH, _COLON, _LINE_FEED, _SPACE = b'"\\:\n '
 _OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST = b"{}[]"
-_MINUS, _PLUS, _POINT, _ZERO, _NINE, _E, _T, _F = b"-+.09etf"
-_TRUE, _ALSE = (int.from_bytes(word, "little") for word in (b"true", b"alse"))
+_MINUS, _PLUS, _POINT, _ZERO, _NINE, _E = b"-+.09e"
+_TRUE, _FALSE, _NAN = (int.from_bytes(word, "little") for word in (b"true", b"false", b"NaN"))
 _SLACK = 8
 
 
@@ -116,14 +116,15 @@ def _end_of_nested(data: Bytes, at: int, stop: int) -> int:
 
 @inline
 def _end_of_scalar(data: Bytes, start: int) -> int:
-    """Where a number, `true` or `false` ends, or `start` if there is none."""
-    first = byte_at(data, start)
-    if first in (_T, _F):
-        at, word = start + (first == _F), 0
-        for place in range(4):
-            word |= byte_at(data, at + place) << 8 * place
-        return at + 4 if word == (_TRUE if first == _T else _ALSE) else start
-    at = start + (first == _MINUS)
+    """Where a number, `true`, `false` or Python's `NaN` ends, or `start` if there is none."""
+    word = load_word(data, start)
+    if word & 0xFFFFFF == _NAN:
+        return start + 3
+    if word & 0xFFFFFFFF == _TRUE:
+        return start + 4
+    if word & 0xFFFFFFFFFF == _FALSE:
+        return start + 5
+    at = start + (word & 0xFF == _MINUS)
     end = at + 1 if byte_at(data, at) == _ZERO else _end_of_digits(data, at)
     if end > at and byte_at(data, end) == _POINT:
         at = end + 1

@@ -77,7 +77,7 @@ class _Parser:
             schema = pa.schema([(key, pa.string()) for key in self.keys])
             table = pyarrow.json.read_json(
                 pa.BufferReader(pa.py_buffer(rows.lines)),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=max(_ARROW_BLOCK_BYTES, longest)),
+                pyarrow.json.ReadOptions(block_size=max(_ARROW_BLOCK_BYTES, longest)),
                 pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
             )
             columns = [pa.concat_arrays(column.chunks) for column in table.columns]
