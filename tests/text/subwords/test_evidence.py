@@ -46,7 +46,7 @@ def channels(examples, query, average=None):
                 purity = math.sqrt(max(((rates / rate) ** 2).sum() * 6 - 1, 0) / 5 * rate / (rate + 0.5))
                 at = 0 if any(word in own for own in counts) else 2
                 evidence[at : at + 2] += (
-                    np.outer([1, purity], np.log1p(rates / 0.03)) * worth / len(pieces(word)) ** 0.5
+                    np.outer([1, purity], np.log1p(rates / 0.15)) * worth / len(pieces(word)) ** 0.5
                 )
     return evidence
 

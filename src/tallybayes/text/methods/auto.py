@@ -30,16 +30,21 @@ ALPHA = 0.03
 NAMES = channels.NAMES + subword_channels.NAMES
 WHOLE_WORDS = len(channels.NAMES)  # A model without subwords has only so many channels.
 
-# One fit to the training rows of public sets of many kinds, each cut to sizes from a dozen rows up.
-_FOR_TWO_CLASSES = np.array([0.0, 0.0, 0.0, 0.0, 1.15, 0.05, 0.0, 0.0, 0.0, 0.2, 0.65, 0.3, 0.2, 0.2, 0.5, 0.5])
-_FOR_MANY_CLASSES = np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0.0, 0.75, 0.25, 0.15, 0.15, 0.2, 0.4, 0.5, 0.5])
+# As `python -m benchmarks.default_weights` prints them: a fit to public training rows, cut to sizes from a dozen up.
+_FOR_TWO_CLASSES = np.array([0, 0, 0, 0, 0.7, 0.75, 0, 0, 0, 0, 0, 1, 0, 0.05, 0, 0.35])
+_FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0.75, 0, 0.7, 0, 1.5])
 _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
 
 
+def many_classes(classes: Classes) -> float:
+    """How far the default weights are those for many classes: 0 for two, and toward 1 as there are more."""
+    return 1 - 2 / max(int(np.count_nonzero(classes.rows)), 2)
+
+
 def default_weights(classes: Classes, subwords: bool = False) -> Floats:
     """The channels' weights in a model with no tuning, and what tuning pulls them toward."""
-    many = 1 - 2 / max(int(np.count_nonzero(classes.rows)), 2)
+    many = many_classes(classes)
     weights: Floats = (1 - many) * _FOR_TWO_CLASSES + many * _FOR_MANY_CLASSES
     return weights if subwords else weights[:WHOLE_WORDS]
 

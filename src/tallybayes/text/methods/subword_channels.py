@@ -28,6 +28,7 @@ NAMES = tuple(
     f"pieces of {words} words, {emphasis}" for words, emphasis in product(("known", "unknown"), ("plain", "by purity"))
 )
 _KNOWN, _UNKNOWN, _CHANNELS = 0, 2, len(NAMES)
+_ALPHAS = 5.0  # A piece turns up in a class by chance more often than a word does, and needs more smoothing.
 _ROUNDING = 1e-5  # A share of a count that may be left over once its documents are taken out.
 
 
@@ -148,7 +149,8 @@ def _rate_scales(corpus: Corpus, scales: Floats) -> float:
 
 @inline
 def _log_likelihood(rate: float, alpha: float) -> float:
-    return float(likelihoods.multinomial(rate, alpha, alpha, 0.0)) if rate else 0.0
+    wide = _ALPHAS * alpha
+    return float(likelihoods.multinomial(rate, wide, wide, 0.0)) if rate else 0.0
 
 
 @inline
