@@ -12,9 +12,9 @@ from benchmarks.timing import DATA
 from tallybayes.text.tokenize.characters import MARK, SPACE, WORD, fold, role_of
 
 
-def text_set(name):
+def text_set(name, folder="text"):
     """Training texts and labels, then test texts and labels, as lists."""
-    rows = pq.read_table(DATA / "text" / f"{name}.parquet").to_pandas()
+    rows = pq.read_table(DATA / folder / f"{name}.parquet").to_pandas()
     return [rows[rows.split == split][column].tolist() for split in ("train", "test") for column in ("text", "label")]
 
 
