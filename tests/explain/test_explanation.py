@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, MultinomialNB, TableNB, TextNB
 from tallybayes.errors import NotFittedError
-from tallybayes.explain.blocks import Passage
+from tallybayes.explain.blocks import ShadedText
 from tallybayes.text.tokenize.fields import marked
 
 TEXTS, LABELS = ["good good food", "slow food", "rude and slow"], ["up", "down", "angry"]
@@ -20,7 +20,7 @@ def features(explanation):
 
 
 def shading(explanation):
-    (passage,) = (block for block in explanation.html_blocks(5) if isinstance(block, Passage))
+    (passage,) = (block for block in explanation.html_blocks(5) if isinstance(block, ShadedText))
     return passage.pieces
 
 

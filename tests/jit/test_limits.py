@@ -6,7 +6,7 @@ from tallybayes.jit import memory, threads
 
 def test_threads_keep_to_the_containers_quota(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
-    monkeypatch.setattr(threads, "_shared", threads._Shared())
+    monkeypatch.setattr(threads, "_shared", threads._ProcessState())
     assert [threads.thread_count(n_jobs, 1e8) for n_jobs in (None, -1, -2, -9, 5)] == [3, 3, 2, 1, 5]
 
 

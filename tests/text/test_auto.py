@@ -169,7 +169,7 @@ def test_the_machine_reaches_the_optimum_of_a_plain_solver(monkeypatch):
     monkeypatch.setattr(svm, "_PASSES", 300)
     random = np.random.default_rng(0)
     X, labels, scales = random.random((40, 9)) < 0.4, np.arange(40) % 3, random.uniform(0.3, 1, 40)
-    examples = svm.Examples(X.nonzero()[1].astype(np.int32), X.sum(axis=1).cumsum(), scales, labels, np.ones(40))
+    examples = svm.SvmExamples(X.nonzero()[1].astype(np.int32), X.sum(axis=1).cumsum(), scales, labels, np.ones(40))
     rarity = 1 + np.log(41 / (1 + X.sum(axis=0)))
     rarity /= (X @ rarity * scales**2).mean()
     scores = svm.train(examples, np.arange(40), 9, 3, None).scores(examples, np.arange(40))

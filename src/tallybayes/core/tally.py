@@ -1,4 +1,4 @@
-"""What it means to be a tally, and the one implementation of adding and subtracting them class by class."""
+"""The interface of a tally, and the adding and subtracting of tallies whose classes differ."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +37,7 @@ T = TypeVar("T", bound=Tally)
 
 @dataclass(slots=True)
 class Counts(Generic[T]):
-    """All that some rows add up to: their classes, their tally and, on the way to tuning, a sample of them."""
+    """The result of counting some rows: their classes, their tally and, until tuning is done, a sample of them."""
 
     classes: Classes
     tally: T
@@ -47,7 +47,7 @@ class Counts(Generic[T]):
         return Counts(self.classes, self.tally.with_classes(np.arange(len(self.classes))), self.sample)
 
     def including(self, labels: Array) -> "Counts[T]":
-        """These very counts if they have all of these labels as classes, and otherwise a copy that does."""
+        """These counts if every label is a class already; otherwise a copy with an empty class for each new one."""
         classes = self.classes.including(labels)
         if classes is self.classes:
             return self

@@ -19,7 +19,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> Any: ...
 
 
-class SparseMatrix(Protocol):
+class ScipySparse(Protocol):
     """A SciPy sparse matrix or array."""
 
     def tocsr(self) -> Any: ...
@@ -39,9 +39,9 @@ class Several(Protocol[_Item]):
 
 
 Label: TypeAlias = Hashable
-Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | SparseMatrix | None
+Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | None
 Rows: TypeAlias = (
-    Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | SparseMatrix | RowSource
+    Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | RowSource
 )
 Targets: TypeAlias = Several[Label] | Iterator[Label] | ArrayLike
 Weights: TypeAlias = float | Sequence[float] | ArrayLike

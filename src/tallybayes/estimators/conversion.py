@@ -17,8 +17,8 @@ from tallybayes.matrix.inputs.category_rows import CODES
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.scorers.normals import AUTO_SMOOTHING
 from tallybayes.matrix.tallies.category_counts import CategoryCounts
-from tallybayes.matrix.tallies.moments import Moments, Summary
-from tallybayes.matrix.tallies.sums import Sums
+from tallybayes.matrix.tallies.moments import Moments, MomentSummary
+from tallybayes.matrix.tallies.sums import ColumnSums
 
 M = TypeVar("M", bound=Model)
 FromSklearn: TypeAlias = "classmethod[M, [Any], M]"
@@ -101,7 +101,7 @@ class _Converter:
         self.their_class = their_class
 
     def tally(self, theirs: Any, classes: Classes, columns: ColumnNames) -> Any:
-        return Sums.holding(columns, _floats(theirs.feature_count_), getattr(theirs, "binarize", None))
+        return ColumnSums.holding(columns, _floats(theirs.feature_count_), getattr(theirs, "binarize", None))
 
     def finish_export(self, ours: Any, theirs: Any) -> None:
         """Adjust their model, which has our attributes, so that it answers as ours does; or refuse."""
@@ -170,7 +170,7 @@ class _GaussianConverter(_Converter):
     def tally(self, theirs: Any, classes: Classes, columns: ColumnNames) -> Moments:
         weight = classes.weight[:, None]
         variance = np.maximum(_floats(theirs.var_) - float(theirs.epsilon_), 0)
-        return Moments.from_summary(columns, Summary(weight, theirs.theta_, variance * weight), classes.rows)
+        return Moments.from_summary(columns, MomentSummary(weight, theirs.theta_, variance * weight), classes.rows)
 
     def finish_export(self, ours: Any, theirs: Any) -> None:
         if ours.var_smoothing == "auto":

@@ -1,4 +1,4 @@
-"""What a page of working is made of, whatever its format. Every `str` here is text, and never markup."""
+"""The headings, tables and equations of an explanation, before it is rendered. Every `str` is text, never markup."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -20,7 +20,7 @@ class Bar(NamedTuple):
     two_sided: bool = True
 
 
-class Sides(NamedTuple):
+class BarTitle(NamedTuple):
     """The title of a column of two-sided bars."""
 
     left: str
@@ -30,7 +30,7 @@ class Sides(NamedTuple):
         return f"{self.left} ← → {self.right}"
 
 
-Cell: TypeAlias = str | Bar | Sides
+Cell: TypeAlias = str | Bar | BarTitle
 
 
 class Heading(NamedTuple):
@@ -48,20 +48,20 @@ class Equations(NamedTuple):
     lines: Sequence[Sequence[Formula]]
 
 
-class Passage(NamedTuple):
+class ShadedText(NamedTuple):
     """A document in pieces, each with its evidence for the answer. Only HTML can shade them, so only it shows them."""
 
     pieces: Sequence[Piece]
 
 
-class Folded(NamedTuple):
+class Collapsible(NamedTuple):
     """Blocks that open on a click. Only HTML has them."""
 
     summary: str
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = str | Heading | Table | Equations | Passage | Folded
+Block: TypeAlias = str | Heading | Table | Equations | ShadedText | Collapsible
 
 
 def signed(margin: float) -> Figure:

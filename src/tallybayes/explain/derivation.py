@@ -13,7 +13,7 @@ from tallybayes.explain.blocks import Block, Equations, Figure, Heading, Table
 from tallybayes.explain.description import ColumnSummary
 from tallybayes.explain.evidence import Term, summed
 from tallybayes.explain.explanation import IMPOSSIBLE, Explanation
-from tallybayes.explain.factors import Factor, Given, Normal, Poisson, Score, Share, Weighted
+from tallybayes.explain.factors import Factor, GivenLikelihood, Normal, Poisson, Share, TunedScore, Weighted
 from tallybayes.explain.formulas import Formula
 from tallybayes.explain.page import Page
 from tallybayes.printable import counted, shortened
@@ -34,11 +34,11 @@ class Method:
 
 
 class Derivation(Page):
-    """Counts, smoothing, conditionals, prior, product, normalisation and decision.
+    """The arithmetic of one answer: counts, smoothing, conditionals, prior, product, normalisation and decision.
 
     >>> from tallybayes import CategoricalNB
     >>> work = CategoricalNB().fit([["red"], ["red"], ["blue"]], ["a", "a", "b"]).show_work(["red"])
-    >>> r"\\frac{2+1}{2+2}" in work.to_latex()
+    >>> r"\frac{2+1}{2+2}" in work.to_latex()
     True
     """
 
@@ -93,7 +93,7 @@ class Derivation(Page):
         return blocks
 
     def _factor(self, term: Term) -> Factor:
-        return term.factor or (Given() if self._method.weights is None else Score())
+        return term.factor or (GivenLikelihood() if self._method.weights is None else TunedScore())
 
     def _prior(self) -> list[Block]:
         logs, share = self.explanation.evidence.prior, self._method.prior

@@ -1,4 +1,4 @@
-"""The terms of one row's score, as each kind of model hands them over."""
+"""The terms of one row's score, in the form that every kind of model gives them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -33,8 +33,8 @@ Piece: TypeAlias = tuple[str, float | None]
 """Part of a document, and its evidence. That is None if the model does not know it."""
 
 
-class Placed(ABC):
-    """A document's features, as they stand in it."""
+class FeaturePositions(ABC):
+    """Where a document's features occur in it, for quoting and shading them."""
 
     @abstractmethod
     def written(self, feature: str) -> str:
@@ -45,7 +45,7 @@ class Placed(ABC):
         """The document in pieces, with each feature's evidence shared among its occurrences and their tokens."""
 
 
-class Absent(NamedTuple):
+class AbsentFeatures(NamedTuple):
     """All the features that a row lacks, which a Bernoulli model also takes as evidence."""
 
     size: int
@@ -60,10 +60,10 @@ class Evidence:
     prior: Floats  # Its log. A complement model starts from zero instead.
     terms: list[Term]
     bias: Floats | None = None
-    absent: Absent | None = None
+    absent: AbsentFeatures | None = None
     noun: str = "column"
     left_out: dict[str, list[str]] = field(default_factory=dict)  # By the reason, such as "unknown" or "missing".
-    placed: Placed | None = None
+    placed: FeaturePositions | None = None
 
 
 def summed(terms: Sequence[Term], classes: int) -> Floats:
@@ -72,6 +72,6 @@ def summed(terms: Sequence[Term], classes: int) -> Floats:
 
 
 def remainder(whole: Floats, terms: Sequence[Term]) -> Floats:
-    """What is left of a sum without some of its terms. A class that those rule out has nothing left to lose."""
+    """`whole` less the sum of some of its terms. It is zero for a class that those terms make impossible."""
     part = summed(terms, len(whole))
     return np.where(np.isinf(part), 0.0, whole - np.nan_to_num(part, neginf=0.0))

@@ -7,8 +7,8 @@ import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.errors import InputError
-from tallybayes.explain.blocks import Bar, Block, Folded, Passage, Sides, Table, signed
-from tallybayes.explain.evidence import Evidence, Placed, Term, remainder, summed
+from tallybayes.explain.blocks import Bar, BarTitle, Block, Collapsible, ShadedText, Table, signed
+from tallybayes.explain.evidence import Evidence, FeaturePositions, Term, remainder, summed
 from tallybayes.explain.page import Page
 from tallybayes.printable import counted, percent, shortened
 
@@ -107,7 +107,7 @@ class Explanation(Page):
                 opened: Block = self._bars("absent", self.absent_terms(None if most is None else _OPENED))
             except InputError as error:
                 opened = str(error)
-            blocks.append(Folded(self._absent.feature.strip("()"), [opened]))
+            blocks.append(Collapsible(self._absent.feature.strip("()"), [opened]))
         return blocks
 
     def log(self, most: int | None) -> list[str]:
@@ -154,10 +154,10 @@ class Explanation(Page):
         longest = max(abs(margins[np.isfinite(margins)]).max(initial=0), 0.01)
         labels = [shortened(term.label, 44) + (f" ×{term.times:g}" if term.times != 1 else "") for term in terms]
         bars = [Bar(length) for length in np.clip(margins / longest, -1, 1).tolist()]
-        sides = "" if self._rival is None else Sides(shortened(self.rival, 18), shortened(self.prediction, 18))
+        sides = "" if self._rival is None else BarTitle(shortened(self.rival, 18), shortened(self.prediction, 18))
         return Table([title, "log odds", sides], list(zip(labels, map(signed, margins), bars, strict=True)))
 
-    def _passage(self, placed: Placed) -> Passage:
+    def _passage(self, placed: FeaturePositions) -> ShadedText:
         margins = self._margins(self.terms).tolist()
         pieces = placed.shaded({term.feature: margin for term, margin in zip(self.terms, margins, strict=True)})
-        return Passage([piece for piece in pieces if piece[0]])
+        return ShadedText([piece for piece in pieces if piece[0]])

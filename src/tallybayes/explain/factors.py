@@ -1,4 +1,4 @@
-"""Where a term of a score comes from, as formulas of the counts. Each takes the place of a class.
+"""The formula behind each term of a score. Methods take the index of the class to write it for.
 
 These only spell the working out. Every result that is printed beside them is the scorer's own.
 """
@@ -20,6 +20,8 @@ _LARGEST_EXACT_POWER = 20
 
 @dataclass
 class Factor(ABC):
+    """The arithmetic of one term, which a derivation writes out for each class."""
+
     @abstractmethod
     def equation(self, event: Formula, label: Formula, place: int, log: float) -> list[Formula]:
         """The steps from the counts to the likelihood, given the log of the whole factor."""
@@ -32,7 +34,7 @@ class Factor(ABC):
 
 
 @dataclass
-class Given(Factor):
+class GivenLikelihood(Factor):
     """A likelihood with no formula to show."""
 
     def equation(self, event: Formula, label: Formula, place: int, log: float) -> list[Formula]:
@@ -131,7 +133,7 @@ class Poisson(Factor):
 
 
 @dataclass
-class Score(Factor):
+class TunedScore(Factor):
     """A term of a tuned model, which is a score and no likelihood."""
 
     def equation(self, event: Formula, label: Formula, place: int, log: float) -> list[Formula]:
@@ -139,7 +141,7 @@ class Score(Factor):
 
 
 @dataclass
-class Weighted(Score):
+class Weighted(TunedScore):
     """The sum of its channels' evidence, each times its weight, over a `divisor`."""
 
     weights: Floats

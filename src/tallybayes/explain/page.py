@@ -1,4 +1,4 @@
-"""A page of blocks in each of its formats."""
+"""The base of the results that can be rendered as text, Markdown, LaTeX or HTML."""
 
 from abc import ABC, abstractmethod
 

@@ -1,4 +1,4 @@
-"""How each likelihood is had from the counts, in words."""
+"""One sentence for each likelihood, saying how it is computed from the counts."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What Numba intrinsics are built from."""
+"""Helpers that emit LLVM code, for the intrinsics in this folder."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,8 +30,8 @@ def address(context: Any, builder: Any, kind: Any, array: Any, position: Any, sp
     return builder.gep(parts.data, [position])
 
 
-def everywhere(builder: Any, value: Any, width: int) -> Any:
-    """A vector with one value in every place."""
+def broadcast(builder: Any, value: Any, width: int) -> Any:
+    """An LLVM vector with the same value in every element."""
     empty = ir.VectorType(value.type, width)(ir.Undefined)
     first = builder.insert_element(empty, value, WORD(0))
     return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, width)(None))

@@ -39,8 +39,8 @@ def _of_container(name: str, key_type: Any = WORD) -> Callable[..., Any]:
     return intrinsic(typed)
 
 
-def _with_second_answer(name: str, result: Any) -> Callable[..., Any]:
-    """For a function that writes through a pointer. If it fails, both answers are 0."""
+def _with_out_parameter(name: str, result: Any) -> Callable[..., Any]:
+    """An intrinsic for a C function that also returns a value through a pointer. On failure both are 0."""
 
     def typed(_: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -61,8 +61,8 @@ list_size, tuple_size, dict_size = map(_of_object, ("PyList_Size", "PyTuple_Size
 list_item, tuple_item = map(_of_container, ("PyList_GetItem", "PyTuple_GetItem"))
 dict_item = _of_container("PyDict_GetItem", _POINTER)  # 0 for a key that is not there.
 as_float = _of_object("PyFloat_AsDouble", ir.DoubleType())
-as_integer = _with_second_answer("PyLong_AsLongLongAndOverflow", WORD)  # Its value, and whether that overflowed.
-as_utf8 = _with_second_answer("PyUnicode_AsUTF8AndSize", _POINTER)  # An address and a size, unless it has a surrogate.
+as_integer = _with_out_parameter("PyLong_AsLongLongAndOverflow", WORD)  # Its value, and whether that overflowed.
+as_utf8 = _with_out_parameter("PyUnicode_AsUTF8AndSize", _POINTER)  # An address and a size, unless it has a surrogate.
 
 
 @intrinsic

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class _Held:
-    """The handler that stands in for the real one."""
+class _DeferredSigint:
+    """A SIGINT handler that records the signal, to be passed to the real handler later."""
 
     __slots__ = ("handler", "interrupted", "is_holding")
     handler: Callable[..., Any]
@@ -24,8 +24,8 @@ class _Held:
 
 
 def defer_sigint(change: Callable[[], None]) -> None:
-    """Make a change, and only then act on a Ctrl-C that came meanwhile."""
-    held = _Held()
+    """Run a change with Ctrl-C held back, and raise it afterwards if one came."""
+    held = _DeferredSigint()
     held.handler, held.interrupted, held.is_holding = _signal.getsignal(_signal.SIGINT), False, True
     if not callable(held.handler) or not _is_main_thread():
         change()
@@ -42,7 +42,7 @@ def defer_sigint(change: Callable[[], None]) -> None:
 def allow_sigint(work: Callable[[], T]) -> T:
     """Within `defer_sigint`, do long work that comes before any change, and that Ctrl-C may therefore stop."""
     held = _signal.getsignal(_signal.SIGINT)
-    if not isinstance(held, _Held) or not _is_main_thread():
+    if not isinstance(held, _DeferredSigint) or not _is_main_thread():
         return work()
     held.is_holding = False
     try:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from tallybayes.arrays import Array
-from tallybayes.jit.codegen import WORD, address, call, everywhere, intrinsic
+from tallybayes.jit.codegen import WORD, address, broadcast, call, intrinsic
 from tallybayes.jit.decorators import inline
 
 
@@ -90,7 +90,7 @@ def bytes_between(_: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         byte = ir.IntType(8)
-        low, span = (everywhere(builder, builder.trunc(n, byte), 64) for n in (args[2], builder.sub(args[3], args[2])))
+        low, span = (broadcast(builder, builder.trunc(n, byte), 64) for n in (args[2], builder.sub(args[3], args[2])))
         window = builder.load(address(context, builder, data, args[0], args[1], 64), align=1, typ=low.type)
         return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(window, low), span), WORD)
 

@@ -1,4 +1,4 @@
-"""Eight floats that kernels compute with at once, for loops too short or too careful for the compiler to vectorise.
+"""SIMD for kernels: `Lanes` is a vector of eight float64s, for loops that the compiler does not vectorise itself.
 
 `+`, `-`, `*` and `/` work lane by lane, exactly as written, and a number stands for itself in every lane. Positions
 count an array's elements in memory order. A processor with narrower registers uses several for one set of lanes.
@@ -15,7 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
 from tallybayes.arrays import Floats
-from tallybayes.jit.codegen import WORD, address, call, everywhere, intrinsic
+from tallybayes.jit.codegen import WORD, address, broadcast, call, intrinsic
 
 LANES, HALF = 8, 4
 Lanes: TypeAlias = Any
@@ -30,7 +30,7 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 
 def padded(count: int) -> int:
-    """The next multiple of the number of lanes."""
+    """Round a length up to a multiple of the vector width."""
     return -(-count // LANES) * LANES
 
 
@@ -44,12 +44,12 @@ def aligned_zeros(count: int) -> Floats:
 
 
 def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """The arguments as floats, or all as lanes if the result is."""
+    """An intrinsic's arguments as float64s, or all broadcast to vectors if its result is a vector."""
     values, vector = [], _VECTORS.get(signature.return_type)
     for value, kind in zip(args, signature.args, strict=True):
         if kind not in _VECTORS:
             value = context.cast(builder, value, kind, types.float64)
-            value = everywhere(builder, value, vector.count) if vector else value
+            value = broadcast(builder, value, vector.count) if vector else value
         values.append(value)
     return values
 
@@ -84,11 +84,11 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: Any, 
 
 def _first(builder: Any, count: Any) -> Any:
     """A mask of the first `count` lanes."""
-    return builder.icmp_signed("<", ir.VectorType(WORD, LANES)(list(range(LANES))), everywhere(builder, count, LANES))
+    return builder.icmp_signed("<", ir.VectorType(WORD, LANES)(list(range(LANES))), broadcast(builder, count, LANES))
 
 
 def _offset(builder: Any, place: Any, count: Any, step: Any) -> Any:
-    """Where the thing in this place lies, or the first if there are not so many."""
+    """`place * step`, or 0 where `place` is out of range, so that a masked load still has a valid address."""
     return builder.select(builder.icmp_signed("<", place, count), builder.mul(place, step), WORD(0))
 
 
@@ -114,7 +114,7 @@ def _load_some(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """A number in every lane."""
+    """A vector with the same number in every lane."""
     return _lanes(value), lambda *build: _operands(*build)[0]
 
 
@@ -146,7 +146,7 @@ def splat_half(_: Any, value: Any) -> Any:
 
 @intrinsic
 def joined(_: Any, first: Any, second: Any) -> Any:
-    """Two halves as one set of lanes."""
+    """Concatenate two half vectors."""
     order = ir.VectorType(cgutils.int32_t, LANES)(list(range(LANES)))
     return _lanes(_half, _half), lambda context, builder, _, args: builder.shuffle_vector(*args, order)
 
@@ -170,7 +170,7 @@ def load_some(_: Any, array: Any, position: Any, count: Any) -> Any:
 
 @intrinsic
 def load_transposed(_: Any, array: Any, position: Any, count: Any, step: Any, lines: Any) -> Any:
-    """Eight sets of lanes, of which set `i` has the `i`th number of each line.
+    """Load a square of eight by eight numbers, transposed: vector `i` has the `i`th number of each line.
 
     The lines start `step` apart, and each is read as by `load_some`. If there are fewer than eight, the first repeats.
     """
@@ -274,7 +274,7 @@ def shift_bits(_: Any, value: Any, bits: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = builder.bitcast(args[0], ir.VectorType(WORD, LANES))
-        return builder.bitcast(builder.shl(words, everywhere(builder, args[1], LANES)), _VECTOR)
+        return builder.bitcast(builder.shl(words, broadcast(builder, args[1], LANES)), _VECTOR)
 
     return _lanes(_lanes, types.int64), build
 

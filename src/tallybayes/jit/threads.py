@@ -14,8 +14,8 @@ _NANOSECONDS_WORTH_A_THREAD = 150_000
 _NANOSECONDS_WORTH_AN_IMPORT = 1e9
 
 
-class _Shared:
-    """What a forked child must make anew: it inherits no threads, and may inherit a lock that is held."""
+class _ProcessState:
+    """The thread pool and the locks. A forked child makes new ones: it has no threads, and a lock may be held."""
 
     def __init__(self) -> None:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -25,14 +25,14 @@ class _Shared:
         self.knows_quota = False
 
 
-def _start_afresh() -> None:
+def _reset_process_state() -> None:
     global _shared
-    _shared = _Shared()
+    _shared = _ProcessState()
 
 
-_shared = _Shared()
+_shared = _ProcessState()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)
+    os.register_at_fork(after_in_child=_reset_process_state)
 
 
 def lock_for(owner: object) -> RLock:

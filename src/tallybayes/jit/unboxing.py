@@ -1,4 +1,4 @@
-"""A Python list of rows as arrays, in one pass over its objects."""
+"""Convert a Python list of rows into arrays, in one compiled pass over its objects."""
 
 from typing import Any, NamedTuple
 
@@ -70,7 +70,10 @@ def _fill(rows: list[Any], keys: tuple[Any, ...], cells: Unboxed, first: int = 0
 
 @gil_kernel
 def _unbox(rows: int, keys: int, known: Ints, first: int, last: int, steps: tuple[int, int], cells: Fields) -> int:
-    """Returns the row at which `text` was full, or `last`, or `_UNEVEN`. With no `offsets`, text is not kept."""
+    """Read the rows from `first` to `last` of the list at the address `rows` into the arrays of an `Unboxed`.
+
+    Returns the row at which `text` was full, or `last`, or `_UNEVEN`. With no `offsets`, text is not kept.
+    """
     (row_step, column_step), (numbers, found, text, offsets) = steps, Unboxed(*cells)
     width, is_keyed = len(found), tuple_size(keys) > 0
     for place in range(first, last):

@@ -1,4 +1,4 @@
-"""The working of the six models of matrices."""
+"""Explanations, derivations and summaries for the six matrix models."""
 
 import math
 from abc import abstractmethod
@@ -17,7 +17,7 @@ from tallybayes.errors import InputError, listed
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import Method
 from tallybayes.explain.description import ColumnSummary, with_total
-from tallybayes.explain.evidence import Absent, Evidence, Term
+from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
 from tallybayes.explain.factors import Factor, Normal, Poisson, Share
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.inputs.blocks import PRESENCE
@@ -43,7 +43,7 @@ class MatrixExplainer(Explainer):
         return np.atleast_2d(x if isinstance(x, np.ndarray) else as_array(x))
 
     def names(self, places: Iterable[int] | None = None) -> list[str]:
-        """Those of some columns, by default all."""
+        """The names of the columns at these places, by default of all. Unnamed columns are x0, x1 and so on."""
         columns = self.tally.columns
         places = range(columns.count) if places is None else places
         return [columns.names[place] if columns.names else f"x{place}" for place in places]
@@ -62,10 +62,10 @@ class CountExplainer(MatrixExplainer):
     """What the multinomial, complement, Bernoulli and Poisson models share."""
 
     def evidence(self, batch: Any, rows: Matrix, worked: bool) -> Evidence:
-        values, reading = rows.floats(0, 1)[0], self.scorer.reading
+        values, transform = rows.floats(0, 1)[0], self.scorer.transform
         is_missing = np.isnan(values)
-        if reading.take == PRESENCE:
-            values = np.where(is_missing, np.nan, values > reading.threshold)
+        if transform.take == PRESENCE:
+            values = np.where(is_missing, np.nan, values > transform.threshold)
         terms = self._terms(np.flatnonzero(~is_missing & self._is_listed(values)), values, worked)
         left_out = {"missing": self.names(np.flatnonzero(is_missing))}
         return Evidence(self.scorer.start, terms, absent=self._absent(values), left_out=left_out)
@@ -87,7 +87,7 @@ class CountExplainer(MatrixExplainer):
         count = with_total(np.broadcast_to(self.tally.observed(self.classes.weight), self.tally.sums.shape))
         mean = np.divide(sums, count, out=np.full(sums.shape, np.nan), where=count > 0)
         names = self.names()
-        if self.scorer.reading.take != PRESENCE:
+        if self.scorer.transform.take != PRESENCE:
             return [ColumnSummary(name, "count", count[:, at], mean[:, at]) for at, name in enumerate(names)]
         deviation = np.sqrt(np.maximum(mean * (1 - mean), 0))
         return [
@@ -115,7 +115,7 @@ class CountExplainer(MatrixExplainer):
         """Which cells get a term of their own."""
         return values != 0
 
-    def _absent(self, values: Floats) -> Absent | None:
+    def _absent(self, values: Floats) -> AbsentFeatures | None:
         return None
 
     def _totals(self) -> Floats:
@@ -164,11 +164,11 @@ class ComplementExplainer(MultinomialExplainer):
 
 
 class BernoulliExplainer(CountExplainer):
-    def _absent(self, values: Floats) -> Absent | None:
+    def _absent(self, values: Floats) -> AbsentFeatures | None:
         if not len(absent := np.flatnonzero(values == 0)):
             return None
         commonest = self.later(partial(self._commonest, absent, values))
-        return Absent(len(absent), self._scores(absent, values).sum(axis=0), commonest)
+        return AbsentFeatures(len(absent), self._scores(absent, values).sum(axis=0), commonest)
 
     def _commonest(self, absent: Ints, values: Floats, most: int) -> list[Term]:
         order = np.argsort(-self.tally.sums[:, absent].sum(axis=0), kind="stable")
@@ -271,6 +271,7 @@ EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
 
 
 def number_columns(moments: Moments, names: Sequence[str], ddof: float) -> list[ColumnSummary]:
+    """The count, mean and standard deviation of each column, by class and overall."""
     weight, mean, squares = map(np.vstack, zip(*moments.summaries(), strict=True))
     variance = np.divide(squares, weight - ddof, out=np.full(weight.shape, np.nan), where=weight > ddof)
     mean, deviation = np.where(weight > 0, mean, np.nan), np.sqrt(variance)
@@ -280,7 +281,10 @@ def number_columns(moments: Moments, names: Sequence[str], ddof: float) -> list[
 
 
 def high_and_low(columns: Sequence[ColumnSummary], totals: Floats) -> FeatureCounts:
-    """How many of each class's rows its normal law puts above each column's overall mean, and how many below."""
+    """Counts for ranking numeric columns: each class's rows above and below each column's overall mean.
+
+    They are estimated from the class's normal distribution, since only its moments are kept.
+    """
     counts, names = [np.zeros(len(totals))], [""]
     for column in columns:
         if column.mean is not None and column.deviation is not None and column.deviation[-1] > 0:

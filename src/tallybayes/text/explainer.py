@@ -1,4 +1,4 @@
-"""The working of the text model."""
+"""Explanations, derivations and summaries for the text model."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -14,12 +14,12 @@ from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import Method
 from tallybayes.explain.description import ColumnSummary, Description
-from tallybayes.explain.evidence import Absent, Evidence, Term
+from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
 from tallybayes.explain.factors import Factor, Share, Weighted
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
 from tallybayes.text.methods import auto, channels
-from tallybayes.text.placement import Placement
+from tallybayes.text.placement import DocumentPositions
 from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.words import Words
 
@@ -34,7 +34,7 @@ class TextExplainer(Explainer):
 
     def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:
         found = Words.of(rows, self.scorer)
-        placed = Placement(found, read_documents(batch).text(0))
+        placed = DocumentPositions(found, read_documents(batch).text(0))
         start, absent = self._start(found.ids)
         evidence = Evidence(start, [], absent=absent, noun="word", left_out=found.left_out(), placed=placed)
         weights = self._feature_weights(found.ids)
@@ -66,7 +66,7 @@ class TextExplainer(Explainer):
         weights: Floats = self.scorer.weights_of(ids)
         return weights
 
-    def _start(self, present: Codes) -> tuple[Floats, Absent | None]:
+    def _start(self, present: Codes) -> tuple[Floats, AbsentFeatures | None]:
         """The scores before any term, and what the words that a document lacks add to them."""
         return self.scorer.start, None
 
@@ -110,11 +110,11 @@ class BernoulliTextExplainer(TextExplainer):
         alpha = self.model._alpha()
         return [Share(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in self._counts(found.ids)]
 
-    def _start(self, present: Codes) -> tuple[Floats, Absent | None]:
+    def _start(self, present: Codes) -> tuple[Floats, AbsentFeatures | None]:
         return self.scorer.log_prior, self._absent(present, self._counts(present))
 
-    def _absent(self, present: Codes, counts: Floats) -> Absent | None:
-        """The scorer starts with every word absent, so this is that start less the words that are present."""
+    def _absent(self, present: Codes, counts: Floats) -> AbsentFeatures | None:
+        """The summed term of the words that a document lacks: that of all words, less those present."""
         if len(present) == len(self.tally):
             return None
         scorer, of_present = self.scorer, self._log_absent(counts)
@@ -123,7 +123,9 @@ class BernoulliTextExplainer(TextExplainer):
         scores[np.isinf(scorer.log_prior)] = 0
         if scorer.impossible is not None:
             scores[scorer.impossible.start - np.isinf(of_present).sum(axis=0) > 0.5] = -np.inf
-        return Absent(len(self.tally) - len(present), scores, self.later(partial(self._commonest_absent, present)))
+        return AbsentFeatures(
+            len(self.tally) - len(present), scores, self.later(partial(self._commonest_absent, present))
+        )
 
     def _commonest_absent(self, present: Codes, most: int) -> list[Term]:
         every = self.tally.gather(np.setdiff1d(self.tally.known(), present, assume_unique=True))

@@ -1,4 +1,4 @@
-"""A document's features by where they stand in it, to quote and to shade them."""
+"""Where a document's features occur in its text, for quoting and shading them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tallybayes.explain.evidence import Piece, Placed
+from tallybayes.explain.evidence import FeaturePositions, Piece
 from tallybayes.text.tokenize.spans import spans_of
 from tallybayes.text.tokenize.vocabulary import START_SPELLING
 from tallybayes.text.words import Words
@@ -16,8 +16,8 @@ _MOST_PLACED = 20_000  # Characters.
 
 
 @dataclass
-class Placement(Placed):
-    """A document's words by where they stand. Only the start of a long one is placed, and nothing until it is asked."""
+class DocumentPositions(FeaturePositions):
+    """The positions of a document's words, found on first use. Only the start of a long one is covered."""
 
     words: Words
     whole: str
@@ -46,7 +46,7 @@ class Placement(Placed):
         return [*pieces, (self.whole[end:_MOST_PLACED] + " …" * (len(self.whole) > _MOST_PLACED), 0.0)]
 
     def _occurrences(self, spelling: tuple[str, ...]) -> Iterator[list[int]]:
-        """The places of the tokens of each."""
+        """For each feature, the indices of the tokens of each of its occurrences."""
         kept, sequence, starts = self._sequence
         for at in starts.get(spelling[0], ()):
             if sequence[at : at + len(spelling)] == spelling:

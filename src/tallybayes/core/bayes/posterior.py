@@ -55,7 +55,7 @@ def scores(job: Job, output: Output, n_jobs: int | None) -> Floats:
 
 
 def decisions(job: Job, min_confidence: float | None, n_jobs: int | None) -> Ints:
-    """The place of each row's likeliest class, or -1 where its probability is under `min_confidence`."""
+    """The index of each row's likeliest class, or -1 where its probability is under `min_confidence`."""
     best = np.empty(job.rows, np.int64)
 
     def work(start: int, stop: int) -> None:

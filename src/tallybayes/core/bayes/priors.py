@@ -35,7 +35,7 @@ def bind_prior(given: Any, classes: Classes) -> dict[Any, float] | None:
 
 
 def given_prior(prior: dict[Any, float], classes: Classes) -> Floats:
-    """A bound prior in the order of the classes. The share of labels that are not classes is spread over the rest."""
+    """A prior by label, as an array in the order of the classes. Labels that are no class give up their share."""
     if missing := [label for label in classes.places if label not in prior]:
         raise InputError(
             f"The prior has no value for class {listed(missing)}. It covers {listed(prior)}. "

@@ -5,7 +5,18 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from tallybayes.explain.blocks import Bar, Block, Cell, Equations, Folded, Heading, Passage, Sides, Table, signed
+from tallybayes.explain.blocks import (
+    Bar,
+    BarTitle,
+    Block,
+    Cell,
+    Collapsible,
+    Equations,
+    Heading,
+    ShadedText,
+    Table,
+    signed,
+)
 from tallybayes.explain.render.text import figure_columns
 from tallybayes.printable import plain
 
@@ -48,9 +59,9 @@ def _block(block: Block) -> str:
     if isinstance(block, Equations):
         lines = (f"<div>{_text(' = '.join(step.text for step in line))}</div>" for line in block.lines)
         return f'<div class="equations">{"".join(lines)}</div>'
-    if isinstance(block, Passage):
+    if isinstance(block, ShadedText):
         return _passage(block)
-    if isinstance(block, Folded):
+    if isinstance(block, Collapsible):
         return f"<details><summary>{_text(block.summary)}</summary>{''.join(map(_block, block.blocks))}</details>"
     return f"<p>{_text(block)}</p>"
 
@@ -67,7 +78,7 @@ def _table(table: Table) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    if isinstance(cell, Sides):
+    if isinstance(cell, BarTitle):
         return f'<div class="sides"><span>{_text(cell.left)} ←</span><span>→ {_text(cell.right)}</span></div>'
     if not isinstance(cell, Bar):
         return _text(cell)
@@ -77,7 +88,7 @@ def _cell(cell: Cell) -> str:
     return f'<div class="bar"><i{side} style="left:{left:.1f}%;width:{width:.1f}%"></i></div>'
 
 
-def _passage(passage: Passage) -> str:
+def _passage(passage: ShadedText) -> str:
     strongest = max((abs(share) for _, share in passage.pieces if share and math.isfinite(share)), default=1.0)
     pieces = []
     for piece, share in passage.pieces:

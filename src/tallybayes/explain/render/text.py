@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from tallybayes.explain.blocks import Bar, Block, Cell, Equations, Figure, Heading, Sides, Table
+from tallybayes.explain.blocks import Bar, BarTitle, Block, Cell, Equations, Figure, Heading, Table
 from tallybayes.printable import plain
 
 _BAR = 12
@@ -47,7 +47,7 @@ def _lines(block: Block) -> list[str]:
 
 def _table(table: Table) -> list[str]:
     # A long name to the left of an axis pushes the bars along.
-    indent = max((cell_len(title.left) + 2 - _BAR for title in table.header if isinstance(title, Sides)), default=0)
+    indent = max((cell_len(title.left) + 2 - _BAR for title in table.header if isinstance(title, BarTitle)), default=0)
     rows = [[_cell(cell, indent) for cell in row] for row in [table.header, *table.rows]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     to_the_right = figure_columns(table)
@@ -55,7 +55,7 @@ def _table(table: Table) -> list[str]:
 
 
 def _cell(cell: Cell, indent: int) -> str:
-    if isinstance(cell, Sides):
+    if isinstance(cell, BarTitle):
         return plain(cell._replace(left=_padded(cell.left, _BAR - 2, True)))
     return " " * indent + bar(cell) if isinstance(cell, Bar) else plain(cell)
 

@@ -27,8 +27,8 @@ FOUND_MISSING, FOUND_REFUSED, FOUND_UNSORTED, FOUND_CORRUPT = 1, 2, 4, 8
 _CELLS_AHEAD = 512
 
 
-class Reading(NamedTuple):
-    """What to take from each cell, and the range outside which a cell is refused."""
+class CellTransform(NamedTuple):
+    """How a kernel transforms each cell (`take`), and the range outside which a cell is refused."""
 
     take: int
     least: float = -LARGEST
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     threshold: float = 0.0
 
 
-NUMBERS, COUNTS, MISSING = Reading(VALUE), Reading(VALUE, least=0.0), Reading(MISSINGNESS)
+NUMBERS, COUNTS, MISSING = CellTransform(VALUE), CellTransform(VALUE, least=0.0), CellTransform(MISSINGNESS)
 
 
 class DenseBlock(NamedTuple):
@@ -61,27 +61,27 @@ class SparseBlock(NamedTuple):
 
 
 @inline
-def taken(x: Any, reading: Reading) -> Any:
-    """What a reading takes from a cell, or from lanes of them."""
-    if reading.take == VALUE:
+def transformed(x: Any, transform: CellTransform) -> Any:
+    """A cell, or a vector of cells, with the transform applied."""
+    if transform.take == VALUE:
         return if_equal(x, x, x, 0.0)
-    if reading.take == PRESENCE:
-        return if_above(x, reading.threshold, 1.0, 0.0)
-    if reading.take == MISSINGNESS:
+    if transform.take == PRESENCE:
+        return if_above(x, transform.threshold, 1.0, 0.0)
+    if transform.take == MISSINGNESS:
         return if_equal(x, x, 0.0, 1.0)
-    if reading.take == SQUARE:
+    if transform.take == SQUARE:
         return if_equal(x, x, x * x, 0.0)
     return x
 
 
 @inline
-def stripe_of(block: DenseBlock) -> int:
+def stripe_width(block: DenseBlock) -> int:
     """How many columns to take at a time. The processor fetches ahead in only so many places at once."""
     return STRIPE if block.column_step == 1 else 2 * LANES
 
 
 @inline
-def distance_ahead(block: DenseBlock) -> int:
+def prefetch_distance(block: DenseBlock) -> int:
     """How far ahead of a cell to fetch from memory: a whole number of rows."""
     rows = 8 * LANES if block.column_step != 1 else _CELLS_AHEAD // min(block.columns, STRIPE) + 1
     return rows * block.row_step
@@ -105,22 +105,24 @@ def read_lanes(block: DenseBlock, row: int, column: int, ahead: int, tile: Float
 
 
 @inline
-def nothing_seen() -> tuple[Lanes, Lanes, Lanes]:
-    """The least cell so far, the greatest, and their sum, which is NaN once one is missing."""
+def empty_range() -> tuple[Lanes, Lanes, Lanes]:
+    """The start of a running minimum, maximum and sum of cells. The sum becomes NaN if one is missing."""
     return splat(0.0), splat(0.0), splat(0.0)
 
 
 @inline
-def seeing(seen: tuple[Lanes, Lanes, Lanes], x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def widened_range(seen: tuple[Lanes, Lanes, Lanes], x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The running minimum, maximum and sum, with a vector of cells added."""
     least, most, total = seen
     return if_above(least, x, x, least), if_above(x, most, x, most), total + x
 
 
 @inline
-def findings(seen: tuple[Lanes, Lanes, Lanes], reading: Reading) -> int:
+def range_flags(seen: tuple[Lanes, Lanes, Lanes], transform: CellTransform) -> int:
+    """`FOUND_REFUSED` if a running range goes outside the transform's, and `FOUND_MISSING` if it met a NaN."""
     least, most, total = seen
     found = 0
     for place in range(LANES):
-        found |= FOUND_REFUSED * ((lane(least, place) < reading.least) | (lane(most, place) > reading.most))
+        found |= FOUND_REFUSED * ((lane(least, place) < transform.least) | (lane(most, place) > transform.most))
         found |= FOUND_MISSING * np.isnan(lane(total, place))
     return found

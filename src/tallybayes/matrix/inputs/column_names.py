@@ -33,7 +33,7 @@ class ColumnNames:
         return {"columns": self.count, "names": self.names and list(self.names)}
 
     def spelt(self, column: int) -> str:
-        """A column as a message names it."""
+        """A column's quoted name, or else its index, for an error message."""
         return quoted(self.names[column]) if self.names else str(column)
 
     def check_input(self, given: "ColumnNames", owner: str) -> None:

@@ -11,7 +11,7 @@ from tallybayes.core.frames import FrameReader, as_numpy, open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import Dense, Matrix
-from tallybayes.matrix.inputs.sparse import Sparse
+from tallybayes.matrix.inputs.sparse import SparseMatrix
 from tallybayes.matrix.inputs.validation import HOLDS_TIMES, as_array, as_numbers, check_form, numeric
 
 _SMALL_CELLS = 1 << 20  # Converting so few at once costs little memory, and is faster.
@@ -22,7 +22,7 @@ def read_matrix(X: Any, owner: str = "the model", n_jobs: int | None = None) -> 
     if type(X) is not np.ndarray:
         if is_sparse(X):
             check_form(X.shape, X.dtype)
-            return Sparse.of(X, owner, n_jobs)
+            return SparseMatrix.of(X, owner, n_jobs)
         if (frame := open_frame(X)) is not None:
             return frame_matrix(frame, frame_columns(frame), owner)
         if not isinstance(X, np.ma.MaskedArray):

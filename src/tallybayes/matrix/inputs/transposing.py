@@ -13,7 +13,7 @@ _ENTRIES_WORTH_A_SEARCH = 24
 _NANOSECONDS_AN_ENTRY = 5
 
 
-def by_rows(by_columns: SparseBlock, rows: int, n_jobs: int | None) -> tuple[Array, Array, Array]:
+def csc_to_csr(by_columns: SparseBlock, rows: int, n_jobs: int | None) -> tuple[Array, Array, Array]:
     """The three arrays of CSR from those of CSC, which are checked and have each column's rows in order."""
     values, places, starts, _ = by_columns
     entries, columns = len(values), len(starts) - 1
@@ -36,7 +36,7 @@ def _transpose(by_columns: SparseBlock, top: int, bottom: int, firsts: Ints, csr
     end = 0
     for column in range(len(firsts)):
         start, stop = starts[column] - starts[0], starts[column + 1] - starts[0]
-        entry = firsts[column] = _first_from(rows, start, stop, top)
+        entry = firsts[column] = _lower_bound(rows, start, stop, top)
         end += entry - start
         while entry < stop and rows[index(entry)] < bottom:
             bounds[index(rows[index(entry)] + 1)] += 1
@@ -55,7 +55,7 @@ def _transpose(by_columns: SparseBlock, top: int, bottom: int, firsts: Ints, csr
 
 
 @inline
-def _first_from(rows: Array, low: int, high: int, row: int) -> int:
+def _lower_bound(rows: Array, low: int, high: int, row: int) -> int:
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if rows[index(middle)] < row else (low, middle)

@@ -9,10 +9,17 @@ from tallybayes.core.labels import Labels
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
 from tallybayes.jit.simd import LANES, load, load_some, store_some
-from tallybayes.matrix.inputs.blocks import FOUND_MISSING, LARGEST, NUMBERS, DenseBlock, Reading, distance_ahead
+from tallybayes.matrix.inputs.blocks import (
+    FOUND_MISSING,
+    LARGEST,
+    NUMBERS,
+    CellTransform,
+    DenseBlock,
+    prefetch_distance,
+)
 from tallybayes.matrix.inputs.category_rows import CODES
-from tallybayes.matrix.inputs.dense import Kernels, Matrix
-from tallybayes.matrix.kernels.parallel import in_parts
+from tallybayes.matrix.inputs.dense import Matrix, ScanKernels
+from tallybayes.matrix.kernels.parallel import count_in_threads
 
 _HEAD_ROWS = 256
 _NO_CODES = CODES + 1
@@ -35,7 +42,7 @@ def tally_codes(rows: Matrix, labels: Labels, n_jobs: int | None) -> tuple[Float
     while True:
         is_coded = needed < _NO_CODES
         sizes = needed * is_coded
-        (table, most), *others = in_parts(count, rows, labels, classes * int(sizes.sum()), n_jobs)
+        (table, most), *others = count_in_threads(count, rows, labels, classes * int(sizes.sum()), n_jobs)
         for part, part_needed in others:
             table += part
             most = np.maximum(most, part_needed)
@@ -46,7 +53,7 @@ def tally_codes(rows: Matrix, labels: Labels, n_jobs: int | None) -> tuple[Float
 
 @inline
 def _fetch_ahead(block: DenseBlock, row: int, ahead: int) -> int:
-    """Where a row starts. On the way, fetch the cells of a later one."""
+    """The offset of a row's first cell. Also prefetches a later row."""
     at = block.origin + row * block.row_step
     skew = 0 if block.column_step == 1 else row & (LANES - 1)
     for column in range(skew, min(block.columns, 1024), LANES):
@@ -57,7 +64,7 @@ def _fetch_ahead(block: DenseBlock, row: int, ahead: int) -> int:
 @kernel
 def _count(
     block: DenseBlock,
-    _: Reading,
+    _: CellTransform,
     codes: Codes,
     weights: Floats,
     starts: Ints,
@@ -65,7 +72,7 @@ def _count(
     table: Floats,
     needed: Ints,
 ) -> int:
-    ahead = distance_ahead(block)
+    ahead = prefetch_distance(block)
     for row in range(block.rows):
         weight = weights[index(block.first + row)] if len(weights) else 1.0
         counts, at = table[index(codes[index(block.first + row)])], _fetch_ahead(block, row, ahead)
@@ -81,10 +88,10 @@ def _count(
 
 @kernel
 def _score(
-    block: DenseBlock, _: Reading, starts: Ints, sizes: Ints, table: Array, stride: int, start: Any, out: Any
+    block: DenseBlock, _: CellTransform, starts: Ints, sizes: Ints, table: Array, stride: int, start: Any, out: Any
 ) -> int:
-    """Add up each row's places in the table. Reports whether a value that has none needs a closer look."""
-    ahead, classes, is_suspect = distance_ahead(block), out.shape[1], False
+    """Add up each row's entries in the table of log chances. Returns `FOUND_` flags for values that have no entry."""
+    ahead, classes, is_suspect = prefetch_distance(block), out.shape[1], False
     for row in range(block.rows):
         at = _fetch_ahead(block, row, ahead)
         for place in range(0, classes, 2 * LANES):
@@ -106,4 +113,4 @@ def _score(
     return FOUND_MISSING * is_suspect
 
 
-_COUNTING, LOOKING_UP = Kernels(_count), Kernels(_score)
+_COUNTING, LOOKING_UP = ScanKernels(_count), ScanKernels(_score)

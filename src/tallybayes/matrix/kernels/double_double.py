@@ -1,4 +1,4 @@
-"""Numbers of 106 bits, each held as a float and what rounding took from it (Dekker, 1971). For floats or lanes.
+"""Double-double arithmetic (Dekker, 1971): a number of 106 bits is a float and its rounding error. Also on vectors.
 
 A low part of -0.0 costs nothing: unlike 0.0, adding it changes no float, so the compiler leaves it out.
 """
@@ -13,7 +13,7 @@ Extended: TypeAlias = tuple[Any, Any]
 
 @inline
 def plus(a: Extended, b: Extended) -> Extended:
-    """The sum. Its low part grows with each call, until the number is `tidied`."""
+    """The sum. Its low part grows with each call, until the number is `renormalised`."""
     high = a[0] + b[0]
     from_b = high - a[0]
     return high, ((a[0] - (high - from_b)) + (b[0] - from_b)) + (a[1] + b[1])
@@ -28,7 +28,7 @@ def plus_square(a: Extended, x: Any) -> Extended:
 
 
 @inline
-def tidied(a: Extended) -> Extended:
+def renormalised(a: Extended) -> Extended:
     """The same number, with as much of it as fits in the high part."""
     return plus((a[0], -0.0), (a[1], -0.0))
 

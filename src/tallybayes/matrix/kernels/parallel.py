@@ -22,7 +22,7 @@ def check_table(cells: int) -> None:
     check_room(8 * cells, "The model's table of classes by columns", "Use fewer classes or fewer columns.")
 
 
-def in_parts(
+def count_in_threads(
     count: Callable[[int, int, Codes, Floats], T], rows: Matrix, labels: Labels, table: int, n_jobs: int | None
 ) -> list[T]:
     """`count(start, stop, codes, weights)` for each span of rows. `weights` is empty where all are 1.

@@ -15,20 +15,20 @@ from tallybayes.matrix.inputs.blocks import (
     LARGEST,
     NUMBERS,
     TILE,
+    CellTransform,
     DenseBlock,
-    Reading,
     SparseBlock,
-    distance_ahead,
-    findings,
-    nothing_seen,
+    empty_range,
+    prefetch_distance,
+    range_flags,
     read_lanes,
-    seeing,
-    stripe_of,
-    taken,
+    stripe_width,
+    transformed,
+    widened_range,
 )
-from tallybayes.matrix.inputs.dense import Dense, Kernels, Matrix
-from tallybayes.matrix.kernels.double_double import Extended, plus, plus_square, product, tidied, times
-from tallybayes.matrix.kernels.parallel import in_parts
+from tallybayes.matrix.inputs.dense import Dense, Matrix, ScanKernels
+from tallybayes.matrix.kernels.double_double import Extended, plus, plus_square, product, renormalised, times
+from tallybayes.matrix.kernels.parallel import count_in_threads
 
 # A table holds five sets of lanes for each class and eight columns: two for each sum, and a count of non-zero cells.
 _SUM, _SQUARES, _NONZERO, _PLANES = 0, 2 * LANES, 4 * LANES, 5
@@ -36,24 +36,24 @@ _UNTIDY_ROWS = 16
 _CELLS_WORTH_A_TRY = 1 << 19
 
 
-def power_sums(rows: Matrix, labels: Labels, reading: Reading, n_jobs: int | None) -> list[tuple[Floats, bool]]:
+def power_sums(rows: Matrix, labels: Labels, transform: CellTransform, n_jobs: int | None) -> list[tuple[Floats, bool]]:
     """Each span's table, to be read with `powers_at`, and whether it met a missing cell."""
     classes, stride = len(labels.values), padded(rows.columns.count)
 
     def count(start: int, stop: int, codes: Codes, weights: Floats) -> tuple[Floats, bool]:
         table, turns = aligned_zeros(classes * stride * _PLANES), np.zeros(classes, np.int64)
-        if reading is NUMBERS and not len(weights) and isinstance(rows, Dense) and rows.size > _CELLS_WORTH_A_TRY:
+        if transform is NUMBERS and not len(weights) and isinstance(rows, Dense) and rows.size > _CELLS_WORTH_A_TRY:
             # A cell that needs care shows in the sums afterwards. The first rows mostly tell whether there is one.
             for top, end in pairwise((start, start + (stop - start) // 64, stop)):
-                rows.scan(_PLAIN_SUMMING, reading, top, end, codes[top - start :], weights, table, stride, turns)
+                rows.scan(_PLAIN_SUMMING, transform, top, end, codes[top - start :], weights, table, stride, turns)
                 if not table.max() < LARGEST:
                     break
             else:
                 return table, False
             table[:] = 0
-        return table, rows.scan(_SUMMING, reading, start, stop, codes, weights, table, stride, turns)
+        return table, rows.scan(_SUMMING, transform, start, stop, codes, weights, table, stride, turns)
 
-    return in_parts(count, rows, labels, classes * stride * _PLANES, n_jobs)
+    return count_in_threads(count, rows, labels, classes * stride * _PLANES, n_jobs)
 
 
 @inline
@@ -81,11 +81,17 @@ def _dense_summing(is_plain: bool) -> Callable[..., int]:
 
     @kernel
     def sum_powers(
-        block: DenseBlock, reading: Reading, codes: Codes, weights: Floats, table: Floats, stride: int, turns: Ints
+        block: DenseBlock,
+        transform: CellTransform,
+        codes: Codes,
+        weights: Floats,
+        table: Floats,
+        stride: int,
+        turns: Ints,
     ) -> int:
-        seen, ahead, tile = nothing_seen(), distance_ahead(block), scratch(TILE)
-        for left in range(0, block.columns, stripe_of(block)):
-            right = min(left + stripe_of(block), block.columns)
+        seen, ahead, tile = empty_range(), prefetch_distance(block), scratch(TILE)
+        for left in range(0, block.columns, stripe_width(block)):
+            right = min(left + stripe_width(block), block.columns)
             for row in range(block.rows):
                 weight = 1.0 if is_plain or not len(weights) else weights[index(block.first + row)]
                 place = index(codes[index(block.first + row)])
@@ -99,10 +105,10 @@ def _dense_summing(is_plain: bool) -> Callable[..., int]:
                     if is_plain:
                         total, squares = plus(total, (x, -0.0)), plus_square(squares, x)
                     else:
-                        seen, x = seeing(seen, x), taken(x, reading)
+                        seen, x = widened_range(seen, x), transformed(x, transform)
                         total, squares = _including(total, squares, x, weight)
                     if tidy:
-                        total, squares = tidied(total), tidied(squares)
+                        total, squares = renormalised(total), renormalised(squares)
                     nonzero = load(table, at + _NONZERO)
                     store(table, at + _SUM, total[0])
                     store(table, at + _SUM + LANES, total[1])
@@ -110,26 +116,26 @@ def _dense_summing(is_plain: bool) -> Callable[..., int]:
                     store(table, at + _SQUARES + LANES, squares[1])
                     store(table, at + _NONZERO, if_equal(x, 0.0, nonzero, nonzero + counted))
                     at += _PLANES * LANES
-        return findings(seen, reading)
+        return range_flags(seen, transform)
 
     return sum_powers
 
 
 @kernel
 def _sum_sparse(
-    block: SparseBlock, reading: Reading, codes: Codes, weights: Floats, table: Floats, stride: int, turns: Ints
+    block: SparseBlock, transform: CellTransform, codes: Codes, weights: Floats, table: Floats, stride: int, turns: Ints
 ) -> None:
     values, columns, bounds, first = block
     for row in range(len(bounds) - 1):
         weight, place = weights[first + row] if len(weights) else 1.0, np.int64(codes[first + row])
         for entry in range(bounds[row] - bounds[0], bounds[row + 1] - bounds[0]):
-            x, column = taken(np.float64(values[entry]), reading), np.int64(columns[entry])
+            x, column = transformed(np.float64(values[entry]), transform), np.int64(columns[entry])
             total, squares, nonzero = powers_at(table, place, column, stride)
             total, squares = _including(total, squares, x, weight)
             at = _position(place, column, stride)
-            table[at + _SUM], table[at + _SUM + LANES] = tidied(total)
-            table[at + _SQUARES], table[at + _SQUARES + LANES] = tidied(squares)
+            table[at + _SUM], table[at + _SUM + LANES] = renormalised(total)
+            table[at + _SQUARES], table[at + _SQUARES + LANES] = renormalised(squares)
             table[at + _NONZERO] = nonzero + (x != 0 and weight > 0)
 
 
-_SUMMING, _PLAIN_SUMMING = Kernels(_dense_summing(False), _sum_sparse), Kernels(_dense_summing(True))
+_SUMMING, _PLAIN_SUMMING = ScanKernels(_dense_summing(False), _sum_sparse), ScanKernels(_dense_summing(True))

@@ -28,17 +28,17 @@ from tallybayes.jit.simd import (
 from tallybayes.matrix.inputs.blocks import (
     STRIPE,
     TILE,
+    CellTransform,
     DenseBlock,
-    Reading,
     SparseBlock,
-    distance_ahead,
-    findings,
-    nothing_seen,
+    empty_range,
+    prefetch_distance,
+    range_flags,
     read_lanes,
-    seeing,
-    taken,
+    transformed,
+    widened_range,
 )
-from tallybayes.matrix.inputs.dense import Kernels
+from tallybayes.matrix.inputs.dense import ScanKernels
 
 ADD_TO_OUT = np.empty(0)
 """In place of the scores to start from: keep those that `out` already holds."""
@@ -49,7 +49,7 @@ _FEW_CLASSES = 4 * LANES
 
 
 class ScoreTable:
-    """Zeros for each column and class, padded so that lanes can be loaded from any column."""
+    """A float for each column and class, initially zero, padded so that a vector can be loaded from any column."""
 
     __slots__ = ("cells", "stride", "values")
 
@@ -72,16 +72,16 @@ def dense_scoring(add_term: Callable[[Lanes, float, Any, int], Lanes]) -> Callab
     """
     four, eight, twelve = (_dense_kernel(add_term, groups) for groups in (1, 2, 3))
 
-    def score(block: DenseBlock, reading: Reading, tables: Any, stride: int, start: Floats, out: Floats) -> int:
+    def score(block: DenseBlock, transform: CellTransform, tables: Any, stride: int, start: Floats, out: Floats) -> int:
         classes = out.shape[1]
         best = four if classes <= 4 else eight if classes <= 8 or 12 < classes <= 16 else twelve
-        return best(block, reading, tables, stride, start, out)
+        return best(block, transform, tables, stride, start, out)
 
     return score
 
 
 def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: int) -> Callable[..., int]:
-    """It keeps the sums of four rows by up to three groups of classes in registers, and they share each load."""
+    """Make a scoring kernel that holds the sums of four rows in registers, so that they share each load."""
 
     @inline
     def add_terms(totals: Any, tile: Floats, column: int, tables: Any, position: int) -> Any:
@@ -106,8 +106,10 @@ def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: i
         return a, b, c
 
     @kernel
-    def score_dense(block: DenseBlock, reading: Reading, tables: Any, stride: int, start: Floats, out: Floats) -> int:
-        seen, ahead, squares, tile = nothing_seen(), distance_ahead(block), scratch(TILE), scratch(_TILE)
+    def score_dense(
+        block: DenseBlock, transform: CellTransform, tables: Any, stride: int, start: Floats, out: Floats
+    ) -> int:
+        seen, ahead, squares, tile = empty_range(), prefetch_distance(block), scratch(TILE), scratch(_TILE)
         # Short tiles let reading and arithmetic overlap. Tall ones read a large table less often.
         classes, tile_rows = out.shape[1], 4 if out.shape[1] <= _FEW_CLASSES else _TILE_ROWS
         for left in range(0, block.columns, STRIPE):
@@ -117,24 +119,26 @@ def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: i
                 for row in range((height + 3) & -4):
                     for column in range(0, width, LANES):
                         x = read_lanes(block, top + min(row, height - 1), left + column, ahead, squares)
-                        seen = seeing(seen, x)
-                        store(tile, row * STRIPE + column, taken(x, reading))
+                        seen = widened_range(seen, x)
+                        store(tile, row * STRIPE + column, transformed(x, transform))
                 for place in range(0, classes, groups * HALF):
                     for first in range(0, height, 4):
                         a, b, c = four_rows(tile, first * STRIPE, width, tables, left * stride + place, stride)
                         for row in range(4):
                             if first + row < height:
                                 target = block.first + top + first + row
-                                _deliver(joined(a[row], b[row]), out, target, place, LANES, start, left == 0)
+                                _write_scores(joined(a[row], b[row]), out, target, place, LANES, start, left == 0)
                                 if groups > 2 and place + LANES < classes:
-                                    _deliver(joined(c[row], c[row]), out, target, place + LANES, HALF, start, left == 0)
-        return findings(seen, reading)
+                                    _write_scores(
+                                        joined(c[row], c[row]), out, target, place + LANES, HALF, start, left == 0
+                                    )
+        return range_flags(seen, transform)
 
     return score_dense
 
 
 @inline
-def _deliver(total: Lanes, out: Floats, row: int, place: int, most: int, start: Floats, is_first: bool) -> None:
+def _write_scores(total: Lanes, out: Floats, row: int, place: int, most: int, start: Floats, is_first: bool) -> None:
     at, count = row * out.shape[1] + place, min(out.shape[1] - place, most)
     before = load_some(start, place, count) if is_first and len(start) else load_some(out, at, count)
     store_some(out, at, count, before + total)
@@ -146,7 +150,9 @@ def _add_product(total: Lanes, x: float, table: Floats, position: int) -> Lanes:
 
 
 @kernel
-def _score_sparse(block: SparseBlock, reading: Reading, table: Floats, stride: int, start: Floats, out: Floats) -> None:
+def _score_sparse(
+    block: SparseBlock, transform: CellTransform, table: Floats, stride: int, start: Floats, out: Floats
+) -> None:
     values, columns, bounds, first = block
     classes, last = out.shape[1], len(columns) - 1
     for row in range(len(bounds) - 1):
@@ -156,10 +162,10 @@ def _score_sparse(block: SparseBlock, reading: Reading, table: Floats, stride: i
             for entry in range(low, high):
                 if stride > 2:  # Fetch for an entry of the next row, unless the table is small enough to be at hand.
                     prefetch(table, columns[index(min(entry + high - low, last))] * stride + place)
-                x = taken(np.float64(values[index(entry)]), reading)
+                x = transformed(np.float64(values[index(entry)]), transform)
                 total = fma(x, load(table, columns[index(entry)] * stride + place), total)
-            _deliver(total, out, first + row, place, LANES, start, True)
+            _write_scores(total, out, first + row, place, LANES, start, True)
 
 
-PRODUCTS = Kernels(dense_scoring(_add_product), _score_sparse)
+PRODUCTS = ScanKernels(dense_scoring(_add_product), _score_sparse)
 """Each cell times its column of a table. They take `table.cells`, `table.stride`, `start` and `out`."""

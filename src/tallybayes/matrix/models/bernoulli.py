@@ -8,10 +8,10 @@ from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import bernoulli_absent, bernoulli_present
 from tallybayes.core.settings import check_number
 from tallybayes.core.types import Alpha, ClassPrior
-from tallybayes.matrix.inputs.blocks import PRESENCE, VALUE, Reading
+from tallybayes.matrix.inputs.blocks import PRESENCE, VALUE, CellTransform
 from tallybayes.matrix.models.attributes import derived
-from tallybayes.matrix.models.counting import EVERY, CountModel, Smoothed
-from tallybayes.matrix.scorers.linear import Terms
+from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
+from tallybayes.matrix.scorers.linear import LinearTerms
 
 
 class BernoulliModel(CountModel):
@@ -45,20 +45,24 @@ class BernoulliModel(CountModel):
             return _chances(self._smoothed(self._fitted()), EVERY)[0]
 
     @staticmethod
-    def _terms(counts: Smoothed, columns: Any) -> Terms:
+    def _terms(counts: SmoothedCounts, columns: Any) -> LinearTerms:
         present, absent = _chances(counts, columns)
-        return Terms(present - (absent if absent.min() > -np.inf else np.nan_to_num(absent, neginf=0)), absent)
+        return LinearTerms(present - (absent if absent.min() > -np.inf else np.nan_to_num(absent, neginf=0)), absent)
 
     @staticmethod
-    def _zeros(counts: Smoothed) -> Floats | None:
+    def _zeros(counts: SmoothedCounts) -> Floats | None:
         tally, alpha = counts.tally, counts.alpha
         if tally.missing is not None or not isinstance(alpha, float):
             return None
         # Columns with the same count have the same term, and there are few different counts.
         return tally.summed(lambda place, sums: bernoulli_absent(sums, counts.weight[place], alpha), alpha)
 
-    def _reading(self) -> Reading:
-        return Reading(VALUE, 0.0, 1.0) if self.binarize is None else Reading(PRESENCE, threshold=float(self.binarize))
+    def _reading(self) -> CellTransform:
+        return (
+            CellTransform(VALUE, 0.0, 1.0)
+            if self.binarize is None
+            else CellTransform(PRESENCE, threshold=float(self.binarize))
+        )
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -66,7 +70,7 @@ class BernoulliModel(CountModel):
             check_number("binarize", self.binarize)
 
 
-def _chances(counts: Smoothed, columns: Any) -> tuple[Floats, Floats]:
+def _chances(counts: SmoothedCounts, columns: Any) -> tuple[Floats, Floats]:
     """The log chances of presence and of absence."""
     sums, alpha = counts.tally.sums[:, columns], counts.alpha_of(columns)
     rows = counts.tally.observed(counts.weight, columns)

@@ -10,9 +10,9 @@ from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
 from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.models.attributes import derived
-from tallybayes.matrix.models.counting import EVERY, CountModel, Smoothed
-from tallybayes.matrix.scorers.linear import Terms
-from tallybayes.matrix.tallies.sums import Sums
+from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
+from tallybayes.matrix.scorers.linear import LinearTerms
+from tallybayes.matrix.tallies.sums import ColumnSums
 
 _NEAR_ZERO = 1e-200  # Stands for an alpha of zero, which would make a column that only one class has weigh infinitely.
 
@@ -48,22 +48,22 @@ class ComplementModel(CountModel):
         return total
 
     @staticmethod
-    def _terms(counts: Smoothed, columns: Any) -> Terms:
+    def _terms(counts: SmoothedCounts, columns: Any) -> LinearTerms:
         weights = _weights(counts, columns)
-        return Terms(weights if counts.scale is None else weights / counts.scale)
+        return LinearTerms(weights if counts.scale is None else weights / counts.scale)
 
     def _alpha(self, columns: int) -> Any:
         alpha = super()._alpha(columns)
         return max(alpha, _NEAR_ZERO) if isinstance(alpha, float) else np.maximum(alpha, _NEAR_ZERO)
 
-    def _smoothed(self, state: FittedState[Sums]) -> Smoothed:
+    def _smoothed(self, state: FittedState[ColumnSums]) -> SmoothedCounts:
         counts = super()._smoothed(state)
         if not self.norm:
             return counts
         scale = _weights(counts, EVERY).sum(axis=1, keepdims=True)
         return counts._replace(scale=np.where(scale > 0, scale, 1.0))
 
-    def _first_scores(self, state: FittedState[Sums], log_prior: Floats) -> Floats:
+    def _first_scores(self, state: FittedState[ColumnSums], log_prior: Floats) -> Floats:
         return self._complement_start(state, log_prior)
 
     def _check_settings(self) -> None:
@@ -71,7 +71,7 @@ class ComplementModel(CountModel):
         check_flag("norm", self.norm)
 
 
-def _weights(counts: Smoothed, columns: Any) -> Floats:
+def _weights(counts: SmoothedCounts, columns: Any) -> Floats:
     sums, totals, alpha = counts.tally.sums[:, columns], counts.tally.totals[:, None], counts.alpha_of(columns)
     weights: Floats = complement(sums, sums.sum(axis=0), totals, totals.sum(), alpha, counts.total_alpha)
     return weights

@@ -14,21 +14,21 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.types import Alpha, ArrayLike, ClassPrior
 from tallybayes.jit.threads import lock_for
-from tallybayes.matrix.inputs.blocks import COUNTS, Reading
+from tallybayes.matrix.inputs.blocks import COUNTS, CellTransform
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import derived
 from tallybayes.matrix.models.base import MatrixModel
 from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
-from tallybayes.matrix.scorers.linear import Linear, Terms
-from tallybayes.matrix.tallies.sums import Sums
+from tallybayes.matrix.scorers.linear import LinearScorer, LinearTerms
+from tallybayes.matrix.tallies.sums import ColumnSums
 
 EVERY = slice(None)
 
 
-class Smoothed(NamedTuple):
-    """All that a model's terms are derived from."""
+class SmoothedCounts(NamedTuple):
+    """The counts and the smoothing from which a model's log likelihoods are derived."""
 
-    tally: Sums
+    tally: ColumnSums
     weight: Floats  # Of each class.
     alpha: Any
     total_alpha: float
@@ -73,7 +73,7 @@ class CountModel(MatrixModel):
         """The log weight of each column, as classes × columns."""
         return self.terms().slope
 
-    def terms(self, columns: slice | Sequence[int] | ArrayLike = EVERY) -> Terms:
+    def terms(self, columns: slice | Sequence[int] | ArrayLike = EVERY) -> LinearTerms:
         """What a cell in each of these columns adds to each class's log score.
 
         Parameters
@@ -83,7 +83,7 @@ class CountModel(MatrixModel):
 
         Returns
         -------
-        Terms
+        LinearTerms
             `slope` and `zero`, each classes × columns: a cell adds `zero + slope * value`. `zero` may be None.
 
         Examples
@@ -93,16 +93,16 @@ class CountModel(MatrixModel):
         [[-0.405], [-1.099]]
         """
         with lock_for(self):
-            terms: Terms = self._scorer().terms(columns)
+            terms: LinearTerms = self._scorer().terms(columns)
             return terms
 
     @staticmethod
     @abstractmethod
-    def _terms(counts: Smoothed, columns: Any) -> Terms:
+    def _terms(counts: SmoothedCounts, columns: Any) -> LinearTerms:
         """The terms of some columns, given as a slice or by their places."""
 
     @staticmethod
-    def _zeros(counts: Smoothed) -> Floats | None:
+    def _zeros(counts: SmoothedCounts) -> Floats | None:
         """The sum of every column's zero term, if it can be had without deriving them all."""
         return np.zeros(len(counts.weight))
 
@@ -111,35 +111,35 @@ class CountModel(MatrixModel):
         check_flag("fit_prior", self.fit_prior)
         check_alpha(self.alpha, self.force_alpha)
 
-    def _check_counts(self, counts: Counts[Sums]) -> None:
+    def _check_counts(self, counts: Counts[ColumnSums]) -> None:
         self._alpha(counts.tally.columns.count)
         warn_if_raised(self.alpha, self.force_alpha)
 
     def _alpha(self, columns: int) -> Any:
         return effective_alpha(self.alpha, self.force_alpha, columns)
 
-    def _class_log_prior(self, state: FittedState[Sums]) -> Floats:
+    def _class_log_prior(self, state: FittedState[ColumnSums]) -> Floats:
         return self._log_prior(state, self.fit_prior)
 
-    def _reading(self) -> Reading:
+    def _reading(self) -> CellTransform:
         return COUNTS
 
-    def _first_scores(self, state: FittedState[Sums], log_prior: Floats) -> Floats:
+    def _first_scores(self, state: FittedState[ColumnSums], log_prior: Floats) -> Floats:
         return log_prior
 
-    def _smoothed(self, state: FittedState[Sums]) -> Smoothed:
+    def _smoothed(self, state: FittedState[ColumnSums]) -> SmoothedCounts:
         tally = state.counts.tally
         alpha = self._alpha(tally.columns.count)
         total_alpha = alpha * tally.columns.count if isinstance(alpha, float) else float(alpha.sum())
-        return Smoothed(tally, state.counts.classes.weight, alpha, total_alpha)
+        return SmoothedCounts(tally, state.counts.classes.weight, alpha, total_alpha)
 
-    def _derive(self, state: FittedState[Sums]) -> Linear:
+    def _derive(self, state: FittedState[ColumnSums]) -> LinearScorer:
         counts, log_prior = self._smoothed(state), self._class_log_prior(state)
         # A share can also be too small for a float, and then its log is that of zero.
         may_rule_out = (counts.alpha if isinstance(counts.alpha, float) else counts.alpha.min()) < 1e-12
         model = type(self)  # Not `self`, or the model and its scorer would keep each other alive.
 
-        def terms(columns: Any) -> Terms:
+        def terms(columns: Any) -> LinearTerms:
             if not may_rule_out:
                 return model._terms(counts, columns)
             with np.errstate(divide="ignore"):
@@ -150,10 +150,10 @@ class CountModel(MatrixModel):
 
         start = self._first_scores(state, log_prior)
         width = counts.tally.columns.count
-        return Linear(terms, zeros, width, self._reading(), start, log_prior, may_rule_out, self.n_jobs)
+        return LinearScorer(terms, zeros, width, self._reading(), start, log_prior, may_rule_out, self.n_jobs)
 
-    def _tally(self, rows: Matrix, labels: Labels, like: Sums | None) -> Sums:
-        return Sums.of(rows, labels, self._reading(), self.n_jobs, narrow=like is not None)
+    def _tally(self, rows: Matrix, labels: Labels, like: ColumnSums | None) -> ColumnSums:
+        return ColumnSums.of(rows, labels, self._reading(), self.n_jobs, narrow=like is not None)
 
-    def _tally_from(self, record: Record, classes: Classes) -> Sums:
-        return Sums.from_record(record, len(classes))
+    def _tally_from(self, record: Record, classes: Classes) -> ColumnSums:
+        return ColumnSums.from_record(record, len(classes))

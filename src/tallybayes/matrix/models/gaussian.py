@@ -13,7 +13,7 @@ from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import derived
 from tallybayes.matrix.models.base import MatrixModel
-from tallybayes.matrix.scorers.normals import Normals, check_enough_rows, check_smoothing
+from tallybayes.matrix.scorers.normals import GaussianScorer, check_enough_rows, check_smoothing
 from tallybayes.matrix.tallies.moments import Moments
 
 
@@ -58,13 +58,13 @@ class GaussianModel(MatrixModel):
         """The prior of each class."""
         return self._prior(self._fitted())
 
-    def _normals(self) -> Normals:
-        normals: Normals = self._scorer()
+    def _normals(self) -> GaussianScorer:
+        normals: GaussianScorer = self._scorer()
         return normals
 
-    def _derive(self, state: FittedState[Moments]) -> Normals:
+    def _derive(self, state: FittedState[Moments]) -> GaussianScorer:
         self._check_counts(state.counts)
-        return Normals.of(state.counts.tally, self._log_prior(state), self.var_smoothing, self.ddof)
+        return GaussianScorer.of(state.counts.tally, self._log_prior(state), self.var_smoothing, self.ddof)
 
     def _tally(self, rows: Matrix, labels: Labels, like: Moments | None) -> Moments:
         return Moments.of(rows, labels, self.n_jobs)

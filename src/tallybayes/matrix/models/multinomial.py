@@ -13,9 +13,9 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.types import Alpha, ClassPrior, Rows, Targets, Weights
 from tallybayes.errors import InputError
-from tallybayes.matrix.models.counting import CountModel, Smoothed
-from tallybayes.matrix.scorers.linear import Terms
-from tallybayes.matrix.tallies.sums import Sums
+from tallybayes.matrix.models.counting import CountModel, SmoothedCounts
+from tallybayes.matrix.scorers.linear import LinearTerms
+from tallybayes.matrix.tallies.sums import ColumnSums
 
 
 class MultinomialModel(CountModel):
@@ -80,17 +80,17 @@ class MultinomialModel(CountModel):
             weighed = Classes.of(read_labels(classes, class_count))
         except InputError as error:
             raise InputError(str(error).replace("sample_weight", "class_count")) from None
-        tally = Sums.of(rows, labels)
+        tally = ColumnSums.of(rows, labels)
         if (tally.totals[weighed.weight == 0] > 0).any():
             raise InputError("A class whose class_count is zero cannot have a feature_count above zero.")
         return model._adopt(Counts(Classes.of_weights(labels.values, weighed.weight), tally))
 
     @staticmethod
-    def _terms(counts: Smoothed, columns: Any) -> Terms:
+    def _terms(counts: SmoothedCounts, columns: Any) -> LinearTerms:
         sums, totals = counts.tally.sums[:, columns], counts.tally.totals[:, None]
-        return Terms(multinomial(sums, totals, counts.alpha_of(columns), counts.total_alpha))
+        return LinearTerms(multinomial(sums, totals, counts.alpha_of(columns), counts.total_alpha))
 
-    def _class_log_prior(self, state: FittedState[Sums]) -> Floats:
+    def _class_log_prior(self, state: FittedState[ColumnSums]) -> Floats:
         tokens = state.counts.tally.totals if self.prior_from == "tokens" else None
         return self._log_prior(state, self.fit_prior, tokens)
 

@@ -9,8 +9,8 @@ from tallybayes.core.bayes.likelihoods import log_factorial, poisson, poisson_ra
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import derived
-from tallybayes.matrix.models.counting import EVERY, CountModel, Smoothed
-from tallybayes.matrix.scorers.linear import Terms
+from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
+from tallybayes.matrix.scorers.linear import LinearTerms
 
 
 class PoissonModel(CountModel):
@@ -24,11 +24,11 @@ class PoissonModel(CountModel):
         return rates(self._smoothed(self._fitted()))
 
     @staticmethod
-    def _terms(counts: Smoothed, columns: Any) -> Terms:
-        return Terms(*poisson(rates(counts, columns)))
+    def _terms(counts: SmoothedCounts, columns: Any) -> LinearTerms:
+        return LinearTerms(*poisson(rates(counts, columns)))
 
     @staticmethod
-    def _zeros(counts: Smoothed) -> Floats | None:
+    def _zeros(counts: SmoothedCounts) -> Floats | None:
         if counts.tally.missing is not None:
             return None
         totals, is_empty = counts.tally.totals, counts.weight == 0
@@ -41,7 +41,7 @@ class PoissonModel(CountModel):
         )
 
 
-def rates(counts: Smoothed, columns: Any = EVERY) -> Floats:
+def rates(counts: SmoothedCounts, columns: Any = EVERY) -> Floats:
     """Each class's rate. A class with no value in a column has that of all classes, and with none at all that is 1."""
     sums, alpha = counts.tally.sums[:, columns], counts.alpha_of(columns)
     rows = counts.tally.observed(counts.weight, columns)

@@ -14,10 +14,10 @@ from tallybayes.core.settings import check_number
 from tallybayes.errors import InputError, quoted
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.simd import Lanes, fma, if_equal, load_half
-from tallybayes.matrix.inputs.blocks import AS_IS, MISSING, NUMBERS, SQUARE, Reading
+from tallybayes.matrix.inputs.blocks import AS_IS, MISSING, NUMBERS, SQUARE, CellTransform
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Dense, Kernels, Matrix
-from tallybayes.matrix.inputs.sparse import Sparse
+from tallybayes.matrix.inputs.dense import Dense, Matrix, ScanKernels
+from tallybayes.matrix.inputs.sparse import SparseMatrix
 from tallybayes.matrix.kernels.scoring import ADD_TO_OUT, PRODUCTS, ScoreTable, dense_scoring
 from tallybayes.matrix.tallies.moments import Moments
 
@@ -26,7 +26,7 @@ _MOST_OF_OWN_VARIANCE = 0.01
 _LEAST_VARIANCE = 1e-300
 _FAR_FROM_ZERO = 1e4  # A log density at zero this far below the peak would cost four digits to take back.
 _DENSE_CELLS = 1 << 19
-_AS_IS, _SQUARES = Reading(AS_IS), Reading(SQUARE)
+_AS_IS, _SQUARES = CellTransform(AS_IS), CellTransform(SQUARE)
 
 
 def check_smoothing(var_smoothing: Any, ddof: Any) -> None:
@@ -48,7 +48,7 @@ def check_enough_rows(classes: Classes, ddof: float) -> None:
 
 
 @dataclass
-class Normals:
+class GaussianScorer:
     """Means and floored variances, as classes × columns. A column that is not `informative` is left out of scores.
 
     A class with too few values in a column has that column's mean or variance over all classes.
@@ -61,7 +61,9 @@ class Normals:
     log_prior: Floats
 
     @classmethod
-    def of(cls, moments: Moments, log_prior: Floats, var_smoothing: float | str = "auto", ddof: float = 0) -> "Normals":
+    def of(
+        cls, moments: Moments, log_prior: Floats, var_smoothing: float | str = "auto", ddof: float = 0
+    ) -> "GaussianScorer":
         by_class, pooled = moments.summaries()
         is_auto = isinstance(var_smoothing, str)
         share = AUTO_SMOOTHING if is_auto else float(var_smoothing)
@@ -76,10 +78,10 @@ class Normals:
 
     def job(self, rows: Matrix) -> Job:
         def fill(start: int, stop: int, out: Floats) -> None:
-            if isinstance(rows, Sparse):
+            if isinstance(rows, SparseMatrix):
                 self._fill_sparse(rows, start, stop, out)
             else:
-                self._bells.fill(rows, start, stop, out)
+                self._densities.fill(rows, start, stop, out)
 
         return Job(rows.rows, rows.size * (0.5 + len(self.mean) / 8), fill, self.log_prior)
 
@@ -89,11 +91,11 @@ class Normals:
         return peak * self.informative, curve * self.informative
 
     @cached_property
-    def _bells(self) -> "_Bells":
-        return _Bells(self.mean, *self._shape, self.log_prior)
+    def _densities(self) -> "_LogDensities":
+        return _LogDensities(self.mean, *self._shape, self.log_prior)
 
     @cached_property
-    def _about_zero(self) -> tuple[Floats, ScoreTable, ScoreTable, ScoreTable, Ints, "_Bells"]:
+    def _about_zero(self) -> tuple[Floats, ScoreTable, ScoreTable, ScoreTable, Ints, "_LogDensities"]:
         """The log density as a polynomial, so that absent cells cost nothing; but not in columns far from zero."""
         peak, curve = self._shape
         with np.errstate(over="ignore"):
@@ -101,11 +103,11 @@ class Normals:
         far, near = np.flatnonzero(is_far), np.where(is_far, 0.0, curve)
         zero = peak * ~is_far + near * self.mean * self.mean
         tables = ScoreTable.of(-2 * near * self.mean), ScoreTable.of(near), ScoreTable.of(-zero)
-        bells = _Bells(self.mean[:, far], peak[:, far], curve[:, far], np.zeros(len(peak)))
-        return self.log_prior + zero.sum(axis=1), *tables, far, bells
+        densities = _LogDensities(self.mean[:, far], peak[:, far], curve[:, far], np.zeros(len(peak)))
+        return self.log_prior + zero.sum(axis=1), *tables, far, densities
 
-    def _fill_sparse(self, rows: Sparse, start: int, stop: int, out: Floats) -> None:
-        at_zero, slopes, curves, unzero, far, bells = self._about_zero
+    def _fill_sparse(self, rows: SparseMatrix, start: int, stop: int, out: Floats) -> None:
+        at_zero, slopes, curves, unzero, far, densities = self._about_zero
         if rows.scan(PRODUCTS, NUMBERS, start, stop, slopes.cells, slopes.stride, at_zero, out):
             rows.scan(PRODUCTS, MISSING, start, stop, unzero.cells, unzero.stride, ADD_TO_OUT, out)
         rows.scan(PRODUCTS, _SQUARES, start, stop, curves.cells, curves.stride, ADD_TO_OUT, out)
@@ -114,11 +116,11 @@ class Normals:
             for top in range(start, stop, height):
                 part = Dense(rows.floats(top, min(top + height, stop), far), ColumnNames(len(far)), rows.owner)
                 scores = np.empty((len(part), out.shape[1]))
-                bells.fill(part, 0, len(part), scores)
+                densities.fill(part, 0, len(part), scores)
                 out[top - start :][: len(part)] += scores
 
 
-class _Bells:
+class _LogDensities:
     """Log densities, laid out for the dense kernels."""
 
     def __init__(self, mean: Floats, peak: Floats, curve: Floats, start: Floats) -> None:
@@ -136,17 +138,17 @@ class _Bells:
 
 
 @inline
-def _add_fall(total: Lanes, x: float, tables: Any, position: int) -> Lanes:
+def _add_exponent(total: Lanes, x: float, tables: Any, position: int) -> Lanes:
     gap = x - load_half(tables[0], position)
     return fma(gap * load_half(tables[1], position), gap, total)
 
 
 @inline
 def _add_density(total: Lanes, x: float, tables: Any, position: int) -> Lanes:
-    return total + if_equal(x, x, _add_fall(load_half(tables[2], position), x, tables, position), 0.0)
+    return total + if_equal(x, x, _add_exponent(load_half(tables[2], position), x, tables, position), 0.0)
 
 
-_COMPLETE, _INCOMPLETE = Kernels(dense_scoring(_add_fall)), Kernels(dense_scoring(_add_density))
+_COMPLETE, _INCOMPLETE = ScanKernels(dense_scoring(_add_exponent)), ScanKernels(dense_scoring(_add_density))
 
 
 @kernel

@@ -17,7 +17,7 @@ from tallybayes.jit.simd import padded
 from tallybayes.matrix.inputs.blocks import MISSING, NUMBERS
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.kernels.double_double import Extended, plus, tidied, times
+from tallybayes.matrix.kernels.double_double import Extended, plus, renormalised, times
 from tallybayes.matrix.kernels.parallel import check_table
 from tallybayes.matrix.kernels.power_sums import power_sums, powers_at
 
@@ -28,7 +28,7 @@ _VARIANCE_TOLERANCE, _CONSTANT_TOLERANCE = 1e-6, 1e-12
 _NEVER_LEARNT, _ROUNDED_AWAY = 1, 2
 
 
-class Summary(NamedTuple):
+class MomentSummary(NamedTuple):
     """Weight, mean and summed squared deviation, for each class and column or for each column. All 0 with no rows."""
 
     weight: Floats
@@ -38,7 +38,7 @@ class Summary(NamedTuple):
 
 @dataclass(slots=True)
 class Moments:
-    """A cell of nine numbers for each class and column. Missing values are in none of them."""
+    """The weight, sum and sum of squares of each class and column, in nine floats. Missing values are skipped."""
 
     columns: ColumnNames
     cells: Floats
@@ -50,7 +50,7 @@ class Moments:
         parts, stride = power_sums(rows, labels, NUMBERS, n_jobs), padded(shape[1])
         cells = np.zeros((*shape, _FIELDS))
         weights = np.empty(0) if labels.weights is None else labels.weights
-        _weigh(cells, count_codes(labels.codes, shape[0]), labels.codes, weights)
+        _set_weights(cells, count_codes(labels.codes, shape[0]), labels.codes, weights)
         if any(has_missing for _, has_missing in parts):
             for table, _ in power_sums(rows, labels, MISSING, n_jobs):
                 _collect(cells, table, stride, True)
@@ -64,7 +64,7 @@ class Moments:
         return cls(columns, np.zeros((classes, columns.count, _FIELDS)))
 
     @classmethod
-    def from_summary(cls, columns: ColumnNames, summary: Summary, rows: Ints) -> "Moments":
+    def from_summary(cls, columns: ColumnNames, summary: MomentSummary, rows: Ints) -> "Moments":
         """The moments of classes with these numbers of rows."""
         cells = np.zeros((*summary.mean.shape, _FIELDS))
         weight, mean, squares = np.array(np.broadcast_arrays(*summary), np.float64, order="C")
@@ -83,11 +83,11 @@ class Moments:
     def to_record(self) -> Record:
         return self.columns.to_record() | {"moments": self.cells}
 
-    def summaries(self) -> tuple[Summary, Summary]:
+    def summaries(self) -> tuple[MomentSummary, MomentSummary]:
         """The summary of each class, and that of all the classes together."""
         by_class, pooled = np.empty((3, *self.cells.shape[:2])), np.zeros((3, self.columns.count))
         _summarise(self.cells, by_class, pooled)
-        return Summary(by_class[0], by_class[1], by_class[2]), Summary(pooled[0], pooled[1], pooled[2])
+        return MomentSummary(by_class[0], by_class[1], by_class[2]), MomentSummary(pooled[0], pooled[1], pooled[2])
 
     def with_classes(self, source: Ints) -> "Moments":
         return Moments(self.columns, rows_of_classes(self.cells, source))
@@ -100,7 +100,7 @@ class Moments:
         self.columns.check_same(other.columns)
         rest = self.cells[where]
         _add(rest, other.cells, np.arange(len(where)), -1.0)
-        fault, place, column = _settle(rest, other.cells, left.rows[where])
+        fault, place, column = _clear_rounding(rest, other.cells, left.rows[where])
         if fault:
             cell = f"column {self.columns.spelt(column)} of class {quoted(left.values[where[place]])}"
             if fault == _NEVER_LEARNT:
@@ -119,21 +119,21 @@ def _get(cell: Floats, field: int) -> Extended:
 
 @inline
 def _increase(cell: Floats, field: int, amount: Extended, sign: float) -> None:
-    cell[field], cell[field + 1] = tidied(plus(_get(cell, field), (sign * amount[0], sign * amount[1])))
+    cell[field], cell[field + 1] = renormalised(plus(_get(cell, field), (sign * amount[0], sign * amount[1])))
 
 
 @inline
 def _centre(cell: Floats) -> tuple[float, float]:
     """The mean and the summed squared deviation of a cell that has weight."""
     rough = cell[_SUM] / cell[_WEIGHT]
-    excess = tidied(plus(_get(cell, _SUM), times(_get(cell, _WEIGHT), -rough)))[0]
-    about_rough = tidied(plus(_get(cell, _SQUARES), times(_get(cell, _SUM), -rough)))[0]
+    excess = renormalised(plus(_get(cell, _SUM), times(_get(cell, _WEIGHT), -rough)))[0]
+    about_rough = renormalised(plus(_get(cell, _SQUARES), times(_get(cell, _SUM), -rough)))[0]
     mean = rough + excess / cell[_WEIGHT]
     return mean, about_rough - mean * excess
 
 
 @kernel
-def _weigh(cells: Floats, rows: Ints, codes: Codes, weights: Floats) -> None:
+def _set_weights(cells: Floats, rows: Ints, codes: Codes, weights: Floats) -> None:
     """Give each cell its class's weight and rows. With no `weights`, each row weighs one."""
     for row in range(len(weights)):
         first = cells[codes[row], 0]
@@ -192,7 +192,7 @@ def _add(cells: Floats, others: Floats, where: Ints, sign: float) -> None:
 
 
 @kernel
-def _settle(cells: Floats, gone: Floats, class_rows: Ints) -> tuple[int, int, int]:
+def _clear_rounding(cells: Floats, gone: Floats, class_rows: Ints) -> tuple[int, int, int]:
     """Clear the rounding from cells that a subtraction has emptied. Returns the first fault and its cell, if any."""
     for place in range(cells.shape[0]):
         for column in range(cells.shape[1]):

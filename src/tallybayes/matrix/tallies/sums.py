@@ -21,20 +21,20 @@ from tallybayes.matrix.inputs.blocks import (
     MISSING,
     PRESENCE,
     TILE,
+    CellTransform,
     DenseBlock,
-    Reading,
     SparseBlock,
-    distance_ahead,
-    findings,
-    nothing_seen,
+    empty_range,
+    prefetch_distance,
+    range_flags,
     read_lanes,
-    seeing,
-    stripe_of,
-    taken,
+    stripe_width,
+    transformed,
+    widened_range,
 )
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Kernels, Matrix
-from tallybayes.matrix.kernels.parallel import in_parts
+from tallybayes.matrix.inputs.dense import Matrix, ScanKernels
+from tallybayes.matrix.kernels.parallel import count_in_threads
 
 _SLACK = 1e-12  # How far below zero rounding may leave a sum, as a share of the most that its class has held.
 _RESIDUE = 2.0**-46  # What is left of a sum after forgetting is rounding if it is a smaller share than this.
@@ -43,8 +43,8 @@ _CACHED_CELLS = 1 << 19
 
 
 @dataclass(slots=True)
-class Sums:
-    """Sums as classes × columns, and beside them the weight of the rows in which a cell was missing, if any was."""
+class ColumnSums:
+    """Each column's weighted sum in each class, and the weight of the rows in which it was missing."""
 
     columns: ColumnNames
     sums: Floats
@@ -53,28 +53,33 @@ class Sums:
     missing: Floats | None = None
     threshold: float | None = None  # Given one, the sums count the cells above it.
     used: Ints | None = None  # A small batch holds these columns alone. It can only be added or subtracted.
-    _spectra: dict[int, Counter[float]] = field(default_factory=dict)  # How many of a class's columns have each sum.
+    _histograms: dict[int, Counter[float]] = field(default_factory=dict)  # How many of a class's columns have each sum.
     _summed: tuple[Any, Floats] | None = None  # The last answer of `summed`, with NaN for the classes changed since.
 
     @classmethod
     def of(
-        cls, rows: Matrix, labels: Labels, reading: Reading = COUNTS, n_jobs: int | None = None, narrow: bool = False
-    ) -> "Sums":
-        used, narrowed = rows.narrowed(reading) if narrow else (None, rows)
-        sums, has_missing = _sum(narrowed, labels, reading, n_jobs)
+        cls,
+        rows: Matrix,
+        labels: Labels,
+        transform: CellTransform = COUNTS,
+        n_jobs: int | None = None,
+        narrow: bool = False,
+    ) -> "ColumnSums":
+        used, narrowed = rows.narrowed(transform) if narrow else (None, rows)
+        sums, has_missing = _sum(narrowed, labels, transform, n_jobs)
         missing = _sum(narrowed, labels, MISSING, n_jobs)[0] if has_missing else None
-        threshold = reading.threshold if reading.take == PRESENCE else None
+        threshold = transform.threshold if transform.take == PRESENCE else None
         tally = cls.holding(rows.columns, sums, threshold)
         tally.missing, tally.used = missing, used
         return tally
 
     @classmethod
-    def holding(cls, columns: ColumnNames, sums: Floats, threshold: float | None = None) -> "Sums":
+    def holding(cls, columns: ColumnNames, sums: Floats, threshold: float | None = None) -> "ColumnSums":
         totals = np.add.reduce(sums, 1)
         return cls(columns, sums, totals, totals.copy(), threshold=threshold)
 
     @classmethod
-    def from_record(cls, record: Record, classes: int) -> "Sums":
+    def from_record(cls, record: Record, classes: int) -> "ColumnSums":
         columns = ColumnNames.from_record(record)
         shape = classes, columns.count
         sums = stored(record, "sums", np.float64, *shape, least=0)
@@ -104,19 +109,19 @@ class Sums:
             self._summed = key, np.full(len(self.sums), np.nan)
         answer = self._summed[1]
         for place in np.isnan(answer).nonzero()[0].tolist():
-            if place not in self._spectra:
+            if place not in self._histograms:
                 sums, columns = np.unique(self.sums[place], return_counts=True)
-                self._spectra[place] = Counter(dict(zip(sums.tolist(), columns.tolist(), strict=True)))
-            spectrum = self._spectra[place]
-            answer[place] = term(place, np.fromiter(spectrum, float)) @ np.fromiter(spectrum.values(), float)
+                self._histograms[place] = Counter(dict(zip(sums.tolist(), columns.tolist(), strict=True)))
+            histogram = self._histograms[place]
+            answer[place] = term(place, np.fromiter(histogram, float)) @ np.fromiter(histogram.values(), float)
         return answer.copy()
 
-    def with_classes(self, source: Ints) -> "Sums":
+    def with_classes(self, source: Ints) -> "ColumnSums":
         sums, totals, peaks = (rows_of_classes(table, source) for table in (self.sums, self.totals, self.peaks))
         missing = None if self.missing is None else rows_of_classes(self.missing, source)
-        return replace(self, sums=sums, totals=totals, peaks=peaks, missing=missing, _spectra={}, _summed=None)
+        return replace(self, sums=sums, totals=totals, peaks=peaks, missing=missing, _histograms={}, _summed=None)
 
-    def add(self, other: "Sums", where: Ints) -> None:
+    def add(self, other: "ColumnSums", where: Ints) -> None:
         cells = self._cells_of(other, where)
         if other.missing is not None:
             self.missing = np.zeros(self.sums.shape) if self.missing is None else self.missing
@@ -128,28 +133,30 @@ class Sums:
             self._write(cells, self.sums[cells] + other.sums, where)
         _add_totals(self.totals, self.peaks, other.totals, where)
 
-    def subtract(self, other: "Sums", where: Ints, left: Classes) -> None:
+    def subtract(self, other: "ColumnSums", where: Ints, left: Classes) -> None:
         cells = self._cells_of(other, where)
         before, emptied = self.sums[cells], where[left.rows[where] == 0]
         slack = _SLACK * self.peaks[where]
-        sums = self._less(before, other.sums, slack, other, where, left)
+        sums = self._difference(before, other.sums, slack, other, where, left)
         totals = np.maximum(self.totals[where] - before.sum(axis=1), 0) + sums.sum(axis=1)
         totals = sums.sum(axis=1) if other.used is None else totals
         self._check_left(before, other.sums, totals, where, left)
         missing = None if self.missing is None else self.missing[cells]
         if other.missing is not None:
             learnt = np.zeros(sums.shape) if missing is None else missing
-            missing = self._less(learnt, other.missing, 1e-9 * (left.weight[where] + learnt.max()), other, where, left)
+            missing = self._difference(
+                learnt, other.missing, 1e-9 * (left.weight[where] + learnt.max()), other, where, left
+            )
         self._write(cells, sums, where)
         self.totals[where] = totals
         for place in emptied.tolist():
-            self._spectra.pop(place, None)
+            self._histograms.pop(place, None)
         self.sums[emptied] = self.totals[emptied] = self.peaks[emptied] = 0
         if self.missing is not None:
             self.missing[cells] = missing
             self.missing[emptied] = 0
 
-    def _cells_of(self, other: "Sums", where: Ints) -> Any:
+    def _cells_of(self, other: "ColumnSums", where: Ints) -> Any:
         self.columns.check_same(other.columns)
         if other.threshold != self.threshold:
             raise InputError(f"Counts made with binarize={other.threshold} and {self.threshold} cannot be combined.")
@@ -159,17 +166,20 @@ class Sums:
         if self._summed is not None:
             self._summed[1][where] = np.nan
             for at, place in enumerate(where.tolist()):
-                spectrum = self._spectra.pop(place, None)
-                if spectrum is not None and isinstance(cells, tuple):
-                    spectrum.update(sums[at].tolist())
+                histogram = self._histograms.pop(place, None)
+                if histogram is not None and isinstance(cells, tuple):
+                    histogram.update(sums[at].tolist())
                     for old in self.sums[place, cells[1]].tolist():
-                        spectrum[old] -= 1
-                        if not spectrum[old]:
-                            del spectrum[old]
-                    self._spectra[place] = spectrum
+                        histogram[old] -= 1
+                        if not histogram[old]:
+                            del histogram[old]
+                    self._histograms[place] = histogram
         self.sums[cells] = sums
 
-    def _less(self, learnt: Floats, gone: Floats, slack: Floats, other: "Sums", where: Ints, left: Classes) -> Floats:
+    def _difference(
+        self, learnt: Floats, gone: Floats, slack: Floats, other: "ColumnSums", where: Ints, left: Classes
+    ) -> Floats:
+        """`learnt - gone`, with rounding residue made zero. Raises `ForgetError` if a sum would be negative."""
         rest = learnt - gone
         for place, column in np.argwhere(rest < -slack[:, None])[:1]:
             name = self.columns.spelt(column if other.used is None else other.used[column])
@@ -195,14 +205,14 @@ class Sums:
                 )
 
 
-def _sum(rows: Matrix, labels: Labels, reading: Reading, n_jobs: int | None) -> tuple[Floats, bool]:
+def _sum(rows: Matrix, labels: Labels, transform: CellTransform, n_jobs: int | None) -> tuple[Floats, bool]:
     classes, stride = len(labels.values), padded(rows.columns.count)
 
     def count(start: int, stop: int, codes: Codes, weights: Floats) -> tuple[Floats, bool]:
         table = aligned_zeros(classes * stride)
-        return table, rows.scan(_SUMMING, reading, start, stop, codes, weights, table, stride)
+        return table, rows.scan(_SUMMING, transform, start, stop, codes, weights, table, stride)
 
-    (table, has_missing), *others = in_parts(count, rows, labels, classes * stride, n_jobs)
+    (table, has_missing), *others = count_in_threads(count, rows, labels, classes * stride, n_jobs)
     for part, missing in others:
         table += part
         has_missing |= missing
@@ -217,23 +227,25 @@ def _add_totals(totals: Floats, peaks: Floats, more: Floats, where: Ints) -> Non
 
 
 @kernel
-def _sum_dense(block: DenseBlock, reading: Reading, codes: Codes, weights: Floats, table: Floats, stride: int) -> int:
-    seen, ahead, tile = nothing_seen(), distance_ahead(block), scratch(TILE)
-    for left in range(0, block.columns, stripe_of(block)):
-        right = min(left + stripe_of(block), block.columns)
+def _sum_dense(
+    block: DenseBlock, transform: CellTransform, codes: Codes, weights: Floats, table: Floats, stride: int
+) -> int:
+    seen, ahead, tile = empty_range(), prefetch_distance(block), scratch(TILE)
+    for left in range(0, block.columns, stripe_width(block)):
+        right = min(left + stripe_width(block), block.columns)
         for row in range(block.rows):
             weight = weights[index(block.first + row)] if len(weights) else 1.0
             start = codes[index(block.first + row)] * stride
             for column in range(left, right, LANES):
                 x = read_lanes(block, row, column, ahead, tile)
-                seen = seeing(seen, x)
-                store(table, start + column, fma(taken(x, reading), weight, load(table, start + column)))
-    return findings(seen, reading)
+                seen = widened_range(seen, x)
+                store(table, start + column, fma(transformed(x, transform), weight, load(table, start + column)))
+    return range_flags(seen, transform)
 
 
 @kernel
 def _sum_sparse(
-    block: SparseBlock, reading: Reading, codes: Codes, weights: Floats, table: Floats, stride: int
+    block: SparseBlock, transform: CellTransform, codes: Codes, weights: Floats, table: Floats, stride: int
 ) -> None:
     values, columns, bounds, first = block
     for row in range(len(bounds) - 1):
@@ -244,7 +256,9 @@ def _sum_sparse(
         for entry in range(low, high):
             if len(table) > _CACHED_CELLS:
                 prefetch(table, next_start + columns[index(min(entry + high - low, len(columns) - 1))])
-            table[index(start + columns[index(entry)])] += weight * taken(np.float64(values[index(entry)]), reading)
+            table[index(start + columns[index(entry)])] += weight * transformed(
+                np.float64(values[index(entry)]), transform
+            )
 
 
-_SUMMING = Kernels(_sum_dense, _sum_sparse)
+_SUMMING = ScanKernels(_sum_dense, _sum_sparse)

@@ -24,7 +24,7 @@ class FeatureKey(NamedTuple):
 
 
 class Feature(ABC):
-    """`counts` is classes × cells, and may have spare cells at its end."""
+    """The counts of one column, as classes × cells. A cell is a bin or a category; spare ones may follow."""
 
     counts: Floats
 
@@ -46,7 +46,7 @@ class Feature(ABC):
 
     @abstractmethod
     def aligned(self, other: Self, grow: bool) -> tuple[Array, Floats]:
-        """Distinct cells of this tally, and the other's counts in them."""
+        """For adding or subtracting another tally: the cells here that match its own, and its counts in them."""
 
     @abstractmethod
     def to_record(self) -> Record: ...

@@ -1,4 +1,4 @@
-"""A block of rows as the model sees it: each column read once, as its kind."""
+"""A block of rows, with each column converted once to the numbers or cells that its kind needs."""
 
 from typing import Any
 
@@ -16,6 +16,8 @@ PERIODS = {86_400.0: "time of day", 604_800.0: "day of the week", 31_556_952.0: 
 
 
 class BlockValues:
+    """Converts the columns of a block of rows on first use, and keeps the results."""
+
     def __init__(self, block: Frame, kinds: dict[Any, str]) -> None:
         self.block, self.kinds = block, kinds
         self._numbers: dict[Any, Floats] = {}

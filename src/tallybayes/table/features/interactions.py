@@ -21,7 +21,10 @@ _PSEUDO_ROWS_OF_A_PAIR, _PSEUDO_ROWS_OF_THREE = 2.0, 1.0
 
 @dataclass(frozen=True)
 class Interactions:
-    """Which groups are counted. Their counts are one array of classes × cells."""
+    """The pairs and triples of columns that are counted together, in one array of classes × cells.
+
+    A band is one column with its bins or categories merged into a few levels, and a group is three bands.
+    """
 
     features: Ints  # The place of each band's feature.
     levels: Bytes  # Bands × cells: the level of each cell of that feature. The last stands for all later cells.
@@ -73,7 +76,7 @@ class Interactions:
         return [band for band in self.members[group].tolist() if band]
 
     def banded(self, cells: Codes) -> Bytes:
-        """From features × rows to bands × rows."""
+        """Each row's level in each band, as bands × rows, given its cell in each feature."""
         levels = np.empty((len(self.features), cells.shape[1]), np.uint8)
         _band(cells, self.features, self.levels, levels)
         return levels

@@ -11,7 +11,7 @@ from tallybayes.arrays import Array, Floats
 from tallybayes.core.bayes import likelihoods
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import Dense
-from tallybayes.matrix.scorers.normals import Normals
+from tallybayes.matrix.scorers.normals import GaussianScorer
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features.base import FIRST, Feature, FeatureKey
 from tallybayes.table.features.bins import Points
@@ -36,7 +36,7 @@ def naive_scorer(
         parts.append(Lookups(tally, categories, dict(weigh)))
     if normal := [name for name in tally.numeric if tally.kinds[name] in ("number", "date")]:
         moments = _moments(tally, normal)
-        normals = Normals.of(moments, np.zeros(len(log_prior)), var_smoothing, ddof)
+        normals = GaussianScorer.of(moments, np.zeros(len(log_prior)), var_smoothing, ddof)
         parts.append(GaussianColumns(tally.kinds, normal, moments.columns, normals))
     for name, kind in tally.kinds.items():
         if kind == "poisson":
@@ -75,7 +75,7 @@ class GaussianColumns(ColumnScorer):
     kinds: dict[Any, str]
     names: list[Any]
     columns: ColumnNames
-    normals: Normals
+    normals: GaussianScorer
 
     @property
     def nanoseconds(self) -> float:

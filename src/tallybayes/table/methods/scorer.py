@@ -20,7 +20,7 @@ class ColumnTerm(NamedTuple):
 
 
 class ColumnScorer(ABC):
-    """One sort of evidence."""
+    """The part of a table's score that comes from some of its columns."""
 
     @property
     @abstractmethod
@@ -31,7 +31,7 @@ class ColumnScorer(ABC):
     def terms(self, frame: Frame) -> Iterator[ColumnTerm]: ...
 
     def adder(self, frame: Frame) -> Adder:
-        """Called under the model's lock. The result is not, so it reads nothing that learning could change."""
+        """A function that adds this part's scores. Make it under the model's lock; running it needs none."""
 
         def add(rows: slice, block: Frame, out: Floats) -> None:
             for term in self.terms(block):
@@ -42,6 +42,8 @@ class ColumnScorer(ABC):
 
 @dataclass
 class TableScorer:
+    """Scores a row as `start` plus the terms of all its parts."""
+
     log_prior: Floats
     start: Floats
     parts: list[ColumnScorer]

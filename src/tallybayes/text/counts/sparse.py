@@ -62,7 +62,7 @@ class Change(NamedTuple):
         return tuple(cls(counts.ids, np.arange(1, len(counts.ids) + 1), *counts[1:], sign))
 
 
-class Profile(NamedTuple):
+class CountHistogram(NamedTuple):
     """How many features each class has with each count above zero.
 
     A Bernoulli model sums over every word that a document lacks. With this, that sum need not visit the vocabulary.
@@ -73,23 +73,23 @@ class Profile(NamedTuple):
     features: Ints
 
     @classmethod
-    def of(cls, counts: SparseCounts) -> "Profile":
+    def of(cls, counts: SparseCounts) -> "CountHistogram":
         return cls(counts.codes, counts.units, np.ones(len(counts.codes), np.int64))._summed()
 
-    def changed(self, before: SparseCounts, change: SparseCounts, sign: int) -> "Profile":
+    def changed(self, before: SparseCounts, change: SparseCounts, sign: int) -> "CountHistogram":
         """The profile once `change` is added to, or subtracted from, the same features' counts `before`."""
         old = before.units_at(change.rows(), change.codes)
-        return Profile(
+        return CountHistogram(
             np.concatenate([self.codes, change.codes, change.codes]),
             np.concatenate([self.units, old, old + sign * change.units]),
             np.concatenate([self.features, np.repeat([-1, 1], len(old))]),
         )._summed()
 
-    def _summed(self) -> "Profile":
+    def _summed(self) -> "CountHistogram":
         order = np.lexsort((self.units, self.codes))
         codes, units = self.codes[order], self.units[order]
         is_first: Bools = np.ones(len(order), bool)
         is_first[1:] = (codes[1:] != codes[:-1]) | (units[1:] != units[:-1])
         features = np.bincount(np.cumsum(is_first) - 1, self.features[order]).astype(np.int64)
         kept = (features > 0) & (units[is_first] > 0)
-        return Profile(codes[is_first][kept], units[is_first][kept], features[kept])
+        return CountHistogram(codes[is_first][kept], units[is_first][kept], features[kept])

@@ -15,7 +15,7 @@ from tallybayes.jit.memory import check_room
 from tallybayes.jit.threads import spread, thread_count
 from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
-from tallybayes.text.counts.sparse import Change, Profile, SparseCounts
+from tallybayes.text.counts.sparse import Change, CountHistogram, SparseCounts
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, blocks, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -40,6 +40,8 @@ class Follower(Protocol):
 
 
 class TextTally:
+    """A vocabulary, and the count of each of its features in each class, as the linked lists of `kernels`."""
+
     follower: Follower | None = None  # A copy of the tally has none.
 
     def __init__(self, features: FeatureOptions, classes: int) -> None:
@@ -52,7 +54,7 @@ class TextTally:
         self.used = np.array([0, len(listed), 0])
         # Each class's units. Scaled features keep those of tokens and of sequences apart; others use the first column.
         self.totals = np.zeros((classes, 2), np.int64)
-        self._profile: Profile | None = None
+        self._profile: CountHistogram | None = None
 
     @classmethod
     def of(cls, documents: Documents, labels: Labels, features: FeatureOptions, n_jobs: int | None) -> "TextTally":
@@ -140,10 +142,10 @@ class TextTally:
         size = kernels.gather(self.heads, self.cells, ids, ends, codes, units)
         return SparseCounts(ids, ends, codes[:size], units[:size])
 
-    def profile(self) -> Profile:
-        """Made when it is first asked for, and from then on kept up to date."""
+    def profile(self) -> CountHistogram:
+        """The histogram of each class's counts. It is built on first use, and then kept up to date."""
         if self._profile is None:
-            self._profile = Profile.of(self.gather())
+            self._profile = CountHistogram.of(self.gather())
         return self._profile
 
     def names(self, ids: Codes) -> list[str]:
@@ -267,7 +269,7 @@ class TextTally:
         return refused
 
     def _tell_follower(self, change: Fields) -> None:
-        """One that runs out of memory is dropped, so that the counts still change as a whole."""
+        """Pass a change to the follower. If that runs out of memory it is dropped, and the change stands."""
         follower, self.follower = self.follower, None
         with suppress(MemoryError, InputError):
             if follower is not None:

@@ -41,7 +41,7 @@ def tuning(
     ends = np.append(0, np.cumsum(columns >= 0))[block.ends]
     scales = np.maximum(block.lengths, 1) ** -0.5
     weights = every.weights * every.copies.sum() / every.weights.sum()
-    examples = svm.Examples(columns[columns >= 0], ends, scales, every.codes, weights)
+    examples = svm.SvmExamples(columns[columns >= 0], ends, scales, every.codes, weights)
 
     is_held = (np.arange(len(every)) - np.searchsorted(every.codes, every.codes)) % 5 == 4
     places = replace(every, rows=np.arange(len(every))).taking(np.flatnonzero(is_held))

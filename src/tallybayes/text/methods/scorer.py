@@ -51,7 +51,7 @@ class TextScorer:
         return weights
 
     def job(self, documents: Documents) -> Job:
-        """Call this under the model's lock. The job itself reads nothing that learning could change under it."""
+        """A job that scores the documents. Make it under the model's lock; running it needs none."""
         if self.subwords is not None:
             documents = self.subwords.rejoined(documents)
         size = len(documents.data) if len(documents) == 1 else int(documents.sizes.sum())

@@ -39,7 +39,7 @@ class Likelihoods(NamedTuple):
     moments: Floats  # Pieces × 2: the sum of each one's rates, and of their squares.
 
 
-class Words(NamedTuple):
+class EncodedWords(NamedTuple):
     """The words of some documents, as an `EncodedBlock` holds them."""
 
     ids: Codes
@@ -53,7 +53,7 @@ class Words(NamedTuple):
     own: Floats  # and the most that it added to each token of each section.
 
 
-class Workspace(NamedTuple):
+class SubwordScratch(NamedTuple):
     """One thread's working memory. The first four have an element for each piece of the document at hand."""
 
     pieces: Ints  # Its hash, and then its id.
@@ -93,7 +93,7 @@ def score(
     Returns the document whose pieces the workspace has no room for, or else the end of the span.
     """
     counts, known, tally = PieceCounts(*pieces), Likelihoods(*weighed), WordCounts(*vocabulary)
-    corpus, words, space = Corpus(*summary), Words(*documents), Workspace(*workspace)
+    corpus, words, space = Corpus(*summary), EncodedWords(*documents), SubwordScratch(*workspace)
     classes, stride, sums = len(corpus.totals), len(space.scales), space.sums
     average = _rate_scales(corpus, space.scales)
     for document in range(span[0], span[1]):
@@ -166,7 +166,9 @@ def _weigh_piece(
 
 
 @inline
-def _list_pieces(words: Words, document: int, label: int, tally: WordCounts, space: Workspace) -> tuple[int, float]:
+def _list_pieces(
+    words: EncodedWords, document: int, label: int, tally: WordCounts, space: SubwordScratch
+) -> tuple[int, float]:
     """Put a document's pieces in the workspace. Returns how many, or -1; and all that it added to its tokens."""
     size, all_own = 0, 0.0
     for section in range(words.section_ends[document - 1] if document else 0, words.section_ends[document]):
@@ -211,7 +213,7 @@ def _without(tally: WordCounts, token: int, label: int, most: float) -> tuple[fl
 
 @inline
 def _add_piece(
-    counts: PieceCounts, known: Likelihoods, corpus: Corpus, space: Workspace, at: int, label: int, left: float
+    counts: PieceCounts, known: Likelihoods, corpus: Corpus, space: SubwordScratch, at: int, label: int, left: float
 ) -> None:
     """Add the evidence of one of the document's pieces to the sums. `left` is the rate scale of a `label` left out."""
     piece, stride, sums = space.pieces[index(at)], len(space.scales), space.sums

@@ -14,7 +14,7 @@ from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import subword_channels
 from tallybayes.text.methods.channels import Corpus, purity_of
-from tallybayes.text.methods.subword_channels import NAMES, Likelihoods, Workspace
+from tallybayes.text.methods.subword_channels import NAMES, Likelihoods, SubwordScratch
 from tallybayes.text.methods.weights import NO_ROWS, NONE_CHOSEN
 from tallybayes.text.subwords.invisible import rejoined
 from tallybayes.text.subwords.pieces import pieces_of
@@ -101,7 +101,7 @@ class SubwordScorer:
 
     def by_piece(self, unknown: str) -> dict[str, Floats]:
         """What each piece of an unknown word says for each class."""
-        space, pieces = Workspace.of(self.subwords.classes, _PIECES), pieces_of(unknown)
+        space, pieces = SubwordScratch.of(self.subwords.classes, _PIECES), pieces_of(unknown)
         self._fill(
             self._words(self.encoded([unknown]), False), self.mix, (0, 1), np.empty((1, len(space[-1]))), [space]
         )
@@ -140,16 +140,16 @@ class SubwordScorer:
         try:
             space = idle.pop()
         except IndexError:
-            space = Workspace.of(classes, _PIECES)
+            space = SubwordScratch.of(classes, _PIECES)
         vocabulary = *tally.vocabulary.table[1:3], tally.heads, tally.cells
         while first < last:
-            if len(words[-1]) and len(Workspace(*space).taken) < len(self.subwords):
-                space = tuple(Workspace(*space)._replace(taken=np.zeros(len(self.subwords.counts.keys))))
+            if len(words[-1]) and len(SubwordScratch(*space).taken) < len(self.subwords):
+                space = tuple(SubwordScratch(*space)._replace(taken=np.zeros(len(self.subwords.counts.keys))))
             first = subword_channels.score(
                 self._pieces, self._weighed, vocabulary, self.corpus, words, (first, last), mix, space, out
             )
             if first < last:
-                space = Workspace.of(classes, 4 * len(space[0]))
+                space = SubwordScratch.of(classes, 4 * len(space[0]))
         if len(space[0]) == _PIECES:
             idle.append(space)
 

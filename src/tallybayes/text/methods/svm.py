@@ -21,7 +21,7 @@ _INTERCEPT_VARIANCE = 0.1
 _CLASSES_AT_ONCE = 24  # Their sums fit in registers.
 
 
-class Examples(NamedTuple):
+class SvmExamples(NamedTuple):
     """Documents as sets of features numbered from 0. Each feature of a document has the value `scales` gives it."""
 
     ids: Codes
@@ -31,12 +31,12 @@ class Examples(NamedTuple):
     weights: Floats
 
 
-class Machine(NamedTuple):
+class LinearSvm(NamedTuple):
     weights: Array  # Features × classes, and some spare rows.
     intercepts: Floats
 
-    def scores(self, examples: Examples, rows: Ints) -> Floats:
-        """Classes × rows."""
+    def scores(self, examples: SvmExamples, rows: Ints) -> Floats:
+        """The decision values of some of the examples, as classes × rows."""
         scores: Floats = (_row_sums(self.weights, examples, rows) * examples.scales[rows, None] + self.intercepts).T
         return scores
 
@@ -51,9 +51,9 @@ class _Descent(NamedTuple):
     intercepts: Floats
 
 
-def train(examples: Examples, rows: Ints, features: int, classes: int, n_jobs: int | None) -> Machine:
+def train(examples: SvmExamples, rows: Ints, features: int, classes: int, n_jobs: int | None) -> LinearSvm:
     """Fit to some of the examples. With two classes there is one problem, and the first class's weights are zero."""
-    machine = Machine(_table(features, classes), np.zeros(classes))
+    machine = LinearSvm(_table(features, classes), np.zeros(classes))
     in_all = _documents_with(examples, rows, np.zeros_like(examples.labels), features, 0, 1)
     rarity = 1 + np.log((1 + examples.weights[rows].sum()) / (1 + in_all)).astype(np.float32)
     squares = _row_sums(rarity, examples, rows)[:, 0] * examples.scales[rows] ** 2
@@ -91,13 +91,13 @@ def _scratch(table: Array) -> Array:
     return np.empty(table.shape[1] + OVERRUN, np.float32)
 
 
-def _row_sums(table: Array, examples: Examples, rows: Ints) -> Array:
+def _row_sums(table: Array, examples: SvmExamples, rows: Ints) -> Array:
     out = np.empty((len(rows), table.shape[1]), np.float32)
     _sum_rows(table, examples.ids, examples.ends, rows, _scratch(table), out)
     return out
 
 
-def _documents_with(examples: Examples, rows: Ints, labels: Ints, features: int, first: int, last: int) -> Array:
+def _documents_with(examples: SvmExamples, rows: Ints, labels: Ints, features: int, first: int, last: int) -> Array:
     counts = _table(features, last - first)
     _count(examples.ids, examples.ends, labels, examples.weights, rows, first, counts)
     return counts
@@ -134,7 +134,7 @@ def _sum_row(table: Array, ids: Codes, start: int, end: int, sums: Array) -> Non
 
 @kernel
 def _descend(
-    examples: Examples, rows: Ints, order: Ints, first: int, cost: float, state: _Descent, sums: Array
+    examples: SvmExamples, rows: Ints, order: Ints, first: int, cost: float, state: _Descent, sums: Array
 ) -> None:
     """Take a step for each of `rows[order]`, in the classes from `first` on."""
     ids, ends, scales, labels, row_weights = examples
@@ -142,7 +142,7 @@ def _descend(
     for at in order:
         row = rows[at]
         start, end, scale = ends[row - 1] if row else 0, ends[row], scales[row]
-        _expect_rows(weights, ids, start, end)
+        _prefetch_rows(weights, ids, start, end)
         _sum_row(weights, ids, start, end, sums)
         slack, is_fetched = 0.5 / (cost * row_weights[row]), False
         for c in range(len(intercepts)):
@@ -152,7 +152,7 @@ def _descend(
             step = max(-slope / curve, -duals[at, c])
             if step:
                 if not is_fetched:
-                    _expect_rows(variances, ids, start, end)
+                    _prefetch_rows(variances, ids, start, end)
                     is_fetched = True
                 duals[at, c] += step
                 intercepts[c] += sign * step * _INTERCEPT_VARIANCE
@@ -163,7 +163,7 @@ def _descend(
 
 
 @inline
-def _expect_rows(table: Array, ids: Codes, start: int, end: int) -> None:
+def _prefetch_rows(table: Array, ids: Codes, start: int, end: int) -> None:
     for place in range(start, end):
         prefetch(table, ids[index(place)] * table.shape[1])
         prefetch(table, (ids[index(place)] + 1) * table.shape[1] - 1)

@@ -15,13 +15,14 @@ from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.weights import SparseWeights
 
 
-class _Smoothing(NamedTuple):
+class _ClassTotals(NamedTuple):
     totals: Floats  # Each class's count of all features.
     alpha: float
     total_alpha: float
 
 
 def multinomial(tally: TextTally, alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+    """The scorer in which each occurrence of a word adds the log of its smoothed share of the class's words."""
     totals, total_alpha = tally.tokens(), alpha * len(tally)
 
     def scorer(impossible: bool) -> TextScorer:
@@ -37,6 +38,7 @@ def multinomial(tally: TextTally, alpha: float, log_prior: Floats, start: Floats
 
 
 def complement(tally: TextTally, alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
+    """The scorer in which each occurrence subtracts the log of its smoothed share of the other classes' words."""
     totals, total_alpha = tally.tokens(), alpha * max(len(tally), 1)
 
     def weigh(counts: SparseCounts) -> SparseWeights:
@@ -73,6 +75,7 @@ def bernoulli(tally: TextTally, alpha: float, log_prior: Floats, start: Floats, 
 
 
 def _with_impossible(scorer: Callable[[bool], TextScorer], alpha: float) -> TextScorer:
+    """The scorer of the finite weights. With no smoothing, a second one counts the weights of minus infinity."""
     finite = scorer(False)
     if alpha == 0:
         finite.impossible = scorer(True)
@@ -89,7 +92,7 @@ def _part(log_chance: float, impossible: bool) -> float:
 
 @kernel
 def _multinomial(counts: Fields, smoothing: Fields, impossible: bool, corrections: Floats, unseen: Floats) -> None:
-    (_, _, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _Smoothing(*smoothing)
+    (_, _, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _ClassTotals(*smoothing)
     for c in range(len(totals)):
         unseen[c] = _part(likelihoods.multinomial(0.0, totals[c], alpha, max(total_alpha, alpha)), impossible)
     for entry in range(len(codes)):
@@ -102,7 +105,7 @@ def _multinomial(counts: Fields, smoothing: Fields, impossible: bool, correction
 def _complement(
     counts: Fields, smoothing: Fields, whole: float, corrections: Floats, terms: Floats, unseen: Floats
 ) -> None:
-    (_, ends, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _Smoothing(*smoothing)
+    (_, ends, codes, units), (totals, alpha, total_alpha) = SparseCounts(*counts), _ClassTotals(*smoothing)
     # A weight with no count is a part from the class plus a part from the feature. Both are taken about class 0.
     for c in range(len(totals)):
         unseen[c] = likelihoods.complement(0.0, 0.0, totals[c], whole, alpha, total_alpha)

@@ -33,7 +33,7 @@ def is_long(key: int) -> bool:
 
 @inline
 def order_of(key: int) -> int:
-    """How many tokens a feature spans."""
+    """How many tokens a feature spans: 1 for a word, 2 for a pair."""
     tag = key >> 56
     return tag - NGRAM if NGRAM + 2 <= tag <= NGRAM + LONGEST_NGRAM else 1
 

@@ -50,7 +50,7 @@ def readable(tokens: Sequence[str]) -> str:
 
 
 def _cluster_bounds(text: str) -> list[int]:
-    """Cuts that folding never joins across."""
+    """The offsets at which text can be cut without changing how either side is normalised."""
     points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     is_start = character_table()[np.minimum(points, TABLED)] & MAY_JOIN == 0
     is_start[:1] = True
@@ -59,7 +59,7 @@ def _cluster_bounds(text: str) -> list[int]:
 
 @lru_cache(maxsize=1 << 14)
 def _letters(text: str) -> str:
-    """What is left of some text in its tokens."""
+    """The characters of some text that survive in its tokens, after folding."""
     return "".join(character for character in fold(text) if role_of(character) in (WORD, SINGLE, MARK))
 
 
