@@ -31,7 +31,7 @@ __all__ = ["BaseEstimator", "ClassifierMixin", "estimator"]
 M = TypeVar("M", bound=type[Model])
 
 
-class NotFittedError(errors.NotFittedError, exceptions.NotFittedError):
+class UnfittedEstimatorError(errors.NotFittedError, exceptions.NotFittedError):
     """The model has learnt nothing yet. Either library's `except` clause catches it."""
 
 
@@ -49,7 +49,7 @@ def estimator(*, class_labels: bool = True, poor_score: bool = False, **input_ta
             return tags
 
         face: Any = cls
-        face.__sklearn_tags__, face._not_fitted = tags, NotFittedError
+        face.__sklearn_tags__, face._not_fitted = tags, UnfittedEstimatorError
         if class_labels:
             face._read_labels = staticmethod(_read_class_labels)
         return cls

@@ -17,10 +17,22 @@ _OPENED = 50
 
 
 class Explanation(Page):
-    """The softmax of `base` plus the `scores` of all the `terms` is `probabilities`.
+    """Why a row gets its class. The softmax of `base` plus the `scores` of all the `terms` is `probabilities`.
 
-    `terms` are in order of how far they part the `prediction` from its `rival`.
+    Attributes
+    ----------
+    classes
+        The model's classes, in the order of every array here.
+    probabilities
+        The row's probabilities, as `predict_proba` gives them.
+    base
+        The log scores before any term: the prior, and a tuned model's bias.
+    terms
+        Each word or column, with its `feature`, `value`, `times` and `scores`, in order of how far it parts the
+        `prediction` from its `rival`.
 
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> TextNB(method="multinomial").fit(["plan a", "plan b"], ["a", "b"]).explain("plan b")
     b (66.7%), against a (33.3%)
@@ -46,6 +58,7 @@ class Explanation(Page):
 
     @property
     def prediction(self) -> Any:
+        """The likeliest class."""
         return self.classes[self._best]
 
     @property
@@ -64,7 +77,18 @@ class Explanation(Page):
         return self.evidence.left_out.get("missing", [])
 
     def absent_terms(self, most: int | None = _OPENED) -> list[Term]:
-        """Open a Bernoulli model's term for all that is absent: the `most` commonest one by one, and then the rest."""
+        """Break down the one term in which a Bernoulli model sums all the features that the row lacks.
+
+        Parameters
+        ----------
+        most
+            How many to list one by one. None lists all.
+
+        Returns
+        -------
+        list of Term
+            The commonest absent features, strongest first, and then one term for the rest. Empty for other models.
+        """
         if (absent := self.evidence.absent) is None:
             return []
         terms = self.strongest_first(absent.commonest(absent.size if most is None else most))
@@ -73,7 +97,14 @@ class Explanation(Page):
         return terms
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain values. Scores are natural logs, in the order of `classes`."""
+        """Everything, as plain values.
+
+        Returns
+        -------
+        dict
+            `classes`, `prediction`, `probabilities`, `base`, `terms`, `left_out` and `note`. Scores are natural logs,
+            in the order of `classes`.
+        """
         terms = [
             {"feature": term.feature, "value": term.value, "times": term.times, "scores": term.scores.tolist()}
             | ({"through": term.through} if term.through else {})
