@@ -63,7 +63,7 @@ def sizes():
         model.n_jobs = 1
         batch = model._read_batch(X, y)
         surveys = [model._survey(*batch)] if model._passes > 1 else []
-        like = model._plan(surveys[0]) if surveys else None
+        like = model._plan(surveys[0]).counts.tally if surveys else None
 
         def count(model=model, batch=batch, like=like):
             return model._count(*batch, like, sampled=like is None)

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     )
     from tallybayes.estimators.table import TableNB
     from tallybayes.estimators.text import TextNB
-    from tallybayes.sources import read
+    from tallybayes.estimators.training import train
+    from tallybayes.pipeline.dataset import read
+    from tallybayes.pipeline.evaluation import evaluate
+    from tallybayes.schema.record import Schema
 
 __all__ = [
     "BernoulliNB",
@@ -30,12 +33,15 @@ __all__ = [
     "ModelFileError",
     "MultinomialNB",
     "PoissonNB",
+    "Schema",
     "TableNB",
     "TallyError",
     "TextNB",
     "TuningWarning",
+    "evaluate",
     "load",
     "read",
+    "train",
 ]
 
 _HOMES = {
@@ -44,7 +50,10 @@ _HOMES = {
     "estimators.matrix": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "PoissonNB"),
     "estimators.table": ("TableNB",),
     "estimators.text": ("TextNB",),
-    "sources": ("read",),
+    "estimators.training": ("train",),
+    "pipeline.dataset": ("read",),
+    "pipeline.evaluation": ("evaluate",),
+    "schema.record": ("Schema",),
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any misspelt name.

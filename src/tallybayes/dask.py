@@ -1,19 +1,13 @@
-"""Training and predicting on Dask. Each partition is tallied where it lies, and the tallies are added in a tree.
+"""Training and predicting on Dask's data frames and arrays."""
 
-Tasks change none of their inputs, so Dask may run one again after losing a worker and nothing is counted twice.
-"""
-
-import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
-from tallybayes.core.tally import Counts, total
 from tallybayes.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
 
 try:
@@ -21,15 +15,14 @@ try:
     import dask.dataframe as dd
     import pandas as pd
     from dask import delayed, is_dask_collection
+
+    from tallybayes.pipeline.partitions import fit_in_parts, sent
 except ImportError as error:
     raise MissingExtraError("Training on Dask", "dask") from error
 
 __all__ = ["fit", "fit_parts", "predict", "predict_proba"]
 
 M = TypeVar("M", bound=Model)
-
-_BRANCHES = 8
-_NOT_FEATURES = "not_features"  # The note of which columns held the labels and the weights.
 
 
 def fit(model: M, frame: Any, label: Any, sample_weight: Any = None) -> M:
@@ -49,7 +42,8 @@ def fit(model: M, frame: Any, label: Any, sample_weight: Any = None) -> M:
         fit_parts(model, _array_parts(frame, targets))
     else:
         fit_parts(model, _frame_parts(frame.to_frame() if isinstance(frame, dd.Series) else frame, targets))
-    model.notes[_NOT_FEATURES] = [target for target in targets if isinstance(target, str | int)]
+    state, (label, weights) = model._fitted(), (c if isinstance(c, str | int) else None for c in (label, sample_weight))
+    state.schema = replace(state.schema, label=label, weights=weights)
     return model
 
 
@@ -61,13 +55,7 @@ def fit_parts(model: M, parts: Sequence[Any]) -> M:
     >>> tallybayes.dask.fit_parts(tallybayes.TextNB(), parts).class_count_.tolist()
     [1.0, 1.0]
     """
-    model._check_settings()
-    blank = _sent(type(model)(**model.settings))
-    if model._passes == 1:
-        return model._adopt(_sum(_count, parts, blank, None))
-    survey = _sum(_survey, parts, blank)
-    counts = _sum(_count, parts, blank, delayed(model._plan(survey), traverse=False))
-    return model._adopt(replace(counts, sample=survey.sample))
+    return fit_in_parts(model, parts)
 
 
 def predict(model: Model, frame: Any, min_confidence: float | None = None) -> Any:
@@ -83,11 +71,11 @@ def predict(model: Model, frame: Any, min_confidence: float | None = None) -> An
     if isinstance(_checked(frame), da.Array):
         rows, meta = _whole_rows(frame), np.empty(0, dtype)
         others = list(range(1, rows.ndim))
-        return da.map_blocks(_predicted, rows, _sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
+        return da.map_blocks(_predicted, rows, sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
     # Parquet takes its type from the empty series, so in place of objects use pandas' own type for such labels.
     typed = pd.array(as_list(model.classes_)).dtype if dtype.kind in "OSU" else dtype
     empty = pd.Series(name="prediction", dtype=typed, index=frame._meta.index)
-    return _features(model, frame).map_partitions(_predicted, _sent(model), min_confidence, empty.dtype, meta=empty)
+    return _features(model, frame).map_partitions(_predicted, sent(model), min_confidence, empty.dtype, meta=empty)
 
 
 def predict_proba(model: Model, frame: Any) -> Any:
@@ -102,9 +90,9 @@ def predict_proba(model: Model, frame: Any) -> Any:
     if isinstance(_checked(frame), da.Array):
         rows = _whole_rows(frame if frame.ndim > 1 else frame[:, None])
         chunks = rows.chunks[0], (len(classes),)
-        return da.map_blocks(_probabilities, rows, _sent(model), chunks=chunks, dtype=float, meta=np.empty((0, 0)))
+        return da.map_blocks(_probabilities, rows, sent(model), chunks=chunks, dtype=float, meta=np.empty((0, 0)))
     empty = pd.DataFrame(np.empty((0, len(classes))), frame._meta.index, classes)
-    return _features(model, frame).map_partitions(_probabilities, _sent(model), meta=empty)
+    return _features(model, frame).map_partitions(_probabilities, sent(model), meta=empty)
 
 
 def _checked(frame: Any) -> Any:
@@ -114,13 +102,6 @@ def _checked(frame: Any) -> Any:
             "For data in memory, call the model's own method."
         )
     return frame
-
-
-def _sent(model: Model) -> Any:
-    """A copy of the model that the graph holds once. Dask runs a task on every core, so each uses one thread."""
-    twin = copy.copy(model)
-    twin.n_jobs = twin.n_jobs or 1
-    return delayed(twin, traverse=False)
 
 
 def _whole_rows(array: Any) -> Any:
@@ -174,36 +155,7 @@ def _features(model: Model, frame: Any) -> Any:
     names = list(getattr(model, "feature_names_in_", ()))
     if names:
         return frame[[name for name in names if name in frame.columns]]
-    return frame.drop(columns=[name for name in model.notes.get(_NOT_FEATURES, ()) if name in frame.columns])
-
-
-def _sum(tally: Callable[..., Counts[Any] | None], parts: Sequence[Any], *arguments: Any) -> Counts[Any]:
-    level = [delayed(tally)(part, *arguments) for part in parts]
-    while len(level) > 1:
-        level = [delayed(_add)(*level[at : at + _BRANCHES]) for at in range(0, len(level), _BRANCHES)]
-    whole = level[0].compute() if level else None
-    return total([] if whole is None else [whole.copy()])
-
-
-def _survey(batches: Iterable[tuple[Any, ...]], model: Model) -> Counts[Any] | None:
-    return _fold(model._survey(*model._read_batch(*batch)) for batch in batches if len(batch[1]))
-
-
-def _count(batches: Iterable[tuple[Any, ...]], model: Model, like: Any) -> Counts[Any] | None:
-    read = (model._read_batch(*batch) for batch in batches if len(batch[1]))
-    return _fold(model._count(rows, labels, like, sampled=like is None) for rows, labels in read)
-
-
-def _add(*parts: Counts[Any] | None) -> Counts[Any] | None:
-    filled = [part for part in parts if part is not None]
-    return _fold([filled[0].copy(), *filled[1:]]) if filled else None
-
-
-def _fold(parts: Iterable[Counts[Any]]) -> Counts[Any] | None:
-    """`total`, or None if there are no parts."""
-    rest = iter(parts)
-    first = next(rest, None)
-    return None if first is None else total(chain([first], rest))
+    return frame.drop(columns=[name for name in (model.schema_.label, model.schema_.weights) if name in frame.columns])
 
 
 def _predicted(rows: Any, model: Model, min_confidence: float | None, dtype: Any = None) -> Any:

@@ -74,6 +74,10 @@ class TuningWarning(UserWarning):
     """
 
 
+class ReadingWarning(UserWarning):
+    """Rows were skipped, or cells could not be read and count as missing."""
+
+
 def quoted(value: object, most: int = 60) -> str:
     """A user's value as a message shows it: cut to length, text in quotes, and control characters spelt out."""
     text = str(value)

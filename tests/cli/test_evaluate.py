@@ -11,10 +11,10 @@ def test_it_prints_every_measure(run, reviews):
 
 def test_a_label_that_the_model_lacks_is_an_error_and_is_named(run, reviews, write_csv):
     result = run(
-        "evaluate", reviews, write_csv("a.csv", [("bad", "slow"), ("bad.", "cold"), ("bad", "rude")]), "--json"
+        "evaluate", reviews, write_csv("a.csv", [("bad", "slow"), ("awful", "cold"), ("bad", "rude")]), "--json"
     )
     assert (result.json["rows"], result.json["accuracy"]) == (3, pytest.approx(2 / 3))
-    assert 'The model has no class "bad."' in result.err
+    assert 'The model has no class "awful"' in result.err
 
 
 def test_a_model_from_python_keeps_the_type_of_its_labels(run, write_csv):

@@ -18,4 +18,4 @@ def test_a_text_model_is_refused(run, reviews):
 def test_a_column_that_had_a_unit_is_pointed_out(run, write_csv):
     write_csv("rows.csv", [("share", "label"), *((f"{share}%", share > 30) for share in range(0, 300, 5))])
     run("train", "rows.csv", "-o", "m.tally")
-    assert '"share" must hold bare numbers' in run("export", "m.tally", "--sql", "sqlite", "--table", "t").err
+    assert 'bare numbers as: "share" in "%"' in run("export", "m.tally", "--sql", "sqlite", "--table", "t").err

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, InputError, TableNB, load
+from tallybayes import BernoulliNB, CategoricalNB, GaussianNB, TableNB, load
 
 SIDES = np.arange(60) % 2
 LABELS = np.where((SIDES == 1) ^ (np.arange(60) < 7), "yes", "no")
@@ -17,7 +17,7 @@ PAIRS = {
     "fractions": [1.0, 1.5],
     "truths": [True, False],
     "numerals": ["1", "2"],
-    "marks": ["NA", "?"],
+    "marks": ["NA", "EU"],
     "accents": ["e\u0301", "a\xa0b"],
 }
 
@@ -156,10 +156,10 @@ def test_a_column_in_another_unit_is_refused(run, write_csv, forms):
     for name, form in zip(("a", "b", "bare"), (*forms, "{}"), strict=True):
         run("train", write_sizes(write_csv, f"{name}.csv", form), "--method", "naive", "-o", f"{name}.tally")
     assert 'b.csv has the column "size" in' in run("predict", "a.tally", "b.csv", status=2).err
-    assert "but the training file has it in" in run("evaluate", "a.tally", "bare.csv", "b.csv", status=2).err
+    assert "but the training data has it in" in run("evaluate", "a.tally", "bare.csv", "b.csv", status=2).err
     assert "but a.csv has it in" in run("train", "bare.csv", "a.csv", "b.csv", "-o", "m.tally", status=2).err
-    assert "but a.tally has it in" in run("merge", "a.tally", "b.tally", "-o", "m.tally", status=2).err
-    assert "but a.tally has it in" in run("merge", "bare.tally", "a.tally", "b.tally", "-o", "m.tally", status=2).err
+    for before in (["a.tally"], ["bare.tally", "a.tally"]):
+        assert "b.tally: Cannot merge" in run("merge", *before, "b.tally", "-o", "m.tally", status=2).err
 
 
 def test_one_odd_cell_gives_its_column_no_unit(run, write_csv):
@@ -190,8 +190,7 @@ def test_times_from_a_file_are_found_in_parquet_python_and_sql(run):
 
 
 @pytest.mark.parametrize(("classes", "labels"), [(["TRUE", "FALSE"], [True, False]), (["1", "0"], [1.0, 0.0])])
-def test_python_refuses_labels_that_only_a_file_spells_as_the_classes(classes, labels):
+def test_python_matches_labels_as_a_file_does(classes, labels):
     model = GaussianNB().fit([[0], [1]], classes)
-    for use in (model.score, model.partial_fit):
-        with pytest.raises(InputError, match="another type"):
-            use([[0], [1]], labels)
+    assert model.score([[0], [1]], labels) == 1
+    assert model.partial_fit([[0], [1]], labels).class_count_.tolist() == [2, 2]

@@ -20,7 +20,7 @@ def learnt(customers):
     X, y = customers(600)
     model = TableNB().fit(X, y)
     tally = model._state.counts.tally
-    cells = BlockValues(model._read(X, tally), tally.kinds).cells(tally.features)
+    cells = BlockValues(model._read(X, model._state), tally.kinds).cells(tally.features)
     return model, X, y, tally, cells, np.searchsorted(model.classes_, y)
 
 
@@ -103,7 +103,7 @@ def test_tables_counts_and_terms_give_one_score(customers, classes):
     model = TableNB().fit(X, np.where(X.visits > 5, "busy", y) if classes == 3 else y)
     from_counts, from_tables = model.predict_joint_log_proba(X[:3]), model.predict_joint_log_proba(X)
     scorer = model._scorer()
-    terms = scorer.terms(model._read(X, model._state.counts.tally))
+    terms = scorer.terms(model._read(X, model._state))
     assert any(len(term.columns) > 1 for term in terms)
     np.testing.assert_allclose(from_tables, scorer.start + sum(term.scores for term in terms), atol=1e-12)
     np.testing.assert_allclose(from_tables[:3], from_counts, atol=1e-12)

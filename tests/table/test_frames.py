@@ -10,8 +10,12 @@ import pytest
 from scipy import sparse
 
 from tallybayes import InputError, TableNB
-from tallybayes.table.inputs.cells import spelling
+from tallybayes.schema.matching import cell_text
+from tallybayes.schema.record import Schema
+from tallybayes.schema.units import Units
 from tallybayes.table.inputs.columns import as_arrow, numbers
+from tallybayes.table.inputs.frame import Frame
+from tallybayes.table.inputs.parsing import parsed
 
 FORMS = {
     "polars": pl.from_pandas,
@@ -54,8 +58,9 @@ def test_a_missing_column_is_named_and_an_ignored_one_is_not_needed(customers):
     X, y = customers(100)
     model = TableNB(columns={"joined": "ignore"}).fit(X, y)
     assert len(model.predict(X.drop(columns="joined"))) == 100
-    with pytest.raises(InputError, match=r'no column "age".*Did you mean "Age"'):
-        model.predict(X.rename(columns={"age": "Age"}))
+    with pytest.raises(InputError, match=r'no column "age".*Did you mean "ages"'):
+        model.predict(X.rename(columns={"age": "ages"}))
+    assert model.predict(X.rename(columns=str.upper)).tolist() == model.predict(X).tolist()
     with pytest.raises(InputError, match="4 features"):
         model.predict(X.to_numpy()[:, 1:])
 
@@ -85,14 +90,14 @@ def test_what_is_no_table_is_refused(X):
         TableNB().fit(X, [0, 1])
 
 
-def test_text_among_numbers_is_refused_and_changes_nothing(customers):
+def test_a_cell_of_another_type_is_refused_and_changes_nothing(customers):
     X, y = customers(100)
     model = TableNB().fit(X, y)
     before = model.predict_proba(X)
-    with pytest.raises(InputError, match='Column "joined" has "soon"'):
-        model.partial_fit(X[:3].assign(plan="new", joined=["2024-01-01", "", "soon"]), y[:3])
-    with pytest.raises(InputError, match='Column "age" has "1,5"'):
-        model.predict(X.assign(age="1,5"))
+    with pytest.raises(InputError, match=r'Column "joined" has 1\.5, which is not a date'):
+        model.partial_fit(X[:3].assign(plan="new", joined=1.5), y[:3])
+    with pytest.raises(InputError, match='Column "age" has 2024-01-01, which is not a number'):
+        model.predict(X.assign(age=date(2024, 1, 1)))
     np.testing.assert_allclose(model.predict_proba(X), before, atol=1e-12)
     assert model.class_count_.sum() == 100
 
@@ -112,9 +117,9 @@ def test_masked_cells_are_missing():
     )
 
 
-def test_one_value_has_one_spelling():
-    assert {spelling(cell) for cell in (1, 1.0, "1", np.int8(1), np.float32(1), Decimal("1.00"), b"1")} == {"1"}
-    assert {spelling(cell) for cell in (None, np.nan, pd.NA, pd.NaT, "", "  ", np.datetime64("NaT"))} == {None}
+def test_one_value_has_one_cell_text():
+    assert {cell_text(cell) for cell in (1, 1.0, "1", np.int8(1), np.float32(1), Decimal("1.00"), b"1")} == {"1"}
+    assert {cell_text(cell) for cell in (None, np.nan, pd.NA, pd.NaT, "", "  ", np.datetime64("NaT"))} == {None}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +139,8 @@ def test_one_value_has_one_spelling():
 )
 def test_dates_are_seconds_in_python_and_in_arrow(cell, seconds):
     for column in ([cell, None], as_arrow([cell, None])):
-        np.testing.assert_array_equal(numbers(column, "when", is_date=True), [seconds, np.nan])
+        read = parsed(Frame({"when": column}, 2), {"when": "date"}, Schema(), {}, Units).columns["when"]
+        np.testing.assert_array_equal(numbers(read, "when", is_date=True), [seconds, np.nan])
 
 
 TWO = np.arange(100) % 2

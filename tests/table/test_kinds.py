@@ -17,8 +17,8 @@ ROWS = np.arange(200)
         ("x", ROWS / 3, "number"),
         ("income", ROWS**2 * 17, "number"),
         ("x", [f"{at / 4}" if at % 9 else " " for at in ROWS], "number"),
-        ("x", [str(at % 3) for at in ROWS], "category"),
-        ("zip", [str(10_000 + at % 50) for at in ROWS], "category"),
+        ("x", [str(at % 3) for at in ROWS], "number"),
+        ("zip", [str(10_000 + at % 50) for at in ROWS], "number"),
         ("x", [f"{at % 50:03}" for at in ROWS], "category"),
         ("x", pd.Categorical(ROWS % 30), "category"),
         ("x", ["Bank transfer (automatic)", "Mailed check"] * 100, "category"),
@@ -50,8 +50,8 @@ def test_a_lone_column_that_counts_is_a_number():
     assert infer_kinds({"size": ROWS}) == {"size": "number"}
 
 
-@pytest.mark.filterwarnings("ignore:.*read as numbers")
-@pytest.mark.parametrize(("words", "kind"), [(["few"], "number"), (["few", "some", "many", "all"], "category")])
+@pytest.mark.filterwarnings("ignore:.*cannot be read")
+@pytest.mark.parametrize(("words", "kind"), [(["few"], "number"), (["few", "some", "many", "all"] * 8, "category")])
 def test_words_among_numerals_are_judged_over_all_batches(words, kind):
     batches = [
         ({"x": [f"{at % 30}.5" for at in ROWS]}, ROWS % 2),
@@ -75,7 +75,7 @@ def test_mistaken_kinds_are_refused(columns, message):
 @pytest.mark.parametrize(("rows", "words"), [(120, 1), (120, 50), (60_000, 1)])
 def test_words_among_numbers_are_missing_values(method, rows, words, tmp_path):
     sizes, y = np.random.default_rng(0).random(rows).tolist(), np.arange(rows) % 2
-    with pytest.warns(UserWarning, match='"size" is read as numbers'):
+    with pytest.warns(UserWarning, match='"size" cannot be read as a number'):
         TableNB(method).fit({"size": ["unknown"] * words + sizes[words:]}, y).save(tmp_path / "model")
     model = load(tmp_path / "model")
     assert (model.columns_, model.describe().column("size").count[-1]) == ({"size": "number"}, rows - words)
@@ -115,9 +115,10 @@ def test_words_beside_numerals_that_repeat_are_categories(method, engines):
         [str(n * 37) for n in range(99)] + ["1,200"],
     ],
 )
-def test_amounts_and_dates_that_are_left_as_text_are_pointed_out(cells):
-    with pytest.warns(UserWarning, match="seems to hold numbers or dates.*tallybayes.read"):
-        TableNB().fit({"x": cells, "size": [0.5, 1.5] * 50}, [0, 1] * 50)
+def test_amounts_and_dates_are_read_from_strings(cells):
+    model = TableNB().fit({"x": cells, "size": [0.5, 1.5] * 50}, [0, 1] * 50)
+    assert model.columns_["x"] == ("date" if "/" in cells[0] else "number")
+    assert model.describe().column("x").count[-1] == 100
 
 
 def test_serial_numbers_with_a_word_are_still_an_identifier():
@@ -134,5 +135,5 @@ def test_addresses_versions_and_phone_numbers_are_no_amounts(form):
 
 def test_many_numerals_beside_common_words_are_still_numbers():
     ages = [str(18 + n % 70) for n in range(520)] + ["unknown", "refused"] * 40
-    with pytest.warns(UserWarning, match="read as numbers"):
+    with pytest.warns(UserWarning, match="cannot be read as a number"):
         assert TableNB().fit({"age": ages}, np.arange(600) % 2).columns_ == {"age": "number"}

@@ -148,14 +148,14 @@ def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
         model.to_sql("rows", "sqlite")
 
 
-@pytest.mark.filterwarnings("ignore:.*read as numbers")
+@pytest.mark.filterwarnings("ignore:.*cannot be read")
 def test_text_that_only_starts_like_a_number_is_missing(agrees):
-    model = TableNB().fit({"x": [str(n / 10) for n in range(100)] + ["unknown", "12.5 kg"]}, [0] * 50 + [1] * 52)
+    model = TableNB().fit({"x": [str(n / 10) for n in range(100)] + ["unknown", "12.5x y"]}, [0] * 50 + [1] * 52)
     agrees(
         model,
         {
             "x": [
-                "1.5 kg",
+                "1.5x",
                 "\t1.5",
                 " -.5e1 ",
                 "1,200",

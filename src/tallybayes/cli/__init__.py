@@ -4,8 +4,8 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -22,8 +22,6 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
     sys.unraisablehook = _repeat_lost_signal
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    if not any(argument.startswith("--scheduler") for argument in arguments):
-        sys.meta_path.insert(0, _WithoutPandas())
     status = run(arguments)
     with suppress(OSError):
         sys.stdout.flush()
@@ -41,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
             import_module("tallybayes.cli.commands.filter").pass_through()
         return int(stop.code or 0)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _saying_notes():
             _say_warnings_once()
             import_module(f"tallybayes.cli.commands.{verb}").run(**values)
         sys.stdout.flush()
@@ -72,6 +70,22 @@ def _repeat_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
+@contextmanager
+def _saying_notes() -> Iterator[None]:
+    import logging
+
+    logger, handler = logging.getLogger("tallybayes"), logging.Handler()
+    handler.emit = lambda record: say(record.getMessage())  # type: ignore[method-assign]
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
 def _say_warnings_once() -> None:
     said = set[str]()
 
@@ -82,11 +96,3 @@ def _say_warnings_once() -> None:
 
     warnings.simplefilter("always", UserWarning)
     warnings.showwarning = show
-
-
-class _WithoutPandas:
-    """Hides pandas, which PyArrow otherwise takes a third of a second to import, only to check types against it."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The command line does not load pandas.", name=name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tallybayes import __version__
-from tallybayes.cli.options import add_data_arguments, take_data, typed_text
+from tallybayes.cli.options import add_data_arguments, add_unit_argument, take_data, typed_text
 from tallybayes.errors import TallyError, did_you_mean, quoted
 from tallybayes.sources.writers import OUTPUT_FORMATS
 
@@ -154,6 +154,7 @@ VERBS = {
             MODEL,
             argument("--sql", required=True, metavar="DIALECT", help="sqlite, duckdb or postgres"),
             argument("--table", required=True, metavar="NAME", help="the table to select from"),
+            lambda parser: add_unit_argument(parser.add_argument),
         ],
         ["export churn.tally --sql postgres --table customers"],
     ),

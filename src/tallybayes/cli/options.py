@@ -1,11 +1,16 @@
 """The arguments that name data and say how to read it, which most verbs share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from os.path import expanduser
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tallybayes.errors import InputError
 from tallybayes.sources.options import DATE_ORDERS, DECIMALS, FORMATS, KINDS, ReadOptions
+
+if TYPE_CHECKING:
+    from tallybayes.pipeline.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,6 @@ class Data:
     inputs: list[tuple[str, str | None]] = field(default_factory=list)
     """Each path, with its class if it came through `--class`."""
     options: ReadOptions = field(default_factory=ReadOptions)
-    columns: list[str] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.inputs)
@@ -23,6 +27,18 @@ class Data:
     @property
     def paths(self) -> list[str]:
         return [path for path, _ in self.inputs]
+
+    def open(self) -> "Dataset":
+        """The data, to be read once, with a progress bar."""
+        from tallybayes.cli.progress import with_progress
+        from tallybayes.pipeline.dataset import open_dataset
+        from tallybayes.pipeline.rows import ModelRows
+
+        if not self:
+            raise InputError("Name some data: a file, a folder, - for standard input, or --class NAME=PATH.")
+        dataset = open_dataset(self.inputs, self.options)
+        dataset.once, ModelRows.watch = True, with_progress
+        return dataset
 
 
 def add_data_arguments(parser: ArgumentParser) -> None:
@@ -43,16 +59,34 @@ def add_data_arguments(parser: ArgumentParser) -> None:
     add("--dates", choices=DATE_ORDERS, help="whether the day or the month comes first")
     add("--missing", action="append", default=[], metavar="MARK", help="another mark for a missing value")
     add("--kind", dest="kinds", action="append", type=_kind, metavar="COL=KIND", help=", ".join(KINDS))
+    add_unit_argument(add)
+
+
+def add_unit_argument(add: Callable[..., object]) -> None:
+    about = "what bare numbers are in, such as rate=fraction where 0.95 means 95%%"
+    add("--unit", dest="units", action="append", default=[], type=_unit, metavar="COL=UNIT", help=about)
 
 
 def take_data(values: dict[str, Any]) -> Data:
     """Remove the arguments of `add_data_arguments` from parsed values, and return them as one."""
     inputs: list[tuple[str, str | None]] = [(path, None) for path in values.pop("data")]
     inputs += [(path, name) for name, path in values.pop("classes") or ()]
-    given = {"format": values.pop("input_format"), "kinds": dict(values.pop("kinds") or ())}
-    given |= {name: values.pop(name) for name in {*values} & {f.name for f in fields(ReadOptions)} - {"format"}}
     columns = values.pop("columns")
-    return Data(inputs, ReadOptions(**given), columns and [name.strip() for name in columns.split(",")])
+    given = {
+        "format": values.pop("input_format"),
+        "kinds": dict(values.pop("kinds") or ()),
+        "units": dict(values.pop("units")),
+        "columns": columns and [name.strip() for name in columns.split(",")],
+    }
+    given |= {name: values.pop(name) for name in {*values} & {f.name for f in fields(ReadOptions)} - {"format"}}
+    return Data(inputs, ReadOptions(**given))
+
+
+def _unit(text: str) -> tuple[str, str]:
+    column, _, unit = typed_text(text).rpartition("=")
+    if not (column and unit):
+        raise ArgumentTypeError(f"{text!r} is not of the form COL=UNIT, such as rate=fraction or weight=kg")
+    return column, unit
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.factorize import as_list, count_codes, label_array
-from tallybayes.core.labels import Labels, sort_order
+from tallybayes.core.labels import Labels, read_labels, sort_order
 from tallybayes.core.storage.modelfile import require, stored
-from tallybayes.errors import ForgetError, InputError, listed, quoted
+from tallybayes.errors import ForgetError, listed, quoted
+from tallybayes.schema.matching import match_labels
 
 _ROUNDING = 1e-9
 
@@ -74,7 +75,6 @@ class Classes:
         if all(map(self.places.__contains__, as_list(values))):
             return self
         new = values[self.locate(values) < 0]
-        self._refuse_respelt(new)
         if not len(self):
             joined = new
         elif self.values.dtype.kind == new.dtype.kind:
@@ -121,19 +121,13 @@ class Classes:
         left.weight[emptied] = 0
         return left
 
-    def _refuse_respelt(self, new: Array) -> None:
-        spellings = {(_spelt(label), isinstance(label, str)): label for label in self.places}
-        for label in as_list(new):
-            if (known := spellings.get((_spelt(label), not isinstance(label, str)))) is not None:
-                raise InputError(
-                    f"The label {quoted(label)} ({type(label).__name__}) looks like the class {quoted(known)} "
-                    f"({type(known).__name__}) but has another type. Give labels the type that the model learnt."
-                )
-
-
-def _spelt(label: Any) -> str:
-    """The same for True and "TRUE", and for 1.0 and "1"."""
-    return str(label).strip().casefold().removesuffix(".0")
+    def matching(self, labels: Labels, loosely: bool) -> Labels:
+        """The labels, each as the class that it spells: "1" is the class 1. A new one takes their type, if it can."""
+        values = as_list(labels.values)
+        if all(map(self.places.__contains__, values)) or not len(self):
+            return labels
+        matched = read_labels(match_labels(values, self.places, loosely))
+        return Labels(matched.values, matched.codes[labels.codes], labels.weights)
 
 
 def _weight_and_rows(labels: Labels) -> tuple[Array, Ints]:

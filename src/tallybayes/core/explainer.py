@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes import posterior
+from tallybayes.core.readable import Readable
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.explain.derivation import Derivation, Method
 from tallybayes.explain.description import ColumnSummary, Description, Estimate
@@ -16,6 +18,7 @@ from tallybayes.explain.explanation import Explanation
 from tallybayes.explain.factors import Share
 from tallybayes.explain.ranking import FeatureCounts, TopFeatures, top_features
 from tallybayes.jit.threads import lock_for
+from tallybayes.schema.matching import match_labels
 
 
 class Explainer(ABC):
@@ -46,6 +49,8 @@ class Explainer(ABC):
     def columns(self) -> list[ColumnSummary]: ...
 
     def explanation(self, x: Any, against: Any = None) -> Explanation:
+        if isinstance(against, str | int | float):
+            (against,) = match_labels([against], self.classes.places, loosely=True)
         if against is not None and against not in list(self.classes.places):
             hint, classes = did_you_mean(against, self.classes.places), listed(self.classes.places)
             raise InputError(f"The model has no class {quoted(against)}.{hint} Its classes are {classes}.")
@@ -67,7 +72,9 @@ class Explainer(ABC):
         labels, count = list(self.classes.places), self.classes.weight.copy()
         tuning = self.state.tuning
         estimate = tuning and Estimate(tuning.rows, tuning.accuracy, tuning.log_loss, tuning.baseline)
-        return Description(self.model.kind, self.model.settings, labels, count, self.columns(), estimate)
+        units = {str(name): unit for name, unit in self.state.schema.units.items()}
+        columns = [replace(column, unit=units.get(column.name, "")) for column in self.columns()]
+        return Description(self.model.kind, self.model.settings, labels, count, columns, estimate)
 
     def prior_share(self, tokens: Floats | None = None) -> Share | None:
         """The prior as a share of the rows, or of these `tokens`. None if it was given, or is uniform."""
@@ -91,8 +98,8 @@ class Explainer(ABC):
 
     def _scored(self, x: Any, worked: bool) -> tuple[Evidence, Floats, Floats, Floats]:
         """A row's terms, and by the way that `predict_proba` takes: its scores, its probabilities and the log prior."""
-        batch = self.as_batch(x)
-        rows = self.model._read(batch, self.tally)
+        batch = x._row(self.model) if isinstance(x, Readable) else self.as_batch(x)
+        rows = self.model._read(batch, self.state)
         if len(rows) != 1:
             raise InputError(f"Pass one {self.one} to explain, not {len(rows):,}.")
         job = self.model._job(self.scorer, rows)

@@ -1,6 +1,5 @@
 """A column's distinct values and each row's place among them, for any type of value and column."""
 
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -45,12 +44,6 @@ def count_codes(codes: Codes, size: int) -> Ints:
     _count_codes(codes, counts)
     total: Ints = counts.sum(axis=1)
     return total
-
-
-def is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
-        return bool(value != value)
-    return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
 
 
 def label_array(labels: list[Any]) -> Array:

@@ -4,9 +4,10 @@ import copy
 import inspect
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import chain, islice
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from tallybayes.core.bayes.priors import bind_prior, given_prior
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels, read_labels
+from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_n_jobs, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts, total, total_in_background
@@ -24,6 +26,8 @@ from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError, NotFittedError, TuningWarning, listed
 from tallybayes.jit.interrupts import allow_sigint, defer_sigint
 from tallybayes.jit.threads import lock_for
+from tallybayes.schema.record import Schema
+from tallybayes.schema.units import Units
 
 Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
 """A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
@@ -43,7 +47,7 @@ class Learner:
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
     _state: FittedState[Any] | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows alone, dropping whatever was learnt before.
 
         >>> from tallybayes import TextNB
@@ -62,7 +66,7 @@ class Learner:
         self._check_settings()
         return self._fit(lambda: (self._read_batch(*batch) for batch in batches()), None)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. New labels become classes, unless `classes` has listed all that there may be.
 
         >>> from tallybayes import TextNB
@@ -74,11 +78,15 @@ class Learner:
         with lock_for(self):
             if self._state is None:
                 return self._start(X, y, sample_weight, declared)
-            rows, labels = self._read_batch(X, y, sample_weight, self._state.counts.tally)
+            if isinstance(X, Readable):
+                batches = X._examples(self, y, sample_weight, "Learning")
+                return self._all_or_none(batches, lambda model, X, y, w: model.partial_fit(X, y, classes, w))
+            # Two spellings of a label may be two classes, as `a` and `A` are, so learning matches them strictly.
+            rows, labels = self._read_batch(X, y, sample_weight, self._state, loosely=False)
             self._add(rows, labels, declared)
         return self
 
-    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Unlearn rows, given with the labels and weights that they were learnt with.
 
         >>> from tallybayes import TextNB
@@ -88,7 +96,9 @@ class Learner:
         with lock_for(self):
             state = self._fitted()
             self._check_can("forget")
-            batch = self._count(*self._read_batch(X, y, sample_weight, state.counts.tally), state.counts.tally)
+            if isinstance(X, Readable):
+                return self._all_or_none(X._examples(self, y, sample_weight, "Forgetting"), Learner.forget)
+            batch = self._count(*self._read_batch(X, y, sample_weight, state), state.counts.tally)
             kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
             self._change(lambda: replace(state, counts=state.counts.subtract(batch, kept), scorer=None))
         return self
@@ -110,10 +120,11 @@ class Learner:
         with lock_for(other):
             theirs = other._fitted()
             larger = max(mine, theirs, key=lambda state: state.counts.classes.all_rows)
+            schema = mine.schema.merged(theirs.schema)
             counts = mine.counts.add(theirs.counts)
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
-        merged._state = FittedState(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared)
+        merged._state = FittedState(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared, schema)
         merged._warn_if_outgrown()
         return merged
 
@@ -128,6 +139,12 @@ class Learner:
         return self._fitted().counts.classes.weight.copy()
 
     @property
+    def schema_(self) -> Schema:
+        """The model's record of its input: the columns and their kinds, the label, the spellings and the units."""
+        state = self._fitted()
+        return replace(state.schema, columns=self._column_kinds(state))
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The model's parameters by name."""
         return {name: getattr(self, name) for name in _parameters(type(self).__init__)}
@@ -140,19 +157,26 @@ class Learner:
 
     # The steps of `fit`, for whoever runs them on parts of the data and adds the results with `Counts.add`.
 
-    def _read_batch(self, X: Any, y: Any, sample_weight: Any = None, like: Any = None) -> tuple[Any, Labels]:
-        """Rows and labels in the form that `_survey` and `_count` take. They must fit the tally `like`, if given."""
-        rows = self._read(X, like)
+    def _read_batch(
+        self, X: Any, y: Any, sample_weight: Any = None, state: FittedState[Any] | None = None, loosely: bool = True
+    ) -> tuple[Any, Labels]:
+        """Rows and labels in the form that `_survey` and `_count` take, matched to a `state`'s columns and classes."""
+        rows = self._read(X, state)
         labels = self._read_labels(y, sample_weight)
         labels.check_rows(len(rows))
-        return rows, labels
+        if state is None:
+            return rows, labels
+        return self._as_learnt(rows, state), state.counts.classes.matching(labels, loosely)
 
     def _survey(self, rows: Any, labels: Labels) -> Counts[Any]:
         """The first of two passes: whatever `_plan` needs to know of these rows, and their sample."""
         raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
 
-    def _plan(self, survey: Counts[Any]) -> Any:
-        """An empty tally with the features, such as bins, that the survey of all the rows suggests."""
+    def _plan(self, survey: Counts[Any]) -> FittedState[Any]:
+        """The schema, and an empty tally with features such as bins, that the survey of all the rows suggests.
+
+        The survey's sample is read by that schema, in place.
+        """
         raise NotImplementedError(f"{type(self).__name__} reads its rows once.")
 
     def _count(self, rows: Any, labels: Labels, like: Any = None, sampled: bool = False) -> Counts[Any]:
@@ -160,7 +184,7 @@ class Learner:
         sample = self._sample(rows, labels, like) if sampled else None
         return Counts(Classes.of(labels), self._tally(rows, labels, like), sample)
 
-    def _adopt(self, counts: Counts[Any], declared: Array | None = None) -> Self:
+    def _adopt(self, counts: Counts[Any], declared: Array | None = None, schema: Schema | None = None) -> Self:
         """Become the model of these counts, tuned on their sample if they have one."""
         if not counts.classes.rows.any():
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
@@ -172,14 +196,29 @@ class Learner:
         self._check_counts(counts)
         tuning = None if counts.sample is None else self._tuning(counts, counts.sample, True)
         labels = None if declared is None else frozenset(counts.classes.places)
-        self._state = FittedState(Counts(counts.classes, counts.tally), tuning, prior, labels)
+        self._state = FittedState(Counts(counts.classes, counts.tally), tuning, prior, labels, schema or Schema())
         return self
 
     # What each kind of model supplies.
 
     @abstractmethod
-    def _read(self, X: Any, like: Any) -> Any:
-        """`X` as checked rows, which have a `len`."""
+    def _read(self, X: Any, state: FittedState[Any] | None) -> Any:
+        """`X` as checked rows, which have a `len`. They must fit the columns of the `state`, if there is one."""
+
+    @abstractmethod
+    def _from_columns(self, columns: dict[Any, Any]) -> Any:
+        """`X` from a source's Arrow columns, by the model's names for them. Numbers and dates are already read."""
+
+    def _column_kinds(self, state: FittedState[Any]) -> Mapping[Any, str]:
+        return state.schema.columns
+
+    def _units(self, state: FittedState[Any]) -> Units:
+        """The units that more data must fit."""
+        return Units(state.schema.units)
+
+    def _as_learnt(self, rows: Any, state: FittedState[Any]) -> Any:
+        """Rows that are to be counted, with each category spelt as the one that the model has learnt."""
+        return rows
 
     @abstractmethod
     def _tally(self, rows: Any, labels: Labels, like: Any) -> Any:
@@ -261,6 +300,9 @@ class Learner:
 
     def _start(self, X: Any, y: Any, sample_weight: Any, declared: Array | None) -> Self:
         self._check_settings()
+        if isinstance(X, Readable):
+            X._fit(self, y, sample_weight, declared)
+            return self
         batch = self._read_batch(X, y, sample_weight)
         return self._fit(lambda: [batch], declared)
 
@@ -269,9 +311,21 @@ class Learner:
             parts = (self._count(*batch, sampled=True) for batch in batches())
             return self._adopt(total(parts) if self.n_jobs == 1 else total_in_background(parts), declared)
         survey = total(self._survey(*batch) for batch in batches())
-        like = self._plan(survey)
-        counts = total(self._count(*batch, like) for batch in batches())
-        return self._adopt(replace(counts, sample=survey.sample), declared)
+        plan = self._plan(survey)
+        counts = total(
+            self._count(self._as_learnt(self._read(rows, plan), plan), labels, plan.counts.tally)
+            for rows, labels in batches()
+        )
+        return self._adopt(replace(counts, sample=survey.sample), declared, plan.schema)
+
+    def _all_or_none(self, batches: Iterator[tuple[Any, ...]], step: Callable[..., object]) -> Self:
+        """Apply `step(model, *batch)` to every batch. If one fails, or so does reading one, none has counted."""
+        first = list(islice(batches, 2))
+        model = self if len(first) < 2 else self._copy()
+        for batch in chain(first, batches):
+            step(model, *batch)
+        self._state = model._state
+        return self
 
     def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
         state = self._fitted()
@@ -290,7 +344,9 @@ class Learner:
         if counts is not state.counts:
             self._check_prior(prior, counts.classes)
         self._change(
-            lambda: FittedState(self._absorb(counts, rows, labels), state.tuning, prior, allowed, checked=True)
+            lambda: FittedState(
+                self._absorb(counts, rows, labels), state.tuning, prior, allowed, state.schema, checked=True
+            )
         )
         self._warn_if_outgrown(state.counts.classes)
 

@@ -2,6 +2,7 @@
 
 import os
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from tallybayes.core.bayes.priors import given_prior, learnt_prior, uniform_prio
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
 from tallybayes.core.learning import Learner
+from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import write_record
@@ -20,6 +22,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
+from tallybayes.schema.record import Schema
 
 if TYPE_CHECKING:
     from tallybayes.core.explainer import Explainer
@@ -42,6 +45,9 @@ class Model(Learner):
         """
         if min_confidence is not None:
             check_number("min_confidence", min_confidence, most=1)
+        if isinstance(X, Readable):
+            parts = [self.predict(batch, min_confidence) for batch in X._batches_for(self)]
+            return np.concatenate(parts) if parts else self.classes_[:0]
         labels, job = self._prepare(X)
         best = posterior.decisions(job, min_confidence, self.n_jobs)
         if min_confidence is None:
@@ -55,7 +61,7 @@ class Model(Learner):
         >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_proba(["b"]).round(3).tolist()
         [[0.333, 0.667]]
         """
-        return posterior.scores(self._prepare(X)[1], Output.PROBABILITY, self.n_jobs)
+        return self._scores(X, Output.PROBABILITY)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The log of `predict_proba`, which stays exact where that would round to zero.
@@ -64,7 +70,7 @@ class Model(Learner):
         >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_log_proba(["b"]).round(3).tolist()
         [[-1.099, -0.405]]
         """
-        return posterior.scores(self._prepare(X)[1], Output.LOG_PROBABILITY, self.n_jobs)
+        return self._scores(X, Output.LOG_PROBABILITY)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """The log of prior times likelihood, before normalising. For a tuned model, its score.
@@ -73,23 +79,29 @@ class Model(Learner):
         >>> TextNB(method="multinomial").fit(["a", "b"], [0, 1]).predict_joint_log_proba(["b"]).round(3).tolist()
         [[-1.792, -1.099]]
         """
-        return posterior.scores(self._prepare(X)[1], Output.JOINT, self.n_jobs)
+        return self._scores(X, Output.JOINT)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows whose label is predicted.
 
         >>> from tallybayes import TextNB
         >>> TextNB().fit(["good", "slow"], ["up", "down"]).score(["good", "slow"], ["up", "up"])
         0.5
         """
-        truth = self._read_labels(y, sample_weight)
-        best = posterior.decisions(self._prepare(X)[1], None, self.n_jobs)
-        truth.check_rows(len(best))
-        if not len(best) or (truth.weights is not None and not truth.weights.any()):
+        right = every = 0.0
+        for rows, labels, weights in self._examples(X, y, sample_weight, "Scoring"):
+            best, classes = (
+                posterior.decisions(self._prepare(rows)[1], None, self.n_jobs),
+                self._fitted().counts.classes,
+            )
+            truth = classes.matching(self._read_labels(labels, weights), loosely=True)
+            truth.check_rows(len(best))
+            is_right = classes.locate(truth.values)[truth.codes] == best
+            right += np.count_nonzero(is_right) if truth.weights is None else truth.weights @ is_right
+            every += len(best) if truth.weights is None else truth.weights.sum()
+        if not every:
             raise InputError("There is nothing to score: there are no rows, or every sample weight is zero.")
-        classes = self._fitted().counts.classes
-        classes.including(truth.values)  # Refuses the label "1" where the class is 1.
-        return float(np.average(classes.locate(truth.values)[truth.codes] == best, weights=truth.weights))
+        return min(float(right / every), 1.0)
 
     def explain(self, x: Any, against: Any = None) -> "Explanation":
         """Why one document or row gets its class, and not the runner-up or the class `against`.
@@ -166,6 +178,7 @@ class Model(Learner):
             "tuning": state.tuning and vars(state.tuning),
             "prior": self._bound_prior(state),
             "declared": state.declared is not None,
+            "schema": vars(state.schema),
             "notes": self.__dict__.get("_notes", {}),
         }
 
@@ -180,6 +193,7 @@ class Model(Learner):
             None if record["tuning"] is None else Tuning.from_record(record["tuning"]),
             None if cls._prior_setting in settings else record["prior"],
             frozenset(classes.places) if record["declared"] else None,
+            Schema.from_record(record["schema"]),
         )
         model.notes.update(record["notes"])
         if classes.rows.any():
@@ -250,9 +264,19 @@ class Model(Learner):
                 state.scorer = self._derive(state)
             return state.scorer
 
+    def _examples(self, X: Any, y: Any, sample_weight: Any, doing: str) -> Iterable[tuple[Any, Any, Any]]:
+        """Labelled rows as batches of `(X, y, sample_weight)`: those of a source, or else just one."""
+        return X._examples(self, y, sample_weight, doing) if isinstance(X, Readable) else [(X, y, sample_weight)]
+
+    def _scores(self, X: Any, output: Output) -> Floats:
+        if isinstance(X, Readable):
+            parts = [self._scores(batch, output) for batch in X._batches_for(self)]
+            return np.concatenate([np.empty((0, len(self.classes_))), *parts])
+        return posterior.scores(self._prepare(X)[1], output, self.n_jobs)
+
     def _prepare(self, X: Any) -> tuple[Array, Job]:
         """The classes, and a job that scores `X` for them."""
-        rows = self._read(X, self._fitted().counts.tally)
+        rows = self._read(X, self._fitted())
         with lock_for(self):
             state = self._fitted()
             return state.counts.classes.values, self._job(state.scorer or self._scorer(), rows)

@@ -5,6 +5,7 @@ from typing import Any, Generic
 
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.schema.record import Schema
 
 
 @dataclass(slots=True)
@@ -15,9 +16,10 @@ class FittedState(Generic[T]):
     tuning: Tuning | None = None
     prior: dict[Any, float] | None = None  # The prior that was given, bound to labels.
     declared: frozenset[Any] | None = None  # The `classes` of `partial_fit`: they stay, and no others come.
+    schema: Schema = field(default_factory=Schema)
     scorer: Any = None  # Derived from the rest and from the settings, on first use.
     checked: bool = False  # The settings have been checked since they last changed.
     attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedState, (self.counts, self.tuning, self.prior, self.declared)
+        return FittedState, (self.counts, self.tuning, self.prior, self.declared, self.schema)

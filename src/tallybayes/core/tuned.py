@@ -23,7 +23,7 @@ class TunedModel(Model):
         """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
         return self._fitted().tuning
 
-    def tune(self, X: Any, y: Any, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
+    def tune(self, X: Any, y: Any = None, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
         """Refit the tuning on labelled rows, and leave the counts as they are.
 
         `learnt` says whether the model has learnt these rows. By default that is judged from the counts.
@@ -33,7 +33,7 @@ class TunedModel(Model):
         >>> model.tune(["good", "slow", "so good"], ["up", "down", "up"]).tuning_.rows
         3
         """
-        return self.tune_batches(lambda: [(X, y, sample_weight)], learnt=learnt)
+        return self.tune_batches(lambda: self._examples(X, y, sample_weight, "Tuning"), learnt=learnt)
 
     def tune_batches(self, batches: Batches, *, learnt: bool | None = None) -> Self:
         """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
@@ -42,7 +42,7 @@ class TunedModel(Model):
             self._check_can("be tuned again")
             counts, whole = state.counts, None
             for X, y, *weights in batches():
-                rows, labels = self._read_batch(X, y, next(iter(weights), None), counts.tally)
+                rows, labels = self._read_batch(X, y, next(iter(weights), None), state)
                 _check_learnt(labels, counts.classes)
                 sample = self._sample(rows, counts.classes.coding(labels), counts.tally)
                 if sample is None:

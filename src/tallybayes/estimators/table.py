@@ -21,6 +21,8 @@ class TableNB(TableModel, ClassifierMixin, BaseEstimator):
     columns : dict, optional
         Kinds by column name, in place of those that are inferred: "number", "category", "boolean", "date", "text" or
         "ignore". Under "naive", a number is Gaussian unless its kind is "poisson" or "kernel".
+    units : dict, optional
+        By column name, what a bare number is in, such as "kg". A "fraction" (0.95) and a "%" (95) convert.
     alpha : float
         Under "naive", the additive smoothing of categories, words and Poisson counts.
     var_smoothing : float or "auto"

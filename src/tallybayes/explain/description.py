@@ -43,6 +43,7 @@ class ColumnSummary:
     value_counts: Floats | None = None  # With a column for each of the `values`.
     commonest: list[list[tuple[Any, float]]] | None = None  # Values and their counts.
     note: str = ""
+    unit: str = ""
 
     @classmethod
     def of_values(cls, name: str, kind: str, count: Floats, found: FeatureCounts) -> "ColumnSummary":
@@ -146,6 +147,7 @@ class Description(Page):
         places = range(len(self.classes))
         columns = [
             {"name": c.name, "kind": c.kind, "overall": c.summary(-1), "by_class": [c.summary(at) for at in places]}
+            | ({"unit": c.unit} if c.unit else {})
             for c in self.columns
         ]
         return {
@@ -165,7 +167,11 @@ class Description(Page):
         if others := len(self.classes) - len(places):
             blocks.append(f"These are the largest classes. The model has {counted(others, 'other')}.")
         for column in self.columns[:most_columns]:
-            blocks.append(Heading(f"{shortened(column.name, 60)} ({column.kind})"))
+            blocks.append(
+                Heading(
+                    f"{shortened(column.name, 60)} ({column.kind}{column.unit and f', in {shortened(column.unit)}'})"
+                )
+            )
             blocks += [column.table(self.classes, places), *filter(None, [column.note])] if column.count[-1] else []
         if most_columns and len(self.columns) > most_columns:
             blocks.append(f"The model has {counted(len(self.columns) - most_columns, 'more column')}.")

@@ -10,6 +10,7 @@ from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
 from tallybayes.explain.explanation import Explanation
+from tallybayes.pipeline.evaluation import labelled_batches
 
 MISTAKES = 10
 
@@ -48,7 +49,7 @@ class Results(Evaluation):
                 self.mistakes = sorted([*self.mistakes, Mistake(doubt, first_row + row, label, explanation)])[:MISTAKES]
 
 
-def evaluate(model: Model, X: Any, y: Any) -> Results:
+def evaluate(model: Model, X: Any, y: Any = None) -> Results:
     """A model's results on labelled rows, which the plots of its quality take.
 
     >>> from tallybayes import TextNB
@@ -57,9 +58,9 @@ def evaluate(model: Model, X: Any, y: Any) -> Results:
     >>> results.accuracy, [mistake.row for mistake in results.mistakes]
     (0.5, [2])
     """
-    model._fitted().counts.classes.including(read_labels(y).values)  # Refuses the label "1" where the class is 1.
     results = Results(model)
-    results.include(X, y)
+    for rows, labels in labelled_batches(model, X, y):
+        results.include(rows, labels)
     return results
 
 

@@ -92,6 +92,7 @@ def map_distinct(cells: pa.Array, convert: Callable[[list[Any]], pa.Array]) -> p
 def evenly(cells: Any, most: int) -> list[Any]:
     """At most so many cells, from all through a column."""
     if len(cells) > most:
+        cells = cells.cast(pa.large_string()) if cells.type == pa.string_view() else cells  # Arrow cannot take those.
         cells = cells.take(from_numpy(np.arange(most) * (len(cells) - 1) // (most - 1)))
     return list(cells.to_pylist())
 

@@ -1,7 +1,7 @@
 """What a column is taken for, judged from a sample of its cells."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,12 @@ from tallybayes.arrays import Array, Floats
 from tallybayes.errors import quoted
 from tallybayes.schema import arrow
 from tallybayes.schema.dates import is_date, is_time_of_day
-from tallybayes.schema.missing import NO_CATEGORY, is_no_value
+from tallybayes.schema.missing import NO_CATEGORY, NO_CODE, is_no_value
 from tallybayes.schema.numbers import readings
 from tallybayes.schema.spelling import Spelling
+
+READ_AS = {"number": "number", "poisson": "number", "kernel": "number", "date": "date"}
+"""The kinds of column that hold numbers, and the kind of `Spelling` that reads each."""
 
 _LONGEST_VALUE = 40
 _CELLS_JUDGED = 1000
@@ -34,7 +37,7 @@ def parsed_kind(cells: Any, missing: tuple[str, ...] = (), copies: Array | None 
 
     `copies` is how many rows each cell stands for.
     """
-    glance = [cell for cell in set(arrow.evenly(cells, 100)) if cell and not is_no_value(cell) and cell not in missing]
+    glance = {cell.strip() for cell in set(arrow.evenly(cells, 100)) if cell and not is_no_value(cell)} - {*missing}
     if glance and not any(len(cell) <= _LONGEST_VALUE and _MAY_BE_PARSED.search(cell) for cell in glance):
         return None
     cells = Spelling("number", missing).present(arrow.whole(cells).cast(pa.string()))
@@ -54,18 +57,25 @@ def parsed_kind(cells: Any, missing: tuple[str, ...] = (), copies: Array | None 
     return None
 
 
+def holds_values(cells: Any) -> bool:
+    """Whether a column of strings has any but blanks and marks for missing."""
+    if any(cell and cell.strip() and cell.strip() not in NO_CATEGORY for cell in cells[:8].to_pylist()):
+        return True
+    return bool(Spelling("category").present(arrow.whole(cells).cast(pa.string())).null_count < len(cells))
+
+
 def unparsed_kind(cells: pa.Array) -> str:
     """Which marks are missing in strings that stay strings: those of a "category", a "code", or long "text"."""
     some = [cell for cell in arrow.evenly(cells, 400) if cell]
     if sum(len(cell.encode()) for cell in some) > _LONGEST_VALUE * len(some):
         return "text"
-    return "code" if are_codes({cell.strip() for cell in some}) else "category"
+    return "code" if missing_marks({cell.strip() for cell in some}) is NO_CODE else "category"
 
 
-def are_codes(values: Collection[str]) -> bool:
-    """Whether categories are codes such as `EU` and `US`, among which `NA` is no missing value."""
+def missing_marks(values: Iterable[str | None]) -> frozenset[str]:
+    """What is missing among these distinct categories. Among codes such as `EU` and `US`, `NA` is not."""
     others = [value for value in values if value and value not in NO_CATEGORY]
-    return 2 * sum(map(bool, map(_CODE.fullmatch, others))) > len(others)
+    return NO_CODE if 2 * sum(map(bool, map(_CODE.fullmatch, others))) > len(others) else NO_CATEGORY
 
 
 def are_prose(values: Sequence[str], rows: int) -> bool:

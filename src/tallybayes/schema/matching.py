@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,8 @@ TRUTHS = {
 """The words for a boolean, each at its `loosest`."""
 
 _TRUTH_CASES = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_MANY_CLASSES = 200
+_WHOLE_NUMBER = re.compile("-?[0-9]{1,18}")
 _NUMERAL = re.compile(r"[-+]*[0-9]*\.?[0-9]*")
 
 
@@ -77,8 +78,19 @@ class Matcher:
     ('Yes', 'No', 2.5, None)
     """
 
-    def __init__(self, values: Iterable[Any]) -> None:
-        self._texts = [(text, value) for value in values if (text := cell_text(value))]
+    def __init__(self, values: Iterable[Any] = ()) -> None:
+        self.by_loosest: dict[str, Any] = {}  # None where several values have one form.
+        self._as_written: dict[str, Any] = {}
+        self._canonical: dict[str, Any] = {}
+        self.extend(values)
+
+    def extend(self, values: Iterable[Any]) -> None:
+        """Come to know more values."""
+        for value in values:
+            if (text := cell_text(value)) and text not in self._as_written:
+                self._as_written[text], form = value, loosest(text)
+                self._canonical.setdefault(canonical(text), value)
+                self.by_loosest[form] = None if form in self.by_loosest else value
 
     def match(self, cell: Any, loosely: bool = True) -> Any:
         """The known value, or None if there is none."""
@@ -86,24 +98,35 @@ class Matcher:
             return None
         known = self._as_written.get(text)
         known = self._canonical.get(canonical(text)) if known is None else known
-        return self.loose.get(loosest(text)) if known is None and loosely else known
+        if known is not None or not loosely:
+            return known
+        form = loosest(text)
+        return self.by_loosest.get(form) if form in self.by_loosest or form not in TRUTHS else self._boolean(form)
 
-    @cached_property
-    def loose(self) -> dict[str, Any]:
-        """The known values by the `loosest` forms that match them. None where several have one form."""
-        by_form = _only(self._texts, loosest)
+    def _boolean(self, word: str) -> Any:
+        known = [form for form in TRUTHS if form in self.by_loosest]
         # Among other values, a single letter or digit means something else: in colours, y is yellow.
-        words = [(form, value) for form, value in by_form.items() if form in TRUTHS]
-        by_truth = _only([pair for pair in words if len(pair[0]) > 1 or len(words) == len(by_form)], TRUTHS.get)
-        return {word: by_truth[truth] for word, truth in TRUTHS.items() if truth in by_truth} | by_form
+        known = [form for form in known if len(form) > 1 or len(known) == len(self.by_loosest)]
+        same = [form for form in known if TRUTHS[form] == TRUTHS[word]]
+        return self.by_loosest[same[0]] if len(same) == 1 else None
 
-    @cached_property
-    def _as_written(self) -> dict[str, Any]:
-        return dict(reversed(self._texts))
 
-    @cached_property
-    def _canonical(self) -> dict[str, Any]:
-        return {canonical(text): value for text, value in reversed(self._texts)}
+def match_labels(labels: list[Any], classes: Collection[Any], loosely: bool) -> list[Any]:
+    """Each label as the class that it spells. A new one stays, but takes the type of classes that are all numerals."""
+    first = next(iter(classes))
+    if not loosely and len(classes) > _MANY_CLASSES and all(type(label) is type(first) for label in labels):
+        return labels  # Searching them all for each new one would take quadratic time.
+    known = Matcher(classes)
+    are_numerals = all(map(_WHOLE_NUMBER.fullmatch, known.by_loosest))
+
+    def matched(label: Any) -> Any:
+        if label in classes or (found := known.match(label, loosely)) is not None:
+            return label if label in classes else found
+        text = canonical(cell_text(label) or "")
+        is_numeral = are_numerals and _WHOLE_NUMBER.fullmatch(text) and type(first) in (str, int, float)
+        return type(first)(text) if is_numeral and (type(label) is str) != (type(first) is str) else label
+
+    return list(map(matched, labels))
 
 
 def match_column(wanted: Any, columns: Iterable[Any]) -> Any:
@@ -112,11 +135,3 @@ def match_column(wanted: Any, columns: Iterable[Any]) -> Any:
         return wanted
     form = folded(str(wanted))
     return next((name for name in names if folded(str(name)) == form), None)
-
-
-def _only(pairs: Iterable[tuple[str, Any]], key: Callable[[str], Any]) -> dict[Any, Any]:
-    found: dict[Any, Any] = {}
-    for text, value in pairs:
-        form = key(text)
-        found[form] = None if form in found else value
-    return found

@@ -17,7 +17,13 @@ _DIGITS = {
     )
     for mark, groups in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def is_plain(cell: str | bytes) -> bool:
+    """Whether a cell is a number such as `-12.5`, which `float` reads as a column with decimal points would."""
+    return isinstance(cell, str) and _PLAIN.fullmatch(cell) is not None
 
 
 def readings(cell: str) -> tuple[dict[str, float], str]:

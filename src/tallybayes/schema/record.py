@@ -1,7 +1,7 @@
 """What a caller says of how cells are written, and what a model remembers of its input. Nothing heavy is imported."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 DecimalMark: TypeAlias = Literal[".", ","]
@@ -72,6 +72,15 @@ class Schema:
         if {*map(type, texts)} - {str} or schema.decimal not in (None, ".", ",") or schema.dates not in _ORDERS:
             raise ValueError("the schema is impossible")
         return schema
+
+    def merged(self, other: "Schema") -> "Schema":
+        """The schema of two models together: this one's, with the units of both. Refuses units that differ."""
+        from tallybayes.schema.units import Units
+
+        units = Units(self.units, "the first")
+        for column, unit in other.units.items():
+            units.meet("Cannot merge these models: the second", column, unit, exactly=True)
+        return replace(self, units=units.by_column)
 
     def conventions(self, units: Mapping[Any, str] | None = None) -> Conventions:
         """How to read later cells, whose bare numbers are declared to be in these `units`."""

@@ -60,6 +60,12 @@ class Units:
                 return
         self.meet(where, column, MAYBE_FRACTIONS)
 
+    def renamed(self, names: Mapping[Any, Any]) -> "Units":
+        """The units of some columns, for data that has other `names` for them."""
+        mine = {theirs: name for name, theirs in names.items()}
+        known = {names[name]: unit for name, unit in self.by_column.items() if name in names}
+        return Units(known, moments=lambda column: self._moments(mine[column]))
+
     def factor(self, column: Any, unit: str | None) -> float | None:
         """What turns a number in this unit into one in the column's. None if nothing does."""
         known = self.by_column.get(column)

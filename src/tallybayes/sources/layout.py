@@ -9,11 +9,12 @@ from itertools import groupby
 
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.printable import counted
-from tallybayes.sources.dates import is_date
-from tallybayes.sources.numbers import readings
+from tallybayes.schema.dates import is_date
+from tallybayes.schema.matching import folded, match_column
+from tallybayes.schema.missing import is_no_value
+from tallybayes.schema.numbers import readings
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.part import check_width
-from tallybayes.sources.spelling import NO_VALUE
 
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "sentiment", "y", "标签", "类别")
 TEXT_NAMES = ("text", "texts", "message", "review", "sentence", "content", "body", "comment", "title", "文本", "内容")
@@ -127,19 +128,10 @@ def unique_names(header: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
-def match_column(wanted: str, columns: Sequence[str]) -> str | None:
-    """The column of this name, in any letter case."""
-    return wanted if wanted in columns else next((name for name in columns if folded(name) == folded(wanted)), None)
-
-
 def find_column(wanted: str | int, columns: Sequence[str], where: str) -> str:
     """The column with this name or number. The first is 1 and the last is -1."""
     if found := match_column(str(wanted), columns):
-        return found
+        return str(found)
     if re.fullmatch(r"-?[0-9]{1,9}", str(wanted)) and 0 < abs(number := int(wanted)) <= len(columns):
         return columns[number - (number > 0)]
     if columns[0] == "1" and columns[-1] == str(len(columns)):
@@ -166,7 +158,7 @@ def _describes_columns(rows: Sequence[Row]) -> bool:
     columns = [*zip(*(row[:_COLUMNS_JUDGED] for row in rows[:30]), strict=True)] if len(rows) > 3 else []
     if any(cell.strip() and (cell in others or _is_value(cell.strip())) for cell, *others in columns):
         return False
-    words = [word for cell, *others in columns if (word := cell.strip()) not in NO_VALUE and _holds_values(others)]
+    words = [word for cell, *others in columns if not is_no_value(word := cell.strip()) and _holds_values(others)]
     if not words or any(re.match(r"\W*\d", word) for word in words):
         return False
     # One word may be a gap in a row of data, such as `unknown`, unless the row holds nothing else.
@@ -174,7 +166,7 @@ def _describes_columns(rows: Sequence[Row]) -> bool:
 
 
 def _holds_values(column: Sequence[str]) -> bool:
-    present = [cell for cell in map(str.strip, column) if cell not in NO_VALUE]
+    present = [cell for cell in map(str.strip, column) if not is_no_value(cell)]
     return bool(present) and all(map(_is_value, present))
 
 
@@ -190,8 +182,8 @@ def _header_evidence(row: Row, below: Sequence[Row], options: ReadOptions) -> fl
     expected = {folded(name) for name in (*options.expected, str(options.label or "")) if not _is_value(name)} - {""}
     score = 10.0 * len(expected.intersection(map(folded, cells)))
     for place, cell in enumerate(cells[:_COLUMNS_JUDGED]):
-        column = [value for other in below if (value := other[place].strip()) not in NO_VALUE]
-        if cell not in NO_VALUE:
+        column = [value for other in below if not is_no_value(value := other[place].strip())]
+        if not is_no_value(cell):
             score += _name_evidence(cell, column)
     return score
 

@@ -4,11 +4,8 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 
+from tallybayes.errors import ReadingWarning
 from tallybayes.printable import counted
-
-
-class ReadingWarning(UserWarning):
-    """Rows were skipped, or cells could not be read."""
 
 
 class ReadLog:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.schema.record import Conventions
 
 FORMATS = ("csv", "excel", "parquet", "jsonl", "arff", "fasttext", "lines", "mail")
 KINDS = ("number", "date", "boolean", "category", "text", "ignore")
@@ -11,8 +12,8 @@ DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Conventions):
     """`None` leaves a choice to be guessed from the start of the file."""
 
     label: str | int | None = None
@@ -23,15 +24,10 @@ class ReadOptions:
     header: bool | None = None
     skip_rows: int | None = None
     sheet: str | None = None
-    decimal: str | None = None
-    dates: str | None = None
-    missing: Sequence[str] = ()
+    columns: Sequence[str | int] | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
     expected: Sequence[str] = ()
     """Column names that are likely, such as a model's. A row that holds one is the header."""
-    likely_dates: str | None = None
-    likely_decimal: str | None = None
-    """What a file like this one showed, such as the training file, to assume where this one shows nothing."""
     likely_mail: bool = False
     """Whether a file that starts with any header at all is a message."""
     prose: bool = False
@@ -47,8 +43,9 @@ class ReadOptions:
             raise InputError(f'The separator cannot be {quoted(self.separator)}. Give one character, such as ";".')
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"Cannot skip {self.skip_rows} rows. Give 0 or more.")
-        if isinstance(self.missing, str):
-            object.__setattr__(self, "missing", (self.missing,))
+        for name in ("missing", "columns"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, (value,))
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.schema.arrow import scalar
+from tallybayes.schema.numbers import readings
 from tallybayes.sources.layout import Layout
 from tallybayes.sources.log import ReadLog
-from tallybayes.sources.numbers import readings
 
 _TOTAL = re.compile(
     r"((grand )?totals?|totaal|totale|sum|suma|summe|gesamt(summe)?|razem|итого|всего)\b|合计|总计|合計|總計|합계",

@@ -1,27 +1,30 @@
 """Several inputs as one stream of batches, with one set of columns."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.schema import arrow
+from tallybayes.schema.guessing import guess_spellings, shown_by
+from tallybayes.schema.kinds import holds_values, parsed_kind, unparsed_kind
+from tallybayes.schema.matching import Matcher, match_column
+from tallybayes.schema.spelling import Spelling
+from tallybayes.schema.units import Units
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.folders import expand
-from tallybayes.sources.guessing import guess_kind, spell, units_of
-from tallybayes.sources.layout import LABEL_NAMES, find_column, match_column
+from tallybayes.sources.layout import LABEL_NAMES, find_column
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, ORIGINAL, Part, peeked, text_batch
-from tallybayes.sources.spelling import Spelling, each_distinct
-from tallybayes.sources.units import Units
 from tallybayes.sources.writers.text import plain_text
-from tallybayes.table.inputs.cells import category
 
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
@@ -34,26 +37,57 @@ class Batch(NamedTuple):
 
 
 class Source:
-    """What `tallybayes.read` returns. `inputs` are paths, each with the class of all its rows or with None."""
+    """Rows from some inputs, each a path with the class of all its rows or with None. None is opened until needed."""
 
     def __init__(self, inputs: Sequence[tuple[str, str | None]], options: ReadOptions) -> None:
         if not inputs:
             raise InputError("There is nothing to read. Name a file, or - for standard input.")
         if sum(path == "-" for path, _ in inputs) > 1:
             raise InputError("Standard input can be read only once, but - is given twice.")
-        self.options, self._log = options, ReadLog()
-        self._inputs = [pair for path, label in inputs for pair in expand(Origin(path), label, self._log)]
-        self.origins = [origin for origin, _ in self._inputs]
+        log = ReadLog()
+        self._start([pair for path, label in inputs for pair in expand(Origin(path), label, log)], options, log)
+
+    def reopened(self, **options: Any) -> Self:
+        """The same inputs from their start, with some other options."""
+        twin = object.__new__(type(self))
+        twin._start(self._inputs, replace(self.options, **options), copy.deepcopy(self._expanding))
+        twin.once = self.once
+        return twin
+
+    def _start(self, inputs: list[tuple[Origin, str | None]], options: ReadOptions, log: ReadLog) -> None:
+        self._inputs, self.options, self._expanding, self._log = inputs, options, log, copy.deepcopy(log)
+        self.origins = [origin for origin, _ in inputs]
         self.name = self.origins[0].name
-        self._lists = set[str]()  # The columns in which a cell has held several values.
-        self.first, self.sample = self._open(0, options, self._log)
-        self.columns = self.first.columns
+        self.once = False  # Whether nobody will read it again, so that what comes from a pipe need not be kept.
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
         self.warn: Callable[..., None] = warnings.warn
-        self.label_is_given = options.label is not None or self._inputs[0][1] is not None
+        self.label_is_given = options.label is not None or inputs[0][1] is not None
         self.units = Units()
+        self._lists = set[str]()  # The columns in which a cell has held several values.
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
+
+    @cached_property
+    def _opened(self) -> tuple[Part, pa.RecordBatch]:
+        return self._open(0, self.options, self._log)
+
+    @property
+    def first(self) -> Part:
+        """The first input."""
+        return self._opened[0]
+
+    @property
+    def sample(self) -> pa.RecordBatch:
+        """Its first rows, as written."""
+        return self._opened[1]
+
+    @property
+    def columns(self) -> list[str]:
+        return self.first.columns
+
+    def named(self, by_column: Mapping[Any, str]) -> dict[str, str]:
+        """An option that is given by the columns' names or numbers, by their own names."""
+        return {find_column(name, self.columns, self.name): value for name, value in by_column.items()}
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return (batch.values for batch in self.batches(self.kinds))
@@ -80,7 +114,12 @@ class Source:
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        return self.guess_kinds(self.columns, self.label)
+        chosen = (
+            self.named(dict.fromkeys([*self.options.columns, *filter(None, [self.label])], ""))
+            if self.options.columns
+            else None
+        )
+        return self.guess_kinds(list(chosen or self.columns), self.label)
 
     @property
     def assumptions(self) -> str:
@@ -88,7 +127,7 @@ class Source:
         if not self._spellings:
             self.sample_values(self.kinds)
         assumed = [*self.first.assumptions]
-        if self.shown["likely_decimal"]:
+        if self.shown[0]:
             assumed.append("decimal commas")
         elif self.first.decimal == "," and any(spelling.kind == "number" for spelling in self._spellings.values()):
             assumed.append("decimal points")
@@ -96,18 +135,13 @@ class Source:
         return f"{self.name}: " + ", ".join(assumed)
 
     @property
-    def shown(self) -> dict[str, Any]:
-        """The `ReadOptions` that pass on to other files how the first input spells dates and numbers."""
-        spellings = self._spellings.values()
-        return {
-            "likely_dates": next((spelling.dates for spelling in spellings if spelling.dates), None),
-            "likely_decimal": "," if any(spelling.decimal == "," for spelling in spellings) else None,
-        }
+    def shown(self) -> tuple[str | None, str | None]:
+        """The decimal mark and the order of dates that the first input passes on to others."""
+        return shown_by(self._spellings.values())
 
     def guess_kinds(self, columns: Sequence[str], label: str | None) -> dict[str, str]:
         """The kind of each column, from the first batch in which it holds anything."""
-        given = {find_column(name, self.columns, self.name): kind for name, kind in self.options.kinds.items()}
-        given = self.first.kinds | given
+        given = self.first.kinds | self.named(self.options.kinds)
         given |= {label: "label"} if label else {}
         kinds = {column: given.get(column, "text") for column in columns if given.get(column) != "ignore"}
         if self.first.typed or self.first.text:
@@ -115,9 +149,9 @@ class Source:
         waiting = [column for column in columns if column not in given]
         for cells in self._samples():
             names = set(cells.schema.names)
-            filled = dict.fromkeys(column for column in waiting if column in names and _holds_values(cells[column]))
+            filled = dict.fromkeys(column for column in waiting if column in names and holds_values(cells[column]))
             for column in filled:
-                kinds[column] = guess_kind(cells[column], tuple(self.options.missing))
+                kinds[column] = parsed_kind(cells[column], tuple(self.options.missing)) or unparsed_kind(cells[column])
                 # Until it is known which column holds the labels, any `NA` may be one.
                 if kinds[column] == "category" and label is None:
                     kinds[column] = "code"
@@ -142,15 +176,17 @@ class Source:
     def sample_values(self, kinds: Mapping[str, str]) -> pa.RecordBatch:
         """The first batch, read as `kinds`."""
         if list(kinds.items()) != [(column, spelling.kind) for column, spelling in self._spellings.items()]:
-            self._spellings = spell(self.name, self.sample, kinds, self.options, self.first.decimal)
-            self.units.meet(self.name, units_of(self.sample, self._spellings))
+            self._spellings = self._spell(self.name, self.first, self.sample, kinds, self.options)
         return _values(self.sample, self._spellings, self.name, 0, ReadLog())
 
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
         log = self._log if self._unread else ReadLog()
         first, labels = self.sample_values(kinds), [column for column, kind in kinds.items() if kind == "label"]
-        options = replace(self.options, **{name: value for name, value in self.shown.items() if value})
+        (decimal, dates), given = self.shown, self.options
+        options = replace(
+            given, likely_decimal=decimal or given.likely_decimal, likely_dates=dates or given.likely_dates
+        )
         for origin in self.origins:
             origin.position = 0 if not self._unread or origin is not self.origins[0] else origin.position
         for index, origin in list(enumerate(self.origins))[self.share]:
@@ -162,9 +198,7 @@ class Source:
             names = self._names_in(part, kinds, origin.name, log)
             spellings = self._spellings
             if index:
-                sample = _aligned(sample, names)
-                spellings = spell(origin.name, sample, kinds, options, part.decimal)
-                self.units.meet(origin.name, units_of(sample, spellings))
+                spellings = self._spell(origin.name, part, _aligned(sample, names), kinds, options)
             row = 0
             for cells in part.batches:
                 self._check_labels([names[c] for c in labels], origin.name)
@@ -175,6 +209,12 @@ class Source:
                     row += len(cells)
             log.add(origin.name, not row and len(self.origins) > 1, "input", "holds no rows")
         log.warn(self.warn)
+
+    def _spell(
+        self, where: str, part: Part, sample: pa.RecordBatch, kinds: Mapping[str, str], options: ReadOptions
+    ) -> dict[str, Spelling]:
+        options = replace(options, units=self.named(options.units))
+        return guess_spellings(where, sample, kinds, options, self.units, part.decimal)
 
     def _open(self, index: int, options: ReadOptions, log: ReadLog) -> tuple[Part, pa.RecordBatch]:
         """An input and its first rows."""
@@ -188,7 +228,9 @@ class Source:
             if LABEL in part.columns:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")
             part.columns = [*part.columns, LABEL]
-            part.batches = (cells.append_column(LABEL, pa.repeat(label, len(cells))) for cells in part.batches)
+            part.batches = (
+                cells.append_column(LABEL, pa.repeat(arrow.scalar(label), len(cells))) for cells in part.batches
+            )
         empty, part.batches = peeked(self._without_lists(cells, part.typed) for cells in part.batches)
         sample, part.batches = peeked(filter(len, part.batches))
         return part, next(batch for batch in (sample, empty, text_batch(part.columns, [])) if batch is not None)
@@ -235,10 +277,6 @@ class Source:
                 )
 
 
-def _holds_values(cells: pa.Array) -> bool:
-    return any(Spelling("category").present(some).is_valid().true_count for some in (cells[:64], cells))
-
-
 def _aligned(cells: pa.RecordBatch, names: Mapping[str, str | None]) -> pa.RecordBatch:
     empty = pa.nulls(len(cells), pa.string())
     kept = {ORIGINAL: cells[ORIGINAL]} if ORIGINAL in cells.schema.names else {}
@@ -252,15 +290,9 @@ def _values(
     for column, spelling in spellings.items():
         values[column], unread = spelling.read(cells[column])
         if unread is not None and unread.true_count:
-            at = pc.index(unread, True).as_py()
-            log.add(
-                where,
-                unread.true_count,
-                "cell",
-                f"of the column {quoted(column)} cannot be read as a {spelling.kind}, and count as missing",
-                f" The first is {quoted(cells[column][at].as_py())}, in row {row + at + 1:,}."
-                " See --missing, --kind, --decimal and --dates.",
-            )
+            at = pc.indices_nonzero(unread)[0].as_py()
+            what, first = spelling.unread(column, cells[column][at].as_py(), row + at)
+            log.add(where, unread.true_count, "cell", what, f"{first} See --missing, --kind, --decimal and --dates.")
     return pa.record_batch(values)
 
 
@@ -279,5 +311,5 @@ def _like(first: pa.RecordBatch, values: pa.RecordBatch, kinds: Mapping[str, str
 
 
 def _respelt(labels: pa.Array, examples: pa.Array) -> pa.Array:
-    written = {category(label): label for label in examples.drop_null().unique().to_pylist()}
-    return each_distinct(labels, lambda label: written.get(label, label), labels.type)
+    known = Matcher(examples.unique().to_pylist())
+    return arrow.map_distinct(labels, lambda some: arrow.strings(known.match(label, False) or label for label in some))

@@ -19,12 +19,12 @@ from tallybayes.explain.evidence import Evidence, Term
 from tallybayes.explain.factors import Factor, Normal, Poisson, Share, Weighted
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.explainer import high_and_low, number_columns
+from tallybayes.schema.matching import cell_text
 from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
 from tallybayes.table.features.bins import Bins, Points, even_runs
 from tallybayes.table.features.block import BlockValues, label_of
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.features.text import documents
-from tallybayes.table.inputs.cells import spelling
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods import scorer, text_column
@@ -124,7 +124,7 @@ class TableExplainer(Explainer):
                 return None if np.isnan(number) else number
             if 0 <= number < timedelta(days=1).total_seconds():  # A time of day, however it came.
                 return str(timedelta(seconds=number))
-        return spelling(cell.as_py() if hasattr(cell, "as_py") else cell)
+        return cell_text(cell.as_py() if hasattr(cell, "as_py") else cell)
 
     def _add(self, term: scorer.ColumnTerm, values: dict[Any, Any], factor: Factor | None, evidence: Evidence) -> None:
         """Add a term that says something, and name the column of one that does not."""

@@ -1,7 +1,6 @@
 """One object for each `method` of the table model: how it plans its features, tunes and scores."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +15,6 @@ from tallybayes.core.tuning.sample import Sample
 from tallybayes.matrix.scorers.normals import check_enough_rows
 from tallybayes.table.features.interactions import Interactions
 from tallybayes.table.inputs.frame import Frame
-from tallybayes.table.inputs.strays import without_strays
 from tallybayes.table.inputs.survey import draw_sample
 from tallybayes.table.methods.auto import auto_scorer
 from tallybayes.table.methods.naive import naive_scorer
@@ -65,7 +63,6 @@ class AutoTable(TableMethod):
     ) -> Tuning | None:
         if np.count_nonzero(counts.classes.rows) < 2:
             return None
-        sample = replace(sample, rows=without_strays(sample.rows, counts.tally.strays))
         return tune(counts.tally, counts.classes, sample, learnt, n_jobs)
 
     def scorer(self, state: FittedState[TableTally], log_prior: Floats, settings: TableSettings) -> TableScorer:

@@ -1,7 +1,7 @@
 """The table model."""
 
 from dataclasses import replace
-from itertools import compress
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,13 +19,14 @@ from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError, MissingExtraError, quoted
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.scorers.normals import check_smoothing
-from tallybayes.table.features.base import FIRST, FeatureKey
-from tallybayes.table.features.categories import Categories
-from tallybayes.table.inputs.doubts import warn_of_strays, warn_of_unread
+from tallybayes.schema.kinds import missing_marks
+from tallybayes.schema.units import Units
+from tallybayes.table.features.base import FeatureKey
+from tallybayes.table.features.categories import Categories, as_learnt
 from tallybayes.table.inputs.frame import Frame
-from tallybayes.table.inputs.kinds import given_kinds, kinds_of
+from tallybayes.table.inputs.kinds import by_column, given_kinds, infer_schema, present_texts
+from tallybayes.table.inputs.parsing import parsed
 from tallybayes.table.inputs.reading import read_frame
-from tallybayes.table.inputs.strays import find_strays, without_strays
 from tallybayes.table.inputs.survey import Survey, draw_sample
 from tallybayes.table.method import METHODS, TableMethod
 from tallybayes.table.methods.scorer import TableScorer
@@ -44,6 +45,7 @@ class TableModel(TunedModel):
         method: str = "auto",
         *,
         columns: dict[Any, str] | None = None,
+        units: dict[Any, str] | None = None,
         alpha: float = 1.0,
         var_smoothing: float | str = "auto",
         ddof: float = 0,
@@ -54,6 +56,7 @@ class TableModel(TunedModel):
     ) -> None:
         self.method = method
         self.columns = columns
+        self.units = units
         self.alpha = alpha
         self.var_smoothing = var_smoothing
         self.ddof = ddof
@@ -84,10 +87,7 @@ class TableModel(TunedModel):
             if tally.kinds.get(column) not in ("category", "boolean"):
                 raise InputError(f"The model has no column of categories named {quoted(column)}.")
             feature = tally.features.get(FeatureKey(column))
-            if not isinstance(feature, Categories):
-                return []
-            weights = feature.counts[:, FIRST : feature.cells].sum(axis=0)
-            return sorted(compress(feature.values(), weights))
+            return sorted(feature.learnt()) if isinstance(feature, Categories) else []
 
     def blank(self) -> Self:
         """A model with no rows that has this one's columns, bins and tuning. Those that start from it can merge.
@@ -124,8 +124,7 @@ class TableModel(TunedModel):
         except ImportError as error:
             raise MissingExtraError("Exporting SQL", "sql") from error
         with lock_for(self):
-            counts = self._fitted().counts
-            return select(self._scorer(), counts.tally.kinds, as_list(counts.classes.values), table, dialect)
+            return select(self._scorer(), self.schema_, self._declared_units(), as_list(self.classes_), table, dialect)
 
     @property
     def _method(self) -> TableMethod:
@@ -136,20 +135,21 @@ class TableModel(TunedModel):
         used = Frame({name: cells for name, cells in frame.columns.items() if given.get(name) != "ignore"}, len(frame))
         return Counts(Classes.of(labels), Survey.of(frame), draw_sample(used, labels, self.n_jobs))
 
-    def _plan(self, survey: Counts[Survey]) -> TableTally:
+    def _plan(self, survey: Counts[Survey]) -> FittedState[TableTally]:
         sample = survey.sample
         if sample is None or not len(sample):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
-        distinct_rows, has_copies = survey.classes.rows.sum() / sample.copies.mean(), np.median(sample.copies) > 1
-        given = given_kinds(self.columns)
-        words = find_strays(survey.tally, sample, given)
-        forms = Survey(survey.tally.forms | dict.fromkeys(words, frozenset(["number"])))
-        sample = replace(sample, rows=without_strays(sample.rows, words))
-        kinds = kinds_of(forms, sample.rows, distinct_rows, bool(has_copies), given)
-        strays = {name: some for name, some in words.items() if kinds[name] == "number"}
-        warn_of_strays(strays)
-        warn_of_unread(forms, sample.rows, kinds, given)
-        return replace(self._method.plan(kinds, sample, survey.classes), strays=frozenset(strays))
+        rows, given = survey.classes.rows.sum() / sample.copies.mean(), given_kinds(self.columns)
+        schema, read = infer_schema(survey.tally, sample.rows, sample.copies, rows, given, self._declared_units())
+        survey.sample = replace(sample, rows=read)
+        tally = self._method.plan(dict(schema.columns), survey.sample, survey.classes)
+        for key, feature in tally.features.items():
+            if isinstance(feature, Categories):
+                feature.missing = missing_marks(present_texts(read.columns[key.column])[0])
+        return FittedState(Counts(survey.classes.taking(np.zeros(0, np.int64)), tally), schema=schema)
+
+    def _declared_units(self) -> dict[Any, str]:
+        return by_column("units", self.units, '{"rate": "fraction"}') if self.units is not None else {}
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -158,6 +158,7 @@ class TableModel(TunedModel):
         check_number("alpha", self.alpha, most=1e100)
         check_smoothing(self.var_smoothing, self.ddof)
         given_kinds(self.columns)
+        self._declared_units()
 
     def _check_tally(self, tally: TableTally) -> None:
         given = given_kinds(self.columns)
@@ -169,12 +170,37 @@ class TableModel(TunedModel):
     def _check_counts(self, counts: Counts[TableTally]) -> None:
         self._method.check_counts(counts, self)
 
-    def _read(self, X: Any, like: TableTally | None) -> Frame:
-        return read_frame(X) if like is None else without_strays(read_frame(X, like.kinds, like.needed), like.strays)
+    def _read(self, X: Any, state: FittedState[TableTally] | None) -> Frame:
+        is_scaled = isinstance(X, Frame) and X.is_scaled
+        frame = read_frame(X) if state is None else read_frame(X, state.counts.tally.kinds, state.counts.tally.needed)
+        frame.is_scaled = is_scaled
+        return frame if state is None else self._parsed(frame, state.counts.tally.kinds, state)
 
-    def _tally(self, rows: Frame, labels: Labels, like: TableTally | None) -> TableTally:
-        like = like or self._plan(self._survey(rows, labels))
-        return like.of(self._read(rows, like), labels, self.n_jobs)
+    def _parsed(self, frame: Frame, kinds: dict[Any, str], state: FittedState[TableTally]) -> Frame:
+        return parsed(frame, kinds, state.schema, self._declared_units(), partial(self._units, state))
+
+    def _from_columns(self, columns: dict[Any, Any]) -> Frame:
+        return Frame(columns, len(next(iter(columns.values()))), is_scaled=True).in_arrow()
+
+    def _column_kinds(self, state: FittedState[TableTally]) -> dict[Any, str]:
+        return dict(state.counts.tally.kinds)
+
+    def _units(self, state: FittedState[TableTally]) -> Units:
+        return Units(state.schema.units, moments=state.counts.tally.mean_and_deviation)
+
+    def _as_learnt(self, rows: Frame, state: FittedState[TableTally]) -> Frame:
+        tally = state.counts.tally
+        if "empty" in tally.kinds.values():
+            rows = self._parsed(rows, tally.kinds_with(rows), state)
+        if not len(state.counts.classes):
+            return rows
+        known = {key.column: f for key, f in tally.features.items() if isinstance(f, Categories)}
+        return replace(
+            rows, columns=rows.columns | {name: as_learnt(rows.columns[name], f) for name, f in known.items()}
+        )
+
+    def _tally(self, rows: Frame, labels: Labels, like: TableTally) -> TableTally:
+        return like.of(rows, labels, self.n_jobs)
 
     def _add_in_place(self, tally: TableTally, rows: Frame, labels: Labels) -> bool:
         if suits := 0 < len(rows) <= rows.block_rows and tally.kinds_with(rows) == tally.kinds:

@@ -8,6 +8,7 @@ import numpy as np
 from tallybayes.arrays import Array, Bytes
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.schema.kinds import missing_marks
 from tallybayes.table.features.base import FIRST, MISSING, UNSEEN, Feature, FeatureKey
 from tallybayes.table.features.bins import MOST_BINS, Bins, Points, even_runs, quantile_cuts
 from tallybayes.table.features.block import PERIODS, BlockValues
@@ -59,9 +60,12 @@ def _commonest(values: BlockValues, name: Any, copies: Array) -> Categories:
     rows: dict[Any, float] = {}
     for spelling, count in zip(spellings, np.bincount(places, copies, len(spellings)).tolist(), strict=True):
         rows[spelling] = rows.get(spelling, 0) + count
-    repeated = [value for value, count in rows.items() if value is not None and count > 1]
+    missing = missing_marks(rows)
+    repeated = [value for value, count in rows.items() if value is not None and count > 1 and value not in missing]
     ranked = sorted(repeated, key=lambda value: (-rows[value], value))
-    return Categories.of(sorted(ranked[:_COARSE_CATEGORIES]) + sorted(ranked[_COARSE_CATEGORIES:_FINE_LEVELS]), 0)
+    return Categories.of(
+        sorted(ranked[:_COARSE_CATEGORIES]) + sorted(ranked[_COARSE_CATEGORIES:_FINE_LEVELS]), 0, missing
+    )
 
 
 def _groups(features: dict[FeatureKey, Feature], values: BlockValues, sample: Sample, classes: int) -> Interactions:

@@ -20,7 +20,6 @@ def tally_record(tally: TableTally) -> Record:
     return {
         "method": tally.counting.method,
         "kinds": tally.kinds,
-        "strays": [name for name in tally.kinds if name in tally.strays],
         "features": [key._asdict() | feature.to_record() for key, feature in tally.features.items()],
         "groups": tally.groups.to_record() | {"counts": tally.group_counts},
         "moments": tally.moments.to_record() if tally.numeric else None,
@@ -42,7 +41,6 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
     tally = TableTally.empty({"auto": AUTO, "naive": NAIVE}[method], kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
     tally.features, tally.group_counts, tally.weight = features, group_counts, classes.weight.copy()
-    tally.strays = frozenset(record["strays"])
     if tally.numeric:
         moments = Moments.from_record(record["moments"], size)
         require(moments.columns == tally.moments.columns, "a column of the moments")
@@ -59,7 +57,7 @@ def _feature_from(record: Record, classes: int) -> Feature:
     if record["type"] == "categories":
         values, planned = record["values"], record["planned"]
         require(set(map(type, values)) <= {str} and type(planned) is int and 0 <= planned <= len(values), "a category")
-        feature = Categories(values, planned, counts)
+        feature = Categories(values, planned, counts, frozenset(record["missing"]))
         require(feature.cells == FIRST + len(values), "a repeated category")
     elif record["type"] == "bins":
         cuts = stored(record, "cuts", np.float64, counts.shape[1] - FIRST - 1)

@@ -58,7 +58,6 @@ class TableTally:
     moments: Moments
     texts: dict[Any, TextTally]
     weight: Floats  # Of each class.
-    strays: frozenset[Any] = frozenset()  # The columns of numbers in which a word is a missing value.
 
     @classmethod
     def empty(
@@ -90,9 +89,12 @@ class TableTally:
         return [name for name, kind in self.kinds.items() if kind != "ignore"]
 
     def blank(self, classes: int, kinds: dict[Any, str] | None = None) -> "TableTally":
-        blank = TableTally.empty(self.counting, kinds or self.kinds, self.features, self.groups, classes)
-        blank.strays = self.strays
-        return blank
+        return TableTally.empty(self.counting, kinds or self.kinds, self.features, self.groups, classes)
+
+    def mean_and_deviation(self, name: Any) -> tuple[float, float] | None:
+        """Those of a column of numbers over all classes, if it has had any."""
+        weight, mean, squares = (figures[self.numeric.index(name)] for figures in self.moments.summaries()[1])
+        return (mean, (squares / weight) ** 0.5) if weight else None
 
     def kinds_with(self, frame: Frame) -> dict[Any, str]:
         """The kinds, once the columns that were empty have taken theirs from these rows."""
@@ -157,7 +159,6 @@ class TableTally:
         for place, counts in zip(where, theirs.group_counts, strict=True):
             mine.group_counts[place] += counts
         mine.weight[where] += theirs.weight
-        mine.strays |= theirs.strays
         self.__dict__ = mine.__dict__
 
     def subtract(self, other: "TableTally", where: Ints, left: Classes) -> None:

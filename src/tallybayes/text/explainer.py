@@ -18,6 +18,7 @@ from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
 from tallybayes.explain.factors import Factor, Share, Weighted
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
+from tallybayes.text.columns import documents_in
 from tallybayes.text.methods import auto, channels
 from tallybayes.text.placement import DocumentPositions
 from tallybayes.text.tokenize.documents import Documents, read_documents
@@ -30,6 +31,8 @@ class TextExplainer(Explainer):
     one = "document"
 
     def as_batch(self, x: Any) -> Any:
+        if names := self.state.schema.columns:
+            x = documents_in(x.to_dict() if hasattr(x, "iloc") and x.ndim == 1 and len(x) > 1 else x, names)
         return [x] if isinstance(x, str | bytes) or not isinstance(x, Iterable) else read_documents(x)
 
     def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:

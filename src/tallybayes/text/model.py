@@ -16,6 +16,7 @@ from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
+from tallybayes.text.columns import documents_in, joined
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
@@ -128,8 +129,12 @@ class TextModel(TunedModel):
         )
         return features
 
-    def _read(self, X: Any, like: TextTally | None) -> Documents:
-        return read_documents(X, self.tokenizer)
+    def _read(self, X: Any, state: FittedState[TextTally] | None) -> Documents:
+        names = state and state.schema.columns
+        return read_documents(documents_in(X, names) if names else X, self.tokenizer)
+
+    def _from_columns(self, columns: dict[Any, Any]) -> Any:
+        return joined(columns.values())
 
     def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
         labels = super()._read_labels(y, sample_weight)

@@ -61,7 +61,7 @@ def test_a_file_cut_anywhere_or_with_any_byte_altered_is_refused(saved):
     for at in range(len(whole)):
         for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
             saved.write_bytes(content)
-            with pytest.raises(ModelFileError, match=r"damaged|not a tallybayes"):
+            with pytest.raises(ModelFileError, match=r"damaged|not a tallybayes|from a newer"):
                 load(saved)
 
 

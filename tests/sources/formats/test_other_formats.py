@@ -22,7 +22,7 @@ def test_a_workbook(tmp_path):
     columns = {"id": ["00037", "00038"], "day": [day, day], "price": [1.234, None], "label": ["1", "0"]}
     assert read(tmp_path / "a.xlsx").read_all().to_pydict() == columns
     with pytest.raises(InputError, match=r'no sheet "order"\. Did you mean "orders"'):
-        read(tmp_path / "a.xlsx", sheet="order")
+        read(tmp_path / "a.xlsx", sheet="order").read_all()
 
 
 def test_parquet_keeps_its_types(tmp_path):
@@ -93,7 +93,7 @@ def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path):
     book.active["A1"], book.active["XFD1048576"] = "size", 1
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="limit of 100 million cells"):
-        read(tmp_path / "far.xlsx")
+        read(tmp_path / "far.xlsx").read_all()
 
 
 @pytest.mark.parametrize("format", ["parquet", "csv"])

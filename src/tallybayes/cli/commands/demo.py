@@ -4,9 +4,9 @@ import csv
 from importlib.resources import files
 
 from tallybayes.cli import models  # noqa: F401 (importing it makes a first compile announce itself)
-from tallybayes.cli.scoring import decide_text
 from tallybayes.cli.terminal import print_table
 from tallybayes.core.model import Model
+from tallybayes.pipeline.decisions import decide_text
 from tallybayes.text.model import TextModel
 
 SAMPLE = files("tallybayes.cli") / "sample.csv"

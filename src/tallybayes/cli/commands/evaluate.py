@@ -4,12 +4,9 @@ from pathlib import Path
 
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
-from tallybayes.cli.rows import rows_for
-from tallybayes.cli.scoring import slices
-from tallybayes.cli.terminal import print_json, print_table, say
+from tallybayes.cli.terminal import print_json, print_table
 from tallybayes.core.metrics import Evaluation
-from tallybayes.core.model import Model
-from tallybayes.errors import listed
+from tallybayes.pipeline.evaluation import evaluate
 from tallybayes.printable import percent
 
 _MOST_IN_MATRIX = 12
@@ -17,23 +14,11 @@ _CONFUSIONS_SHOWN = 15
 
 
 def run(model: Path, data: Data, as_json: bool) -> None:
-    evaluation = evaluate(open_model(model), data)
+    evaluation = evaluate(open_model(model), data.open())
     if as_json:
         print_json(evaluation.to_dict())
     else:
         _print(evaluation)
-
-
-def evaluate(model: Model, data: Data) -> Evaluation:
-    evaluation = Evaluation(model.classes_)
-    for X, y in rows_for(model, data, labelled=True).examples("Evaluating"):
-        for part in slices(model, len(X)):
-            evaluation.add(y[part], model.predict_proba(X[part]))
-    if unknown := evaluation.unknown_labels:
-        say(
-            f"The model has no class {listed(unknown)}, so those rows are errors. It has: {listed(evaluation.classes)}."
-        )
-    return evaluation
 
 
 def _print(evaluation: Evaluation) -> None:

@@ -26,8 +26,8 @@ def pass_through() -> None:
 def _classify(path: Path, message: bytes, min_confidence: float) -> tuple[object, float]:
     # Imported here, so that even a broken installation loses no mail.
     from tallybayes.cli.models import open_model
-    from tallybayes.cli.scoring import decide_text
     from tallybayes.mail.message import read_message
+    from tallybayes.pipeline.decisions import decide_text
 
     return decide_text(open_model(path), read_message(message).text, min_confidence)
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tallybayes.cli.commands.learn import update
 from tallybayes.cli.options import Data
+from tallybayes.core.model import Model
 
 
 def run(model: Path, data: Data) -> None:
-    update(model, data, lambda learner, X, y: learner.forget(X, y), "Forgetting", "Forgot")
+    update(model, data, Model.forget, "Forgot")

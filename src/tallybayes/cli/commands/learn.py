@@ -4,24 +4,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tallybayes.cli.models import changing, say_classes
+from tallybayes.cli.models import say_classes
 from tallybayes.cli.options import Data
-from tallybayes.cli.rows import rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
+from tallybayes.pipeline.updates import changing
 from tallybayes.printable import counted
 
 
 def run(model: Path, data: Data) -> None:
-    update(model, data, lambda learner, X, y: learner.partial_fit(X, y), "Learning", "Learnt")
+    update(model, data, Model.partial_fit, "Learnt")
 
 
-def update(path: Path, data: Data, step: Callable[[Model, Any, Any], object], doing: str, done: str) -> None:
-    """Apply a step to every batch, and save the model only if all of them succeed."""
-    rows = 0
+def update(path: Path, data: Data, step: Callable[[Model, Any], object], done: str) -> None:
+    """Change the model in a file by the data, and say by how many rows."""
     with changing(path) as model:
-        for X, y in rows_for(model, data, labelled=True).examples(doing):
-            step(model, X, y)
-            rows += len(y)
-    say(f"{done} {counted(rows, 'row')}. {path} now holds:")
+        before = model._fitted().counts.classes.all_rows
+        step(model, data.open())
+    say(f"{done} {counted(abs(model._fitted().counts.classes.all_rows - before), 'row')}. {path} now holds:")
     say_classes(model)

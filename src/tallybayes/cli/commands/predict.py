@@ -10,11 +10,11 @@ import numpy as np
 from tallybayes.arrays import Array, Floats
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
-from tallybayes.cli.output import writing
-from tallybayes.cli.scoring import answers, decide, decide_text
 from tallybayes.cli.terminal import print_table, say
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
+from tallybayes.pipeline.decisions import answers, decide, decide_text
+from tallybayes.pipeline.outputs import writing
 from tallybayes.printable import plain
 from tallybayes.sources.writers import TEXT_FORMATS, output_format, write_batches, write_row
 
@@ -62,10 +62,10 @@ def _predict_text(model: Model, text: str, least: float | None, format: str | No
 
 
 def _predict_data(model: Model, data: Data, least: float | None, format: str | None, file: BinaryIO, bom: bool) -> None:
-    from tallybayes.cli.rows import rows_for
+    from tallybayes.pipeline.rows import rows_for
     from tallybayes.sources.writers.batch import Choices, OutputBatch
 
-    rows = rows_for(model, data, labelled=False)
+    rows = rows_for(model, data.open(), labelled=False)
     # A whole document is no cell: its file's name stands for it.
     hidden = rows.source.first.text if "file" in rows.source.columns else None
     columns = [column for column in rows.source.columns if column != hidden]

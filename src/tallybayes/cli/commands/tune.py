@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
-from tallybayes.cli.models import changing, say_tuning
+from tallybayes.cli.models import say_tuning
 from tallybayes.cli.options import Data
-from tallybayes.cli.rows import rows_for
 from tallybayes.cli.terminal import say
 from tallybayes.core.tuned import TunedModel
 from tallybayes.errors import InputError
+from tallybayes.pipeline.updates import changing
 
 
 def run(model: Path, data: Data) -> None:
     with changing(model) as tuned:
         if not isinstance(tuned, TunedModel):
             raise InputError(f"{model} holds a {tuned.kind} model, which has no tuning. Text and table models do.")
-        rows = rows_for(tuned, data, labelled=True)
-        tuned.tune_batches(lambda: rows.examples("Tuning"))
+        tuned.tune(data.open())
     say_tuning(tuned)
     say(f"Saved {model}.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Codes
-from tallybayes.core.factorize import as_list, factorize, is_missing
+from tallybayes.core.factorize import as_list, factorize
 from tallybayes.core.frames import open_frame, plain_column
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.blocks import COUNTS, LARGEST
@@ -15,6 +15,7 @@ from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.inputs.reading import frame_columns, frame_matrix, is_sparse, read_matrix
 from tallybayes.matrix.inputs.validation import InputTypeError, as_array, as_numbers, check_form
+from tallybayes.schema.missing import is_missing
 
 CODES = 1000
 """Whole numbers from 0 up to this are codes: they stand for all the categories below them too."""
@@ -23,10 +24,11 @@ CODES = 1000
 class CategoryRows:
     """Rows that can be read a column at a time, and also as a matrix of `numbers` if they hold nothing else."""
 
-    __slots__ = ("_column", "_rows", "columns", "numbers", "owner", "rows")
+    __slots__ = ("_column", "_rows", "columns", "match", "numbers", "owner", "rows")
 
     def __init__(self, X: Any, owner: str = "the model") -> None:
         self.owner = owner
+        self.match: Callable[[int, Any], Any] | None = None  # From a column and a value to the model's own value.
         self._column: Callable[[int], Any]
         self._rows: Callable[[], Any]
         if type(X) is not np.ndarray:
@@ -53,12 +55,12 @@ class CategoryRows:
             values, codes = factorize(self._column(column))
         except InputError:
             raise self._not_a_category(column) from None
-        return [self._checked(value, column, codes, code) for code, value in enumerate(as_list(values))], codes
+        return [self._value(value, column, codes, code) for code, value in enumerate(as_list(values))], codes
 
     def cells(self) -> list[list[Any]]:
         """Every row as a list, with None for a missing value. For few rows."""
         return [
-            [self._checked(value, column, None, row) for column, value in enumerate(values)]
+            [self._value(value, column, None, row) for column, value in enumerate(values)]
             for row, values in enumerate(self._rows())
         ]
 
@@ -68,6 +70,10 @@ class CategoryRows:
         part = self.numbers.floats(start, stop)
         for row, column in np.argwhere((abs(part) > LARGEST) | ((part < 0) & (part == np.floor(part))))[:1]:
             self.numbers.refuse(part[row, column], start + row, column, COUNTS)
+
+    def _value(self, value: Any, column: int, codes: Codes | None, place: int) -> Any:
+        value = self._checked(value, column, codes, place)
+        return value if self.match is None or value is None else self.match(column, value)
 
     def _checked(self, value: Any, column: int, codes: Codes | None, place: int) -> Any:
         """A value in its one spelling: 2.0 is 2, and True is 1. `place` is its code among `codes`, or its row."""

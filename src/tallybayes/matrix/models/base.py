@@ -7,6 +7,7 @@ import numpy as np
 from tallybayes.arrays import Array
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.model import Model
+from tallybayes.core.state import FittedState
 from tallybayes.matrix.inputs.reading import read_matrix
 from tallybayes.matrix.models.attributes import derived
 
@@ -30,11 +31,22 @@ class MatrixModel(Model):
     def _read_rows(self, X: Any) -> Any:
         return read_matrix(X, type(self).__name__, self.n_jobs)
 
-    def _read(self, X: Any, like: Any) -> Any:
+    def _read(self, X: Any, state: FittedState[Any] | None) -> Any:
         rows = self._read_rows(X)
-        if like is not None:
-            like.columns.check_input(rows.columns, rows.owner)
+        if state is not None:
+            state.counts.tally.columns.check_input(rows.columns, rows.owner)
         return rows
+
+    def _from_columns(self, columns: dict[Any, Any]) -> Any:
+        import pyarrow as pa
+
+        if all(isinstance(name, str) for name in columns):
+            return pa.record_batch(columns)
+        return np.column_stack([np.asarray(column) for column in columns.values()])
+
+    def _column_kinds(self, state: FittedState[Any]) -> dict[Any, str]:
+        columns = state.counts.tally.columns
+        return dict.fromkeys(columns.names or range(columns.count), "number")
 
     def _job(self, scorer: Any, rows: Any) -> Job:
         # Another thread may have refitted the model since the rows were read, and kernels trust the width.

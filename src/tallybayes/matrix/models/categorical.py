@@ -19,6 +19,7 @@ from tallybayes.matrix.models.base import MatrixModel
 from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
 from tallybayes.matrix.scorers.lookup import Lookup
 from tallybayes.matrix.tallies.category_counts import CategoryCounts
+from tallybayes.schema.missing import NO_CATEGORY
 
 
 class CategoricalModel(MatrixModel):
@@ -80,6 +81,25 @@ class CategoricalModel(MatrixModel):
         if lookup.is_coded:
             return np.split(lookup.by_code()[1], lookup.sizes.cumsum()[:-1])
         return [lookup.tally.weight[slots] for slots in _in_order(lookup.tally)]
+
+    def _read(self, X: Any, state: FittedState[CategoryCounts] | None) -> CategoryRows:
+        rows: CategoryRows = super()._read(X, state)
+        rows.match = None if state is None else state.counts.tally.match
+        return rows
+
+    def _from_columns(self, columns: dict[Any, Any]) -> Any:
+        from tallybayes.schema.spelling import Spelling
+
+        # Only a file marks its missing categories with words, and those that were learnt as values stay so.
+        slots = {} if self._state is None else self._state.counts.tally.slots
+        marks = (tuple(mark for mark in NO_CATEGORY if (place, mark) not in slots) for place in range(len(columns)))
+        read = zip(columns, (Spelling("text", some) for some in marks), strict=True)
+        return super()._from_columns({name: spelling.read(columns[name])[0] for name, spelling in read})
+
+    def _column_kinds(self, state: FittedState[CategoryCounts]) -> dict[Any, str]:
+        tally = state.counts.tally
+        worded = {column for column, value in tally.slots if type(value) not in (int, float)}
+        return {name: "category" if at in worded else "number" for at, name in enumerate(super()._column_kinds(state))}
 
     def _read_rows(self, X: Any) -> CategoryRows:
         return CategoryRows(X, type(self).__name__)

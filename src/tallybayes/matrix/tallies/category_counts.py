@@ -18,6 +18,7 @@ from tallybayes.jit.memory import check_room
 from tallybayes.matrix.inputs.category_rows import CODES, CategoryRows, code_of
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.kernels.codes import tally_codes
+from tallybayes.schema.matching import Matcher
 
 _SLACK = 1e-9
 
@@ -70,6 +71,15 @@ class CategoryCounts:
     def to_record(self) -> Record:
         counts = {"column": self.column, "values": label_array(self.values), "weight": self.weight, "rows": self.rows}
         return self.columns.to_record() | counts
+
+    def match(self, column: int, value: Any) -> Any:
+        """The learnt value that this one stands for in a column, or else itself."""
+        if (column, value) in self.slots or (type(value) is not str and self.is_coded):
+            return value
+        if column not in self._matchers:
+            self._matchers[column] = Matcher(self.values[slot] for slot in np.flatnonzero(self.column == column))
+        found = self._matchers[column].match(value)
+        return value if found is None else found
 
     @cached_property
     def slots(self) -> dict[tuple[int, Any], int]:
@@ -126,6 +136,7 @@ class CategoryCounts:
         self.values = values
         self.column, self.weight, self.rows = self._room = column, weight, rows
         self.__dict__.pop("slots", None)
+        self._matchers: dict[int, Matcher] = {}
         self.totals = np.zeros((self.columns.count, weight.shape[1]))
         self.seen, self.ends = np.zeros(self.columns.count, np.int64), np.zeros(self.columns.count, np.int64)
         self._note(column, values, weight)
@@ -144,6 +155,9 @@ class CategoryCounts:
         self.column[old:] = column
         self.slots.update(zip(zip(column.tolist(), values, strict=True), range(old, size), strict=True))
         self.values += values
+        for place, value in zip(column.tolist(), values, strict=True):
+            if place in self._matchers:
+                self._matchers[place].extend([value])
         self._note(column, values, self.weight[old:])
 
     def _slots_of(self, other: "CategoryCounts") -> Ints:

@@ -1,14 +1,14 @@
 """The rows of a table, held column by column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from tallybayes.arrays import Ints
-from tallybayes.table.inputs.columns import Column, as_arrow, plain, texts
+from tallybayes.schema import arrow
+from tallybayes.table.inputs.columns import Column, as_arrow, plain, strings
 
 BLOCK_ROWS = 1 << 15
 _BLOCK_CELLS = 1 << 20
@@ -20,6 +20,7 @@ class Frame:
 
     columns: dict[Any, Column]
     rows: int
+    is_scaled: bool = False  # Whether its numbers are known to be in the model's units.
 
     def __len__(self) -> int:
         return self.rows
@@ -32,7 +33,10 @@ class Frame:
     def span(self, start: int, stop: int) -> "Frame":
         if stop - start == self.rows:
             return self
-        return Frame({name: column[start:stop] for name, column in self.columns.items()}, stop - start)
+        return Frame({name: column[start:stop] for name, column in self.columns.items()}, stop - start, self.is_scaled)
+
+    def __getitem__(self, rows: slice) -> "Frame":
+        return self.span(*rows.indices(self.rows)[:2])
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, "Frame"]]:
         for top in range(start, stop, self.block_rows):
@@ -40,11 +44,11 @@ class Frame:
             yield slice(top, bottom), self.span(top, bottom)
 
     def in_arrow(self) -> "Frame":
-        return Frame({name: as_arrow(column) for name, column in self.columns.items()}, self.rows)
+        return replace(self, columns={name: as_arrow(column) for name, column in self.columns.items()})
 
     def take(self, places: Ints) -> "Frame":
         """Some rows of a frame in Arrow's form."""
-        indices = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places.astype(np.int64))])
+        indices = arrow.from_numpy(places)
         return Frame({name: _decoded(plain(column), indices) for name, column in self.columns.items()}, len(places))
 
     def followed_by(self, other: "Frame") -> "Frame":
@@ -75,8 +79,4 @@ def _joined(first: Column, second: Column) -> Column:
     try:
         return pa.concat_tables([pa.table([first], ["_"]), pa.table([second], ["_"])], promote_options="permissive")[0]
     except pa.ArrowException:
-        return pa.chunked_array([_strings(first), _strings(second)])
-
-
-def _strings(column: Column) -> Any:
-    return as_arrow(texts(column)).cast(pa.large_string()).combine_chunks()
+        return pa.chunked_array([strings(first), strings(second)])

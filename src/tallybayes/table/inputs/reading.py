@@ -11,6 +11,7 @@ import pyarrow as pa
 from tallybayes.core.frames import is_column, open_frame, plain_column
 from tallybayes.errors import InputError, did_you_mean, listed
 from tallybayes.jit.unboxing import NUMBER, TEXT, TRUTH, Unboxed, unbox
+from tallybayes.schema.matching import match_column
 from tallybayes.table.inputs.columns import Column, as_arrow
 from tallybayes.table.inputs.frame import Frame
 
@@ -133,10 +134,10 @@ def _are_places(names: Iterable[Any]) -> bool:
 
 def _matched_otherwise(names: list[Any], learnt: list[Any], needed: Iterable[Any]) -> dict[Any, int]:
     """Columns matched by how their names are spelt, or by their places where one side has no names."""
-    spelt = {str(name): place for place, name in enumerate(names)}
-    absent = [name for name in needed if str(name) not in spelt]
+    matched = {name: match_column(name, names) for name in needed}
+    absent = [name for name, found in matched.items() if found is None]
     if not absent:
-        return {name: spelt[str(name)] for name in needed}
+        return {name: names.index(found) for name, found in matched.items()}
     if names and (_are_places(names) or _are_places(learnt)):
         if len(names) != len(learnt):
             raise _other_width(len(names), len(learnt))

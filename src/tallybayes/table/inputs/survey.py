@@ -16,12 +16,16 @@ from tallybayes.errors import InputError
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import scramble
 from tallybayes.jit.threads import even_bounds, spread, thread_count
-from tallybayes.table.inputs.columns import Column, distinct, is_string, numbers, texts
+from tallybayes.schema.arrow import is_string
+from tallybayes.schema.kinds import holds_values, parsed_kind
+from tallybayes.schema.record import Conventions
+from tallybayes.schema.units import Units
+from tallybayes.table.inputs.columns import Column, distinct, numbers, texts
 from tallybayes.table.inputs.frame import BLOCK_ROWS, Frame
+from tallybayes.table.inputs.parsing import read_columns
 from tallybayes.text.tokenize.documents import read_documents
 
-Form: TypeAlias = Literal["number", "boolean", "date", "time", "category", "nested", "string", "numeral", "gap"]
-"""A "numeral" is a string that spells a number, and a "gap" one that spells a missing number, such as NA."""
+Form: TypeAlias = Literal["number", "boolean", "date", "time", "category", "nested", "string"]
 
 _LIMITS = Limits(rows=40_000, cells=2_000_000, size=24e6)
 _NANOSECONDS_A_CELL = 5
@@ -51,9 +55,10 @@ class Survey:
 def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
     """The sample of a frame in Arrow's form. A row's hash does not depend on the order of its columns."""
     hashes, sizes = np.zeros(len(frame), np.int64), np.full(len(frame), 8 * len(frame.columns))
+    typed = _typed(frame)
 
     def work(start: int, stop: int) -> None:
-        for rows, block in frame.blocks(start, stop):
+        for rows, block in typed.blocks(start, stop):
             for name, column in block.columns.items():
                 salt = zlib.crc32(str(name).encode(errors="replace"))
                 _mix(_words(column, sizes[rows]), salt, hashes[rows])
@@ -61,6 +66,16 @@ def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
     threads = thread_count(n_jobs, (len(frame) - BLOCK_ROWS) * len(frame.columns) * _NANOSECONDS_A_CELL)
     spread(work, even_bounds(len(frame), threads))
     return Sample.draw(frame.take, hashes, labels, _LIMITS, sizes)
+
+
+def _typed(frame: Frame) -> Frame:
+    """The frame with values in place of text that spells them, so that a row has one hash in either form."""
+    kinds = {name: parsed_kind(cells) for name, cells in frame.columns.items() if is_string(cells.type)}
+    with suppress(InputError):  # Other batches may show what these cells mean.
+        return read_columns(frame, {name: kind for name, kind in kinds.items() if kind}, Conventions(), Units(), True)[
+            0
+        ]
+    return frame
 
 
 def _words(column: Column, sizes: Ints) -> Ints:
@@ -94,7 +109,7 @@ def _forms(column: Column) -> frozenset[Form]:
         is_empty = np.isnan(numbers(column[:64], None)).all() and np.isnan(numbers(column, None)).all()
         return frozenset(() if is_empty else ["number"])
     if is_string(kind):
-        return _spelt_forms(column)
+        return frozenset(["string"] if holds_values(column) else ())
     tests: dict[Form, bool] = {
         "number": pa.types.is_integer(kind) or pa.types.is_decimal(kind),
         "boolean": pa.types.is_boolean(kind),
@@ -104,15 +119,3 @@ def _forms(column: Column) -> frozenset[Form]:
         "category": True,
     }
     return frozenset([next(form for form, holds in tests.items() if holds)])
-
-
-def _spelt_forms(column: Column) -> frozenset[Form]:
-    first = column[:8].to_pylist()
-    readings: tuple[tuple[Form, bool], ...] = ("numeral", False), ("date", True)
-    for form, is_date in readings:
-        with suppress(InputError):
-            numbers(first, None, is_date)  # Most columns fail here, at once.
-            blocks = (column[top : top + BLOCK_ROWS] for top in range(0, len(column), BLOCK_ROWS))
-            found = sum(int((~np.isnan(numbers(block, None, is_date))).sum()) for block in blocks)
-            return frozenset([form if found else "gap"])
-    return frozenset(["string"])

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from sqlglot import exp
 
 Sql: TypeAlias = Any
@@ -12,27 +13,40 @@ Sql: TypeAlias = Any
 Step: TypeAlias = dict[str, Sql]
 """Values by name, which later steps can use."""
 
+IMPOSSIBLE = -1e200  # Stands for minus infinity, which not every database can write.
 ROW = "tally_row"
 _RESULT = "tally_result"
-_NUMERAL = "^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)[[:space:]]*$"
+_WHOLE_ROW = exp.Column(this=exp.Star(), table=exp.to_identifier(ROW))
+_NUMERAL = "^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,4})?|inf(inity)?)[[:space:]]*$"
 _JULIAN_DAY_OF_1970, _SECONDS_TO_2000 = 2440587.5, 946_684_800
 
 
 def call(name: str, *arguments: Any) -> Sql:
-    return exp.Anonymous(this=name, expressions=[exp.convert(argument) for argument in arguments])
+    return exp.Anonymous(this=name, expressions=[exp.convert(argument, copy=True) for argument in arguments])
+
+
+def literal(value: float) -> Sql:
+    """A literal with an exponent, since DuckDB would read one without as a decimal."""
+    text = np.format_float_scientific(abs(IMPOSSIBLE if value == -np.inf else value), trim="0")
+    literal = exp.Literal(this=text, is_string=False)
+    return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal
 
 
 def cast(value: Sql, kind: str) -> Sql:
-    return exp.Cast(this=value, to=exp.DataType.build(kind))
+    return exp.Cast(this=value.copy(), to=exp.DataType.build(kind))
 
 
 def case(branches: list[tuple[Sql, Any]], otherwise: Any, of: Sql = None) -> Sql:
-    ifs = [exp.If(this=test, true=exp.convert(result)) for test, result in branches]
+    ifs = [
+        exp.If(this=test, true=exp.convert(result, copy=isinstance(result, exp.Column))) for test, result in branches
+    ]
     return exp.Case(this=of, ifs=ifs, default=exp.convert(otherwise)) if ifs else exp.convert(otherwise)
 
 
 class SqlDialect(ABC):
-    greatest = "GREATEST"
+    greatest, least = "GREATEST", "LEAST"
+    dates = "of a date, timestamp or time type"
+    unmatched = ", nor letters beyond ASCII in a mixture of cases"
 
     @abstractmethod
     def element(self, numbers: list[str], place: Sql) -> Sql:
@@ -46,6 +60,10 @@ class SqlDialect(ABC):
     def number(self, cell: Sql) -> Sql:
         """A cell as a double, or NULL for NaN and for text that is not wholly a number."""
 
+    def text(self, cell: Sql) -> Sql:
+        """A cell as text that is compared byte by byte, whatever the column's collation."""
+        return exp.Paren(this=exp.Collate(this=cast(cell, "TEXT"), expression=exp.to_identifier("C", quoted=True)))
+
     def seconds(self, moment: Sql) -> Sql:
         return cast(call("DATE_PART", "epoch", moment), "DOUBLE")
 
@@ -54,19 +72,28 @@ class SqlDialect(ABC):
 
 
 class DuckDB(SqlDialect):
+    unmatched = ""
+
     def element(self, numbers: list[str], place: Sql) -> Sql:
         return call("LIST_EXTRACT", cast(exp.convert(f"[{','.join(numbers)}]"), "DOUBLE[]"), place + 1)
 
     def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+        # The row travels as one struct, so that no column of the table can have the name of a step's value.
+        row = exp.Alias(this=call("STRUCT_PACK", exp.Var(this="*COLUMNS(*)")), alias=exp.to_identifier(ROW))
+        query = _select(row).from_(table, copy=False)
         for step in steps:
-            table = _subquery(_select(exp.Star(), *_named(step)).from_(table, copy=False), "tally_step")
-        star = exp.Star(except_=[exp.column(name) for step in steps for name in step])
-        return _select(star, *answer(*map(exp.column, steps[-1]))).from_(table, copy=False)
+            query = _select(exp.Star(), *_named(step)).from_(_subquery(query, "tally_step"), copy=False)
+        return _select(_WHOLE_ROW.copy(), *answer(*map(exp.column, steps[-1]))).from_(
+            _subquery(query, "tally_step"), copy=False
+        )
 
     def number(self, cell: Sql) -> Sql:
-        return call(
-            "NULLIF", exp.TryCast(this=cell, to=exp.DataType.build("DOUBLE")), cast(exp.convert("NaN"), "DOUBLE")
+        value = call(
+            "NULLIF", exp.TryCast(this=cell.copy(), to=exp.DataType.build("DOUBLE")), cast(exp.convert("NaN"), "DOUBLE")
         )
+        # It would read "1_2" as 12.
+        is_text = call("TYPEOF", cell).eq("VARCHAR")
+        return case([(exp.and_(is_text, call("CONTAINS", cast(cell, "TEXT"), "_")), None)], value)
 
 
 class PostgreSQL(SqlDialect):
@@ -79,12 +106,21 @@ class PostgreSQL(SqlDialect):
         return _beside(table, lateral, answer(*(exp.column(name, _RESULT) for name in steps[-1])))
 
     def number(self, cell: Sql) -> Sql:
-        is_number = exp.RegexpILike(this=cast(cell.copy(), "TEXT"), expression=exp.convert(_NUMERAL))
-        return case([(is_number, cast(cell, "DOUBLE"))], None)
+        # Casting straight to a double would stop the query at a boolean, and at text out of a double's range.
+        text = cast(cell, "TEXT")
+        exact, endless = cast(text, "DECIMAL"), cast(exp.convert("Infinity"), "DOUBLE")
+        bounded = [
+            (exact > literal(1e308), endless),
+            (exact < literal(-1e308), -endless),
+            (call("ABS", exact) < literal(1e-300), 0),
+        ]
+        is_number = exp.RegexpILike(this=text.copy(), expression=exp.convert(_NUMERAL))
+        return case([(is_number, case(bounded, cast(exact, "DOUBLE")))], None)
 
 
 class SQLite(SqlDialect):
-    greatest = "MAX"
+    greatest, least = "MAX", "MIN"
+    dates = "text in ISO form, such as 2024-01-31. Others are missing"
 
     def element(self, numbers: list[str], place: Sql) -> Sql:
         # There are no arrays, but a part of a blob is found at once.
@@ -106,6 +142,9 @@ class SQLite(SqlDialect):
         infinite = cast(call("REPLACE", call("LOWER", cell), "inf", "9e999"), "DOUBLE")
         is_infinite = call("LOWER", call("TRIM", cell, " +-")).isin("inf", "infinity")
         return case([(is_number, cast(cell, "DOUBLE")), (is_infinite, infinite)], None)
+
+    def text(self, cell: Sql) -> Sql:
+        return cast(cell, "TEXT")  # The result of a function has no collation.
 
     def seconds(self, moment: Sql) -> Sql:
         padded = exp.DPipe(this=exp.convert("0"), expression=moment.copy())
@@ -132,7 +171,7 @@ def _for_one_row(steps: list[Step]) -> Sql:
 
 
 def _beside(table: Sql, joined: Sql, added: list[Sql]) -> Sql:
-    query = _select(exp.Column(this=exp.Star(), table=exp.to_identifier(ROW)), *added).from_(table, copy=False)
+    query = _select(_WHOLE_ROW.copy(), *added).from_(table, copy=False)
     query.set("joins", [exp.Join(this=joined, kind="CROSS")])
     return query
 

@@ -1,8 +1,6 @@
 """A table's scorer as one SELECT: values, then cells, then each class's score, then the likeliest class."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,28 +9,32 @@ from sqlglot import exp
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes import likelihoods
 from tallybayes.core.settings import check_choice
-from tallybayes.errors import InputError, listed, quoted
-from tallybayes.table.features.base import FIRST, MISSING, UNSEEN, FeatureKey
+from tallybayes.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.schema.kinds import kind_setting
+from tallybayes.schema.record import Schema
+from tallybayes.schema.spelling import Spelling
+from tallybayes.schema.units import FRACTION, PERCENT, Units
+from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
 from tallybayes.table.features.bins import Bins
-from tallybayes.table.features.categories import TRUTHS, Categories
-from tallybayes.table.inputs.cells import NO_CATEGORY, TRUTH_WORDS, kind_setting
+from tallybayes.table.features.categories import Categories
 from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods.lookups import Lookups
 from tallybayes.table.methods.naive import GaussianColumns, KernelColumn, PoissonColumn
 from tallybayes.table.methods.scorer import TableScorer
-from tallybayes.table.sql.dialects import DIALECTS, ROW, Sql, SqlDialect, Step, call, case, cast
+from tallybayes.table.sql import cells
+from tallybayes.table.sql.dialects import DIALECTS, IMPOSSIBLE, ROW, Sql, SqlDialect, Step, call, case, cast, literal
 
-_IMPOSSIBLE = -1e200  # Stands for minus infinity, which not every database can write.
 _MOST_STEP_COLUMNS, _MOST_CATEGORIES, _MOST_SCORES = 1500, 100_000, 5_000_000
-_SHORT_CASE, _MOST_ARGUMENTS = 200, 100
-_WHOLE_NUMBER = re.compile(r"-?[0-9]+")
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_ARGUMENTS = 100
 
 
-def select(scorer: TableScorer, kinds: dict[Any, str], labels: list[Any], table: Any, dialect_name: str) -> str:
+def select(
+    scorer: TableScorer, schema: Schema, declared: dict[Any, str], labels: list[Any], table: Any, dialect_name: str
+) -> str:
+    """The query for a table whose bare numbers are in the `declared` units, or else in the model's."""
     check_choice("dialect", dialect_name, DIALECTS)
-    _check_exportable(scorer, kinds)
-    dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], kinds, scorer.start)
+    _check_exportable(scorer, schema.columns)
+    dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], schema, declared, scorer.start)
     for part in scorer.parts:
         if isinstance(part, Lookups):
             query.look_up(part)
@@ -55,17 +57,39 @@ def select(scorer: TableScorer, kinds: dict[Any, str], labels: list[Any], table:
     return str(dialect.select(_table(table), steps, answer).sql(dialect_name, copy=False))
 
 
+def unapplied_rules(schema: Schema, declared: dict[Any, str], dialect_name: str) -> list[str]:
+    """What Python and the commands do with these columns' cells that the query cannot, in sentences."""
+    kinds, said = set(schema.columns.values()), []
+    units = {name: declared.get(name) or schema.units.get(name) for name in schema.columns}
+    if scales := [f"{quoted(name)} in {quoted(unit)}" for name, unit in units.items() if unit]:
+        said.append(f"The query takes bare numbers as: {', '.join(scales)}. For another scale, see --unit.")
+    if kinds & NUMERIC - {"date"}:
+        said.append(
+            "SQL reads a number in text from its own cell alone: 1.234 has a decimal point, and one with brackets, a "
+            "sign at its end, DR or CR, or a unit that is not the model's is missing."
+        )
+    if "date" in kinds:
+        said.append(f"Dates must be {DIALECTS[dialect_name].dates}.")
+    if kinds & {"category", "boolean"}:
+        said.append(f"SQL does not match a category in another width{DIALECTS[dialect_name].unmatched}.")
+    return said
+
+
 class _Query:
     """The steps of a query, as they are gathered."""
 
-    def __init__(self, dialect: SqlDialect, kinds: dict[Any, str], start: Floats) -> None:
-        self._dialect, self._kinds = dialect, kinds
+    def __init__(self, dialect: SqlDialect, schema: Schema, declared: dict[Any, str], start: Floats) -> None:
+        self._dialect, self._schema, self._declared, self._units = dialect, schema, declared, Units(schema.units)
+        for name, unit in declared.items():
+            if name not in schema.columns:
+                raise InputError(f"The model has no column {quoted(name)}.{did_you_mean(name, schema.columns)}")
+            self._units.meet("The table", name, unit, unit)
         self._values: Step = {}
         self._cells: Step = {}
         self._levels: Step = {}
         self._places: Step = {}
         self._names: dict[Any, str] = {}
-        self._terms: list[list[Sql]] = [[_number(score)] for score in start]
+        self._terms: list[list[Sql]] = [[literal(score)] for score in start]
 
     def look_up(self, part: Lookups) -> None:
         scores, starts, layout = part.tables
@@ -92,14 +116,20 @@ class _Query:
         peak, curve = likelihoods.gaussian(part.normals.variance)
         for at in np.flatnonzero(part.normals.informative):
             for label, terms in enumerate(self._terms):
-                gap = self._value(part.names[at]) - _number(part.normals.mean[label, at])
-                terms.append(call("COALESCE", _number(peak[label, at]) + _number(curve[label, at]) * gap * gap, 0))
+                # PostgreSQL stops at a product that underflows or overflows, so the gap is bounded first.
+                value, deviation = self._value(part.names[at]), (-0.5 / curve[label, at]) ** 0.5
+                gap = call("ABS", value - literal(part.normals.mean[label, at]))
+                gap = self._between(gap, max(1e-100 * deviation, 1e-300), min(1e70 * deviation, 1e300)) * literal(
+                    1 / deviation
+                )
+                terms.append(case([(value.is_(exp.Null()), 0)], literal(peak[label, at]) - literal(0.5) * gap * gap))
 
     def add_poisson(self, part: PoissonColumn) -> None:
         with np.errstate(divide="ignore"):
             slopes, zeros = likelihoods.poisson(part.rates)
         for terms, slope, zero in zip(self._terms, slopes, zeros, strict=True):
-            terms.append(call("COALESCE", self._value(part.name) * _number(slope) + _number(zero), 0))
+            count = self._between(self._value(part.name), 0, 1e100)
+            terms.append(case([(self._value(part.name).is_(exp.Null()), 0)], count * literal(slope) + literal(zero)))
 
     def steps(self, log_prior: Floats) -> Iterator[Step]:
         yield from (self._values, self._cells, self._levels, self._places)
@@ -108,16 +138,19 @@ class _Query:
         scores, top = list(map(exp.column, totals)), exp.column("tally_top")
         yield {"tally_top": self._greatest(scores)}
         # Where every class is impossible, the answer is the prior. PostgreSQL refuses an exponential that underflows.
-        impossible = top < _number(_IMPOSSIBLE * 1e-50)
+        impossible = top < literal(IMPOSSIBLE * 1e-50)
         best = [(score.eq(top), at) for at, score in enumerate(scores)]
-        total = _sum([call("EXP", self._greatest([score - top, _number(-700)])) for score in scores])
+        total = _sum([call("EXP", self._greatest([score - top, literal(-700)])) for score in scores])
         yield {
             "tally_class": case([(impossible, int(log_prior.argmax())), *best], 0),
             "tally_probability": case(
-                [(impossible.copy(), _number(np.exp(log_prior.max()) / np.exp(log_prior).sum()))],
-                exp.Div(this=_number(1), expression=exp.Paren(this=total), typed=True, safe=False),
+                [(impossible.copy(), literal(np.exp(log_prior.max()) / np.exp(log_prior).sum()))],
+                exp.Div(this=literal(1), expression=exp.Paren(this=total), typed=True, safe=False),
             ),
         }
+
+    def _between(self, value: Sql, low: float, high: float) -> Sql:
+        return call(self._dialect.least, self._greatest([value, literal(low)]), literal(high))
 
     def _greatest(self, values: list[Sql]) -> Sql:
         if len(values) > _MOST_ARGUMENTS:
@@ -125,30 +158,36 @@ class _Query:
         return call(self._dialect.greatest, *(value.copy() for value in values)) if values[1:] else values[0].copy()
 
     def _add_scores(self, place: str, scores: Floats) -> None:
-        rounded = np.where(np.isfinite(scores), scores.round(10), _IMPOSSIBLE)
+        rounded = np.where(np.isfinite(scores), scores.round(10), IMPOSSIBLE)
         for terms, numbers in zip(self._terms, rounded.T.tolist(), strict=True):
             terms.append(self._dialect.element([repr(n) if n else "0" for n in numbers], exp.column(place)))
 
     def _value(self, name: Any) -> Sql:
-        """A column as a number or as text, and NULL where it is missing."""
+        """A column as a number or as loose text, and NULL where it is missing."""
         if name not in self._names:
-            column = exp.Column(this=_identifier(name), table=exp.to_identifier(ROW))
-            if self._kinds[name] == "date":
+            column, kind = _cell(name), self._schema.columns[name]
+            if kind == "date":
                 value = self._dialect.seconds(column)
-            elif self._kinds[name] in NUMERIC:
-                value = self._dialect.number(column)
+            elif kind in NUMERIC:
+                value = cells.number(self._dialect, column, self._spelling(name))
             else:
-                value = call("NULLIF", call("TRIM", cast(column, "TEXT"), " "), "")
+                value = cells.loose(cells.trimmed(self._dialect, column))
             self._names[name] = f"tally_value_{len(self._names)}"
             self._values[self._names[name]] = value
         return exp.column(self._names[name])
 
+    def _spelling(self, name: Any) -> Spelling:
+        schema, units = self._schema, self._units
+        unit = PERCENT if units.by_column.get(name) == FRACTION else units.by_column.get(name, "")
+        factors = units.factor(name, self._declared.get(name)) or 1.0, units.factor(name, unit) or 1.0
+        return Spelling("number", tuple(schema.missing), schema.decimal, unit, factors)
+
     def _bin(self, key: FeatureKey, bins: Bins) -> Sql:
         value = self._value(key.column)
         if key.period:
-            cycles = exp.Div(this=value.copy(), expression=_number(key.period), typed=True, safe=False)
-            value = value - call("FLOOR", cycles) * _number(key.period)
-        below = [(value < _number(cut), cell) for cell, cut in enumerate(bins.cuts.tolist(), FIRST)]
+            cycles = exp.Div(this=value.copy(), expression=literal(key.period), typed=True, safe=False)
+            value = value - call("FLOOR", cycles) * literal(key.period)
+        below = [(value < literal(cut), cell) for cell, cut in enumerate(bins.cuts.tolist(), FIRST)]
         return case([(self._value(key.column).is_(exp.Null()), MISSING), *below], bins.cells - 1)
 
     def _category(self, name: Any, categories: Categories) -> Sql:
@@ -157,17 +196,11 @@ class _Query:
                 f"Column {quoted(name)} has {categories.cells - FIRST:,} distinct values, and a query holds at most "
                 f'{_MOST_CATEGORIES:,}. Train with its kind set to "ignore", or group its values.'
             )
-        cells, value = _spellings(categories), self._value(name)
-        found = _matching(value, cells)
-        if len(cells) > _SHORT_CASE:  # A database tries the branches of a CASE one by one.
-            endings: dict[str, dict[str, int]] = defaultdict(dict)
-            for text, cell in cells.items():
-                endings[text[-2:]][text] = cell
-            found = _matching(self._dialect.ending(value), endings, lambda some: _matching(value, some))
-        return case([(value.is_(exp.Null()), MISSING)], found)
+        text, marks = cells.trimmed(self._dialect, _cell(name)), tuple(self._schema.missing)
+        return cells.category(self._dialect, text, self._value(name), categories, marks)
 
 
-def _check_exportable(scorer: TableScorer, kinds: dict[Any, str]) -> None:
+def _check_exportable(scorer: TableScorer, kinds: Mapping[Any, str]) -> None:
     if texts := [name for name, kind in kinds.items() if kind == "text"]:
         raise InputError(
             f"SQL cannot score free text, which this model has in column {listed(texts)}. "
@@ -177,25 +210,6 @@ def _check_exportable(scorer: TableScorer, kinds: dict[Any, str]) -> None:
         raise InputError(
             f'SQL cannot score a kernel density, which this model has in column {listed(kernels)}. Use method="auto".'
         )
-
-
-def _spellings(categories: Categories) -> dict[str, int]:
-    """Cells by their values, and by the other ways in which databases spell those as text."""
-    cells = {text: at for at, text in enumerate(categories.values(), FIRST) if not _UNWRITABLE.search(text)}
-    others = {spelling: cells[truth] for spelling, truth in (TRUTHS | TRUTH_WORDS).items() if truth in cells}
-    whole = {f"{text}.0": cell for text, cell in (cells | others).items() if _WHOLE_NUMBER.fullmatch(text)}
-    return whole | others | cells | {mark: categories.cell_of(mark) for mark in sorted(NO_CATEGORY)}
-
-
-def _matching(text: Sql, results: dict[str, Any], result: Callable[[Any], Any] = int) -> Sql:
-    return case([(exp.convert(key), result(value)) for key, value in results.items()], UNSEEN, of=text.copy())
-
-
-def _number(value: float) -> Sql:
-    """A literal with an exponent, since DuckDB would read one without as a decimal."""
-    text = np.format_float_scientific(abs(max(value, _IMPOSSIBLE)), trim="0")
-    literal = exp.Literal(this=text, is_string=False)
-    return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal
 
 
 def _sum(terms: list[Sql]) -> Sql:
@@ -212,7 +226,7 @@ def _labels(labels: list[Any]) -> list[Sql]:
     if set(map(type, labels)) in ({int}, {bool}):
         return list(map(exp.convert, labels))
     if set(map(type, labels)) <= {int, float}:
-        return [cast(_number(label), "DOUBLE") for label in labels]
+        return [cast(literal(label), "DOUBLE") for label in labels]
     return [exp.convert(_writable(str(label))) for label in labels]
 
 
@@ -224,12 +238,16 @@ def _table(name: Any) -> Sql:
     return exp.Table(**names, alias=exp.TableAlias(this=exp.to_identifier(ROW)))
 
 
+def _cell(name: Any) -> Sql:
+    return exp.Column(this=_identifier(name), table=exp.to_identifier(ROW))
+
+
 def _identifier(name: Any) -> Sql:
     return exp.Identifier(this=_writable(str(name)), quoted=True)
 
 
 def _writable(text: str) -> str:
-    if _UNWRITABLE.search(text):
+    if cells.UNWRITABLE.search(text):
         raise InputError(
             f"SQL cannot hold {quoted(text)}: it has a NUL or a lone surrogate. Rename it and train again."
         )

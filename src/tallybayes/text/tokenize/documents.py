@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tallybayes.arrays import Bytes, Ints
-from tallybayes.core.factorize import is_missing
 from tallybayes.core.frames import PlainColumn, is_column, open_frame, plain_column
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import byte_at, load_word, scramble
+from tallybayes.schema.missing import is_missing
 from tallybayes.text.tokenize.tokenizer import RAW, SPLIT, TOKEN_END
 
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]

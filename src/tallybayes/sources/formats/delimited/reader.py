@@ -11,11 +11,12 @@ import pyarrow.csv
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.printable import counted
+from tallybayes.schema.matching import folded
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines, count_bytes, too_long
 from tallybayes.sources.formats.delimited.dialect import SEPARATORS, first_records, first_rows, guess_dialect, tabbed
 from tallybayes.sources.formats.delimited.records import CsvDialect
 from tallybayes.sources.formats.delimited.spaces import with_tabs
-from tallybayes.sources.layout import SAMPLE_ROWS, Layout, find_layout, folded, is_blank
+from tallybayes.sources.layout import SAMPLE_ROWS, Layout, find_layout, is_blank
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin

@@ -1,64 +1,23 @@
 """Which of a file's columns are a model's features, and which holds the labels."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.cli.options import Data
-from tallybayes.core.factorize import as_list
-from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
-from tallybayes.sources.layout import TEXT_NAMES, find_column, match_column
+from tallybayes.printable import counted
+from tallybayes.schema.matching import match_column
+from tallybayes.schema.record import Schema
+from tallybayes.sources.layout import TEXT_NAMES, find_column
 from tallybayes.sources.source import Source
 
-_READ_AS = {"number": "number", "poisson": "number", "kernel": "number", "date": "date", "boolean": "boolean"}
 
-
-class Wanted(NamedTuple):
-    """The kind to read a column as, and the categories that the model knows there."""
-
-    kind: str
-    categories: Sequence[Any] = ()
-
-
-def open_source(data: Data) -> Source:
-    if not data:
-        raise InputError("Name some data: a file, a folder, - for standard input, or --class NAME=PATH.")
-    if len({label is None for _, label in data.inputs}) > 1:
-        raise InputError("Give either DATA or --class, not both. For several paths of one class, repeat --class.")
-    return Source(data.inputs, data.options)
-
-
-def wanted_columns(model: Model) -> dict[Any, Wanted]:
-    """How to read each of a model's columns. Those of an array are named 0, 1, 2 and so on."""
-    read_as = model.notes.get("trained_on", {}).get("kinds", {})
-    if model.kind == "text":
-        return dict.fromkeys(read_as, Wanted("text"))
-    fitted: Any = model
-    if model.kind == "table":
-        return {name: _in_table(fitted, name, kind, read_as.get(name)) for name, kind in fitted.columns_.items()}
-    names = getattr(model, "feature_names_in_", range(fitted.n_features_in_))
-    if model.kind != "categorical":
-        return dict.fromkeys(names, Wanted("number"))
-    return {
-        name: Wanted("number") if {*map(type, values)} <= {int, float} else Wanted("category", values)
-        for name, values in zip(names, map(as_list, fitted.categories_), strict=True)
-    }
-
-
-def _in_table(model: Any, name: Any, kind: str, read_as: str | None) -> Wanted:
-    if kind == "category":
-        return Wanted(read_as or kind, model.categories_of(name))
-    return Wanted(kind if kind == "ignore" else _READ_AS.get(kind) or read_as or "text")
-
-
-def needed_names(wanted: dict[Any, Wanted]) -> list[str]:
+def needed_names(schema: Schema) -> list[str]:
     """The names of the columns that a model needs. Empty if it took an array, and knows them by place alone."""
-    if list(wanted) == list(range(len(wanted))):
+    if list(schema.columns) == list(range(len(schema.columns))):
         return []
-    return [str(name) for name, how in wanted.items() if how.kind != "ignore"]
+    return [str(name) for name, kind in schema.columns.items() if kind != "ignore"]
 
 
 def usable_columns(source: Source, label: str | None) -> list[str]:
@@ -93,30 +52,42 @@ def guess_label(source: Source) -> str:
     return columns[-1]
 
 
-def place_columns(
-    model: Model, wanted: list[str], source: Source, chosen: Sequence[str] | None, labelled: bool
-) -> tuple[dict[str, str], str | None]:
-    """The source's column for each of the model's, and its column of labels if it has one."""
-    trained = model.notes.get("trained_on", {})
-    if model.kind != "text" and source.first.text:
-        raise InputError(f"{source.name} holds only text, but this is a {model.kind} model. Give it a table.")
-    found = _by_name_or_place(source, trained, wanted)
+def place_columns(schema: Schema, is_text: bool, source: Source, labelled: bool) -> tuple[dict[Any, str], str | None]:
+    """The source's column for each that a model needs, and its column of labels if it has one."""
+    columns, label = _placed(schema, is_text, source, labelled)
+    if is_text:
+        return columns, label
+    if needed_names(schema):
+        return {name: columns[str(name)] for name, kind in schema.columns.items() if kind != "ignore"}, label
+    if len(columns) != len(schema.columns):
+        raise InputError(
+            f"The model was fitted on an array of {counted(len(schema.columns), 'feature')}, but {source.name} has "
+            f"{len(columns):,}: {listed(columns, 40)}. See --columns and --label."
+        )
+    return {place: column for place, column in enumerate(columns) if schema.columns[place] != "ignore"}, label
+
+
+def _placed(schema: Schema, is_text: bool, source: Source, labelled: bool) -> tuple[dict[Any, str], str | None]:
+    wanted, chosen = needed_names(schema), source.options.columns
+    if source.first.text and not is_text:
+        raise InputError(f"{source.name} holds only text, but this model takes the rows of a table.")
+    found = _by_name_or_place(source, schema, wanted)
     label = source.label
     if not (source.label_is_given or source.first.text):
-        label = found.get(trained.get("label"), None if label in map(found.get, wanted) else label)
+        label = found.get(schema.label, None if label in map(found.get, wanted) else label)
     if labelled and not label:
-        label = _only_other(source, [found.get(name) for name in wanted], trained.get("label"))
+        label = _only_other(source, [found.get(name) for name in wanted], schema.label)
     if chosen:
         columns = [find_column(name, source.columns, source.name) for name in chosen]
-        return _chosen(model, wanted, columns, found), label
+        return _chosen(is_text, wanted, columns, found), label
     if wanted and all(name in found for name in wanted) and not source.first.text:
         return {name: found[name] for name in wanted}, label
     # A column that training saw and left out, such as an identifier, cannot stand in for one that is missing.
     left_out = set() if source.first.text else {column for name, column in found.items() if name not in wanted}
     others = [column for column in usable_columns(source, label) if column not in left_out]
-    if model.kind == "text" and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
+    if is_text and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
         return {text: text}, label
-    if not wanted and model.kind != "text":
+    if not wanted and not is_text:
         return {column: column for column in others}, label
     lacking = [name for name in wanted if name not in found]
     problem = f"has no column {listed(lacking)}, which the model needs" if lacking else "has no obvious text column"
@@ -128,9 +99,9 @@ def place_columns(
     raise InputError(f"{source.name} {problem}. Its columns are: {listed(source.columns, 40)}.{hint} See --columns.")
 
 
-def _chosen(model: Model, wanted: list[str], columns: list[str], found: dict[str, str]) -> dict[str, str]:
+def _chosen(is_text: bool, wanted: list[str], columns: list[str], found: dict[str, str]) -> dict[str, str]:
     """`--columns` stand for the model's columns in order, unless they are those very columns."""
-    if model.kind == "text" or not wanted:
+    if is_text or not wanted:
         return {column: column for column in columns}
     if len(columns) != len(wanted):
         raise InputError(f"--columns names {len(columns)}, but the model has {len(wanted)}: {listed(wanted, 40)}.")
@@ -139,12 +110,12 @@ def _chosen(model: Model, wanted: list[str], columns: list[str], found: dict[str
     return dict(zip(wanted, columns, strict=True))
 
 
-def _by_name_or_place(source: Source, trained: dict[str, Any], wanted: list[str]) -> dict[str, str]:
+def _by_name_or_place(source: Source, schema: Schema, wanted: list[str]) -> dict[str, str]:
     """Where the columns of the training file are. Without a header on both sides, only their order can say."""
-    layout = trained.get("layout", wanted)
-    if source.first.named and trained.get("named", True):
+    layout = schema.layout or [*wanted, *filter(None, [schema.label])]
+    if source.first.named and schema.header:
         return {name: column for name in layout if (column := match_column(name, source.columns))}
-    columns, orders = source.columns, [layout, [name for name in layout if name != trained.get("label")], wanted]
+    columns, orders = source.columns, [layout, [name for name in layout if name != schema.label], wanted]
     if source.label_is_given:
         columns = [column for column in columns if column != source.label]
     return next((dict(zip(order, columns, strict=True)) for order in orders if len(order) == len(columns)), {})
@@ -178,5 +149,5 @@ def _distinct(cells: pa.Array) -> int:
 
 
 def _filled(cells: pa.Array) -> float:
-    filled = pc.not_equal(cells, "") if pa.types.is_string(cells.type) else cells.is_valid()
+    filled = pc.binary_length(cells).cast(pa.bool_()) if pa.types.is_string(cells.type) else cells.is_valid()
     return float(filled.true_count / max(len(cells), 1))

@@ -1,6 +1,5 @@
-"""Probabilities and answers for a batch, a slice at a time so that thousands of classes still fit in memory."""
+"""Each row's answer, and its probability."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,6 @@ from tallybayes.core.model import Model
 from tallybayes.errors import InputError
 
 UNSURE = "unsure"
-_MOST_CELLS = 1 << 22
-
-
-def slices(model: Model, rows: int) -> Iterator[slice]:
-    step = max(1, _MOST_CELLS // len(model.classes_))
-    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def answers(model: Model) -> list[Any]:
@@ -26,11 +19,9 @@ def answers(model: Model) -> list[Any]:
 
 def decide(model: Model, X: Any, min_confidence: float | None) -> tuple[Array, Floats]:
     """Each row's place among `answers`, and the probability of its likeliest class."""
-    best, confidence = np.empty(len(X), np.int64), np.empty(len(X))
-    for part in slices(model, len(X)):
-        probabilities = model.predict_proba(X[part])
-        best[part] = probabilities.argmax(axis=1)
-        confidence[part] = probabilities[np.arange(len(probabilities)), best[part]]
+    probabilities = model.predict_proba(X)
+    best = probabilities.argmax(axis=1)
+    confidence = probabilities[np.arange(len(best)), best]
     if min_confidence is not None:
         best[confidence < min_confidence] = len(model.classes_)
     return best, confidence

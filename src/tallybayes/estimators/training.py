@@ -1,0 +1,88 @@
+"""`tallybayes.train`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict, Unpack, cast
+
+from tallybayes.errors import InputError
+from tallybayes.estimators.loading import load
+from tallybayes.estimators.table import TableNB
+from tallybayes.estimators.text import TextNB
+from tallybayes.pipeline import training
+from tallybayes.pipeline.dataset import AnyPath, Dataset, Format, Kind, as_paths, for_workers, read
+from tallybayes.schema.record import DateOrder, DecimalMark
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The keywords of `read`."""
+
+    classes: Mapping[str, AnyPath | Sequence[AnyPath]] | None
+    label: str | int | None
+    columns: Sequence[str | int] | None
+    format: Format | None
+    encoding: str | None
+    separator: str | None
+    quotes: bool | None
+    header: bool | None
+    skip_rows: int | None
+    sheet: str | None
+    decimal: DecimalMark | None
+    dates: DateOrder | None
+    missing: str | Sequence[str]
+    kinds: Mapping[str, Kind] | None
+    units: Mapping[str, str] | None
+
+
+def train(
+    data: AnyPath | Sequence[AnyPath] | Dataset = (),
+    *,
+    method: Literal["auto", "naive", "nbsvm", "multinomial", "bernoulli", "complement"] = "auto",
+    like: TableNB | AnyPath | None = None,
+    min_count: int | None = None,
+    max_features: int | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[ReadKeywords],
+) -> TextNB | TableNB:
+    """Train a model on files, as `tallybayes train` does. What it assumes goes to the logger "tallybayes", as INFO.
+
+    Parameters
+    ----------
+    data : path, list of paths, or a source from `read`
+        The labelled rows, which are read one batch at a time.
+    method : {"auto", "naive", "nbsvm", "multinomial", "bernoulli", "complement"}
+        "naive" is for tables, and the last four are for text.
+    like : TableNB or path, optional
+        A table model whose columns, bins and tuning the new one takes, so that the two can merge.
+    min_count, max_features : int, optional
+        Shrink a text model afterwards, with `prune`.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then read the files.
+    **options
+        The keywords of `read`, such as `label`, `columns` and `classes`.
+
+    Returns
+    -------
+    TextNB or TableNB
+        A text model if every column but the label and identifiers is text, and otherwise a table model.
+
+    Examples
+    --------
+    >>> import pathlib, tallybayes
+    >>> _ = pathlib.Path("reviews.csv").write_text("mood,review\\ngood,Quick and tasty\\nbad,Cold and slow\\n")
+    >>> model = tallybayes.train("reviews.csv", label="mood")
+    >>> model.predict(tallybayes.read("reviews.csv")).tolist()
+    ['good', 'bad']
+    """
+    class_for = {"text": TextNB, "table": TableNB}.__getitem__
+    template = load(like) if isinstance(like, str | os.PathLike) else like
+    how = training.TrainOptions(
+        method=method, like=template, min_count=min_count, max_features=max_features, scheduler=scheduler
+    )
+    if not isinstance(data, Dataset):
+        paths = [os.fspath(path) for path in as_paths(data)]
+        data = read(*(paths if scheduler is None else for_workers(paths)), **options)
+    elif "classes" in options:
+        raise InputError("Give either a source or classes, not both.")
+    else:
+        data = data.reopened(**{name: value for name, value in options.items() if value is not None})
+    return cast(TextNB | TableNB, training.train(data, how, class_for))

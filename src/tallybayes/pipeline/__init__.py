@@ -1,0 +1,1 @@
+"""From a source to a model's rows: choosing the label and the model, aligning columns, training and evaluating."""

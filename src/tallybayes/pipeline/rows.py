@@ -1,0 +1,149 @@
+"""A source's rows as a model takes them: the features and labels of each batch."""
+
+from collections.abc import Callable, Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallybayes.core.factorize import as_list
+from tallybayes.core.labels import as_column, read_weights
+from tallybayes.core.model import Model
+from tallybayes.errors import InputError, listed, quoted
+from tallybayes.jit.threads import read_ahead
+from tallybayes.pipeline.columns import needed_names, place_columns
+from tallybayes.pipeline.log import note
+from tallybayes.printable import counted
+from tallybayes.schema.kinds import READ_AS
+from tallybayes.schema.matching import match_labels
+from tallybayes.sources.log import ReadLog
+from tallybayes.sources.origin import Origin
+from tallybayes.sources.source import Batch, Source
+
+_MOST_SCORES = 1 << 22  # In one batch, so that thousands of classes still fit in memory.
+
+
+@dataclass
+class ModelRows:
+    """A source whose columns have been matched to a model's."""
+
+    source: Source
+    model: Model
+    columns: dict[Any, str]
+    """The source's column for each of the model's."""
+    kinds: dict[str, str]
+    """How to read each of those columns of the source."""
+    label: str | None = None
+    classes: Sequence[Any] = ()
+    """Those of a model that is already fitted."""
+
+    watch: ClassVar[Callable[[Iterator[Batch], Sequence[Origin], str], Iterator[Batch]] | None] = None
+    """Wraps each pass over the batches, given the inputs and what is being done. The commands show progress by it."""
+
+    def announce(self) -> None:
+        """Say in one line what was assumed."""
+        self.source.sample_values(self.all_kinds)
+        roles = [f"label {quoted(self.label)}"] if self.label and not self.source.first.text else []
+        if roles and not self.classes and not self.source.label:
+            roles[0] += " (a guess: see --label)"
+        if self.model.kind == "text" and not self.source.first.text:
+            roles.append(f"text {listed(self.columns.values())}")
+        note(", ".join([self.source.assumptions, *roles]) + ".")
+
+    def inputs(self, doing: str = "Reading") -> Iterator[tuple[pa.RecordBatch, Any]]:
+        """One pass over the rows: each batch's cells as written, and its `X`."""
+        for batch in self._batches(doing, last=True):
+            yield batch.cells, self._features(batch)
+
+    def examples(
+        self, doing: str = "Reading", y: Any = None, sample_weight: Any = None, last: bool = True
+    ) -> Iterator[tuple[Any, Any, Any]]:
+        """A pass over the labelled rows, as batches of `(X, y, sample_weight)`. Unless `last`, another may follow.
+
+        `y` and `sample_weight`, where they are given, have an entry for each row of the source.
+        """
+        log, end, found, given = ReadLog(), 0, False, None if y is None else as_column(y)
+        for batch in self._batches(doing, last):
+            start, end = end, end + len(batch.values)
+            labels = self._labels(batch) if given is None else given[start:end]
+            weights = read_weights(_span(sample_weight, start, end), end - start)
+            if given is None and (lacking := pc.is_null(batch.values[self.label], nan_is_null=True)).true_count:
+                where = self.source.name if len(self.source.origins) == 1 else "In all"
+                log.add(where, lacking.true_count, "row", "with no label skipped")
+                kept = pc.indices_nonzero(pc.invert(lacking))
+                batch, labels = Batch(batch.cells, batch.values.take(kept)), labels.take(kept)
+                weights = None if weights is None else weights[kept.to_pylist()]
+            if len(batch.values):
+                found = True
+                yield self._features(batch), labels, weights
+        log.warn(self.source.warn)
+        for name, column in ("labels", given), ("weights", sample_weight):
+            if isinstance(column, Sized) and len(column) != end:
+                raise InputError(f"{self.source.name} has {counted(end, 'row')}, but there are {len(column):,} {name}.")
+        if not found and self.source.share == slice(None):
+            raise InputError(f"{self.source.name} has no labelled rows.")
+
+    def row(self, number: int | None) -> Any:
+        """The row with this number, from 1, as a batch of one. A source with a single row needs no number."""
+        seen, first = 0, None
+        for _, X in self.inputs():
+            if number and seen + len(X) >= number:
+                return X[number - seen - 1 : number - seen]
+            seen, first = seen + len(X), X
+            if not number and seen > 1:
+                raise InputError(f"{self.source.name} has several rows. Choose one with --row N, from 1.")
+        if number or not seen:
+            raise InputError(f"There is no row {number or 1:,}: {self.source.name} has {counted(seen, 'row')}.")
+        return first
+
+    def _features(self, batch: Batch) -> Any:
+        return self.model._from_columns({name: batch.values[column] for name, column in self.columns.items()})
+
+    def _labels(self, batch: Batch) -> pa.Array:
+        # Spaces around a label do not count, unless they do in a class that was learnt in Python.
+        is_padded = any(isinstance(label, str) and label != label.strip() for label in self.classes)
+        labels = (batch.cells if is_padded else batch.values)[self.label]
+        if self.classes and not any(isinstance(label, str) for label in self.classes):
+            matched = match_labels(batch.values[self.label].drop_null().unique().to_pylist(), self.classes, True)
+            for label in (label for label in matched if isinstance(label, str)):
+                raise InputError(
+                    f"The label {quoted(label)} is not of the type of the model's classes: {listed(self.classes)}."
+                )
+        return labels
+
+    @property
+    def all_kinds(self) -> dict[str, str]:
+        return self.kinds | ({self.label: "label"} if self.label else {})
+
+    def _batches(self, doing: str, last: bool) -> Iterator[Batch]:
+        batches, watch = read_ahead(self.source.batches(self.all_kinds, last and self.source.once)), ModelRows.watch
+        for batch in watch(batches, self.source.origins, doing) if watch else batches:
+            step = max(1, _MOST_SCORES // len(self.classes)) if self.classes else len(batch.values)
+            for top in range(0, len(batch.values), step):
+                yield Batch(batch.cells[top : top + step], batch.values[top : top + step])
+
+
+def rows_for(model: Model, source: Source, labelled: bool) -> ModelRows:
+    """A source, read as a fitted model's own columns and kinds. Says what was assumed."""
+    schema, given, is_text = model.schema_, source.options, model.kind == "text"
+    source = source.reopened(
+        expected=[*(schema.layout or needed_names(schema))],
+        likely_dates=schema.dates,
+        likely_decimal=schema.decimal,
+        likely_mail=schema.mail,
+        missing=[*given.missing, *schema.missing],
+        prose=is_text and not labelled and not given.columns,
+    )
+    columns, label = place_columns(schema, is_text, source, labelled)
+    kinds = {column: READ_AS.get(schema.columns.get(name, ""), "text") for name, column in columns.items()}
+    declared = {columns[name]: unit for name, unit in (model.settings.get("units") or {}).items() if name in columns}
+    source.options = replace(source.options, units=declared | source.named(given.units))
+    source.units = model._units(model._fitted()).renamed(columns)
+    rows = ModelRows(source, model, columns, kinds, label if labelled else None, as_list(model.classes_))
+    rows.announce()
+    return rows
+
+
+def _span(column: Any, start: int, stop: int) -> Any:
+    return as_column(column)[start:stop] if isinstance(column, Sized) else column

@@ -1,0 +1,117 @@
+"""Fitting a model on a source."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from tallybayes.arrays import Array
+from tallybayes.core.model import Model
+from tallybayes.errors import InputError, listed, quoted
+from tallybayes.pipeline.log import note
+from tallybayes.pipeline.planning import TEXT_METHODS, TrainingColumns
+from tallybayes.pipeline.rows import ModelRows, rows_for
+from tallybayes.printable import counted
+from tallybayes.registry import plain_class
+from tallybayes.sources.source import Source
+
+METHODS = ("auto", "naive", *TEXT_METHODS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """The options of `tallybayes.train`, which describes them, that are not about reading."""
+
+    method: str = "auto"
+    like: Model | None = None
+    min_count: int | None = None
+    max_features: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"There is no method {quoted(self.method)}. Choose from: {listed(METHODS)}.")
+        if self.like and self.scheduler is not None:
+            raise InputError("--like is for parts that are trained apart. With --scheduler, train on all the files.")
+        if self.like and (self.method != "auto" or self.prunes):
+            raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
+        if self.like and self.like.kind != "table":
+            raise InputError(f"--like is for table models. This is a {self.like.kind} model, which merges without it.")
+        if self.prunes and self.method == "nbsvm":
+            raise InputError("--min-count and --max-features drop counts, which --method nbsvm does not predict from.")
+
+    @property
+    def prunes(self) -> bool:
+        return bool(self.min_count or self.max_features)
+
+
+def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any] = plain_class) -> Model:
+    """A text model if every column but the label and identifiers is text, and otherwise a table model."""
+    if options.like:
+        return _train_like(options.like, source)
+    columns = TrainingColumns.of(source.reopened())
+    texts = columns.texts(options.method)
+    if options.prunes and not texts:
+        raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
+    settings = {} if texts else columns.table_settings()
+    model: Model = class_for("text" if texts else "table")(method=options.method, **settings)
+    rows = columns.rows(model, texts)
+    if options.scheduler is None:
+        fit(rows)
+    else:
+        from tallybayes.pipeline.cluster import fit_on_cluster
+
+        fit_on_cluster(rows, options.scheduler)
+        _record_input(rows)
+    if options.prunes:
+        _prune(model, options)
+    return model
+
+
+def fit(rows: ModelRows, y: Any = None, sample_weight: Any = None, classes: Array | None = None) -> None:
+    """Fit the model of these rows on them, one batch at a time."""
+    model, passes = rows.model, count(1)
+
+    def batches() -> Iterator[tuple[Any, Any]]:
+        last = next(passes) == model._passes
+        examples = rows.examples("Training" if last else "Surveying", y, sample_weight, last)
+        return (model._read_batch(*batch) for batch in examples)
+
+    model._check_settings()
+    model._fit(batches, classes)
+    _record_input(rows)
+
+
+def _record_input(rows: ModelRows) -> None:
+    """Add to a model's schema what only its source knows."""
+    source, state = rows.source, rows.model._fitted()
+    (decimal, dates), schema = source.shown, state.schema
+    state.schema = replace(
+        schema,
+        columns=schema.columns or rows.kinds,
+        label=rows.label,
+        layout=tuple(source.columns),
+        header=source.first.named,
+        mail=source.first.mail,
+        decimal=decimal or schema.decimal,
+        dates=dates or schema.dates,
+        missing=tuple(source.options.missing),
+        units={**schema.units, **{c: unit for c, unit in source.units.by_column.items() if c in rows.columns}},
+    )
+
+
+def _train_like(template: Any, source: Source) -> Model:
+    model: Model = template.blank()
+    for X, y, _ in rows_for(template, source, labelled=True).examples("Training"):
+        # The blank model has forgotten how its categories and classes are spelt.
+        rows, labels = template._read_batch(X, y, None, template._fitted(), loosely=False)
+        model.partial_fit(rows, labels.values[labels.codes])
+    return model
+
+
+def _prune(model: Any, options: TrainOptions) -> None:
+    before = model.vocabulary_size_
+    kept = model.prune(options.min_count, options.max_features).vocabulary_size_
+    if not kept:
+        raise InputError(f"Pruning would leave none of {counted(before, 'feature')}. Lower --min-count.")
+    note(f"Pruning removed {before - kept:,} of {counted(before, 'feature')}, and kept {kept:,}.")

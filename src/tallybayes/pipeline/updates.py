@@ -1,0 +1,68 @@
+"""Changing a model's file under a lock, so that two changes at once both count."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tallybayes.atomic import lock_path
+from tallybayes.core.model import Model
+from tallybayes.errors import InputError
+from tallybayes.pipeline.log import note
+from tallybayes.pipeline.outputs import check_output, check_writable
+from tallybayes.registry import open_model
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz", ".arff")
+
+
+def check_model_output(path: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse, before any work is done, to write a model over data."""
+    check_output(path, inputs)
+    if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
+        raise InputError(f"The output {path} looks like data, which a model would replace. Choose another name.")
+
+
+def save(model: Model, path: Path) -> None:
+    """Save a model once no other command is changing its file."""
+    with _lock(path):
+        model.save(path)
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[Model]:
+    """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
+    with _lock(path):
+        model = open_model(path)
+        yield model
+        model.save(path)
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    if not path.is_file():
+        yield
+        return
+    check_writable(path)
+    from filelock import FileLock, Timeout
+
+    # The model file itself cannot hold the lock, as saving replaces it.
+    lock = FileLock(lock_path(path))
+    try:
+        lock.acquire(timeout=5)
+    except Timeout:
+        note(f"Waiting for another command to finish with {path}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def merge_files(paths: list[Path]) -> Model:
+    """The sum of the models in these files."""
+    merged = open_model(paths[0])
+    for path in paths[1:]:
+        try:
+            merged = merged.merge(open_model(path))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    return merged

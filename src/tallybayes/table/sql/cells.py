@@ -1,0 +1,134 @@
+"""The schema's rules for reading a cell, as SQL: numbers written as text, and the spellings of a category."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from tallybayes.schema.matching import TRUTHS, canonical, loosest, unpadded
+from tallybayes.schema.missing import NO_CATEGORY, NO_VALUE
+from tallybayes.schema.spelling import Spelling, numeric_marks
+from tallybayes.table.features.base import MISSING, UNSEEN
+from tallybayes.table.features.categories import Categories
+from tallybayes.table.sql.dialects import Sql, SqlDialect, call, case, literal
+
+UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+
+_SPACES = " \t\n\r\u3000"
+_DIGITS = "0123456789"
+_SHORT_CASE = 200
+
+
+def trimmed(dialect: SqlDialect, cell: Sql) -> Sql:
+    """A cell as text that is compared byte by byte, without the spaces around it."""
+    return call("TRIM", call("REPLACE", dialect.text(cell), "\xa0", " "), _SPACES)
+
+
+def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
+    """A cell as a double in the model's unit, or NULL where it is missing or is no number."""
+    text = trimmed(dialect, cell)
+    written = _bare(call("REPLACE", text, spelling.unit, "") if spelling.unit else text, spelling.decimal)
+    truth = case([(exp.convert("true"), 1), (exp.convert("false"), 0)], None, of=call("LOWER", text))
+    value, (bare, with_unit) = call("COALESCE", dialect.number(cell), truth, dialect.number(written)), spelling.factors
+    for mark in numeric_marks(spelling.missing, spelling.decimal):
+        value = call("NULLIF", value, literal(mark))
+    if bare != with_unit:
+        has_unit = call("REPLACE", text, spelling.unit, "").neq(text)
+        return value * case([(has_unit, literal(with_unit))], literal(bare))
+    return value if bare == 1 else value * literal(bare)
+
+
+def loose(text: Sql) -> Sql:
+    """The first step of `loosest`, for `trimmed` text."""
+    return call("RTRIM", call("LOWER", text), ". ")
+
+
+def category(dialect: SqlDialect, text: Sql, loosened: Sql, known: Categories, marks: tuple[str, ...]) -> Sql:
+    """The cell of a category, from its `trimmed` text and the `loose` form of that.
+
+    Most spellings are found by their loose form. Those for which that would differ from Python are listed as written.
+    """
+    forms = [*known.matcher.by_loosest, *TRUTHS, *NO_VALUE]
+    by_form = {form: cell for form in forms if (cell := _loose_cell(known, form)) != UNSEEN}
+    has_numerals = any(not form.strip(_DIGITS + "-.") and form.strip("-.") for form in by_form)
+    as_written = dict.fromkeys(marks, MISSING)
+    for spelling in dict.fromkeys(_spellings(known)):
+        cell = known.cell_of(canonical(spelling) or None)
+        found = {by_form.get(unpadded(lower(spelling).rstrip(". ")), UNSEEN) for lower in (str.lower, _ascii_lower)}
+        if found != {cell}:
+            as_written.setdefault(spelling, cell)
+    form = _unpadded(loosened) if has_numerals else loosened
+    otherwise = case([(loosened.is_(exp.Null()), MISSING)], _looked_up(dialect, form, by_form, UNSEEN))
+    if len(as_written) > _SHORT_CASE:
+        return call("COALESCE", _looked_up(dialect, text, as_written, None), otherwise)
+    return _looked_up(dialect, text, as_written, otherwise)
+
+
+def _loose_cell(known: Categories, form: str) -> int:
+    """The cell of the spellings that have this `loosest` form and match nothing more closely."""
+    if form in known.matcher.by_loosest and known.matcher.by_loosest[form] is None:
+        return MISSING if form in NO_VALUE else UNSEEN
+    value = known.matcher.by_loosest.get(form)
+    return known.cell_of(form or None) if value is None else known.places[value]
+
+
+def _spellings(known: Categories) -> Iterator[str]:
+    """The ways of writing a value or a mark that a database may not take to Python's loose form by itself."""
+    yield from ("", *sorted(NO_CATEGORY), *sorted(NO_VALUE), "true", "false", "True", "False", "TRUE", "FALSE")
+    for value in known.learnt():
+        yield value
+        if known.matcher.by_loosest[loosest(value)] is None:
+            yield f"{value}.0"
+        if not value.isascii():
+            for case_of in (value, value.upper(), value.lower(), value.title(), value.capitalize()):
+                yield from (case_of, unicodedata.normalize("NFD", case_of))
+
+
+def _ascii_lower(text: str) -> str:
+    return text.encode().lower().decode()
+
+
+def _unpadded(text: Sql) -> Sql:
+    is_numeral = exp.and_(text.neq(""), call("TRIM", call("LTRIM", text, "+-"), _DIGITS).isin("", "."))
+    short = case([(_like(text, "%.%"), call("RTRIM", call("RTRIM", text, "0"), "."))], text)
+    return case([(is_numeral, call("COALESCE", call("NULLIF", call("LTRIM", short, "+0"), ""), "0"))], text)
+
+
+def _bare(text: Sql, decimal: str | None) -> Sql:
+    """Text such as `1,234.5`, `1.234,5` or `1 234` without its groups, and with a decimal point."""
+    groups = [
+        "%,___.%",
+        "%,___,___",
+        *(["_,___", "__,___", "___,___", "-_,___", "-__,___", "-___,___"] * (decimal != ",")),
+    ]
+    text = call("REPLACE", text, " ", "")
+    are_groups = exp.and_(_like(text, *groups), exp.not_(_like(text, "0,%", "-0,%")))
+    return case(
+        [
+            (exp.not_(_like(text, "%,%", "%.___.___")), text),
+            (are_groups, call("REPLACE", text, ",", "")),
+            (_like(text, "%.___,%", "%.___.___"), call("REPLACE", call("REPLACE", text, ".", ""), ",", ".")),
+        ],
+        call("REPLACE", text, ",", "."),
+    )
+
+
+def _like(text: Sql, *patterns: str) -> Sql:
+    return exp.or_(*(text.like(pattern) for pattern in patterns))
+
+
+def _looked_up(dialect: SqlDialect, text: Sql, cells: dict[str, int], otherwise: Any) -> Sql:
+    cells = {key: cell for key, cell in cells.items() if not UNWRITABLE.search(key)}
+
+    def matching(of: Sql, results: dict[str, Any], result: Callable[[Any], Any] = int) -> Sql:
+        return case([(exp.convert(key), result(value)) for key, value in results.items()], otherwise, of=of.copy())
+
+    if len(cells) <= _SHORT_CASE:
+        return matching(text, cells)
+    endings: dict[str, dict[str, int]] = defaultdict(dict)  # A database tries the branches of a CASE one by one.
+    for key, cell in cells.items():
+        endings[key[-2:]][key] = cell
+    return matching(dialect.ending(text), endings, lambda some: matching(text, some))
