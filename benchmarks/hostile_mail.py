@@ -66,6 +66,16 @@ MESSAGES = {
 }
 
 
+def all_at_once(share):
+    """The costliest kinds as the parts of one message, each at `share` thousandths of its count."""
+    kinds = ["encoded words", "entities", "padded base64", "links", "nested around a large part", "attached messages"]
+    parts = [MESSAGES[kind][1](MESSAGES[kind][0] * share // 1000) for kind in kinds]
+    return b"Content-Type: multipart/mixed; boundary=all\n" + b"".join(b"\n--all\n" + part for part in parts)
+
+
+MESSAGES["all at once"] = (800, all_at_once)
+
+
 def filtered(model, message, folder):
     """The processor seconds of one `filter`."""
     (folder / "in").write_bytes(message)
@@ -88,7 +98,7 @@ def cost(model, message):
         model.predict_proba([read_message(message).text])
         return time.process_time() - start
 
-    return min(once() for _ in range(3))
+    return min(once() for _ in range(5))
 
 
 def main():
@@ -100,7 +110,9 @@ def main():
             (folder / f"{label}.eml").write_bytes(HTML + label.encode())
         classes = [f"--class={label}={folder / label}.eml" for label in ("ham", "spam")]
         path = folder / "mail.tally"
-        subprocess.run([sys.executable, "-m", "tallybayes", "train", *classes, "-o", path], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "tallybayes", "train", *classes, "-o", path], check=True, capture_output=True
+        )
         model, start_up = open_model(path), min(filtered(path, HTML, folder) for _ in range(3))
         header("message", "size", "filter, beyond start-up", "growth for ten times the size")
         for kind, (count, build) in MESSAGES.items():

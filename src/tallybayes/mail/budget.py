@@ -5,6 +5,8 @@ from dataclasses import dataclass
 MOST_MESSAGE_BYTES = 1 << 26
 MOST_CHARACTERS = 1 << 20
 """Of plain text, and again of the text that HTML shows."""
+MOST_HEADER_BYTES = 1 << 16
+"""Of one header."""
 MOST_DEPTH = 32
 """Of multiparts and attached messages within each other."""
 
@@ -15,13 +17,15 @@ class Budget:
 
     parts: int = 10_000
     header_bytes: int = 1 << 20
-    container_bytes: int = 4 * MOST_MESSAGE_BYTES
-    """Of multiparts and attached messages, whose bytes are gone through once at each depth."""
+    multipart_bytes: int = 2 * MOST_MESSAGE_BYTES
+    """Bytes are searched for a boundary once for each multipart that holds them."""
     encoded_message_bytes: int = 1 << 22
     """Of attached messages in base64 or quoted-printable, which must be decoded to be opened."""
     plain_bytes: int = 1 << 22
-    html_bytes: int = 1 << 22
+    html_bytes: int = 1 << 21
     """Apart from plain text, so that padding the part that nobody sees cannot hide the one that is shown."""
+    base64_runs: int = 10_000
+    """In damaged base64, where padding comes before the end."""
     guesses: int = 16
     """Calls to chardet."""
     broken: bool = False

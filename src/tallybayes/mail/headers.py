@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
-from tallybayes.mail.budget import Budget
+from tallybayes.mail.budget import MOST_HEADER_BYTES, Budget
 from tallybayes.mail.charsets import codec_for, decode
 from tallybayes.mail.transfer import from_base64
 
@@ -29,7 +29,7 @@ def find_headers(block: bytes, wanted: re.Pattern[bytes]) -> dict[bytes, list[by
         block = block.replace(b"\r\n", b"\n").removesuffix(b"\r")
     headers: dict[bytes, list[bytes]] = {}
     for name, value in wanted.findall(_FOLD.sub(b" ", block)):
-        headers.setdefault(name.lower(), []).append(value)
+        headers.setdefault(name.lower(), []).append(value[:MOST_HEADER_BYTES])
     return headers
 
 

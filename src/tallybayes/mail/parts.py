@@ -117,7 +117,7 @@ class _Walk:
         encoding = _keyword(headers.get(b"content-transfer-encoding", _ABSENT)[0])
         kind = _keyword(content_type) or place.default_type
         if kind.startswith(b"multipart/"):
-            if self._may_open(body, place) and self._read_multipart(kind, content_type, body, place):
+            if place.depth < MOST_DEPTH and self._read_multipart(kind, content_type, body, place):
                 return
             self.budget.broken = True
         elif kind not in (b"text/plain", b"text/html") or _keyword(disposition) == b"attachment":
@@ -126,12 +126,13 @@ class _Walk:
                 self.attachments.append((kind, name, codec) if name else (kind, *parameter(content_type, b"name")))
             if kind not in _ATTACHED_MESSAGES:
                 return
-            if self._may_open(body, place):
+            if place.depth < MOST_DEPTH:
                 if encoding in (b"base64", b"quoted-printable"):
                     content = self._content(body, encoding, "encoded_message_bytes")
                     body = _Span(content, 0, len(content))
                 self.read(*self.split(body), _Place(place.depth + 1, place.forwards + 1))
                 return
+            self.budget.broken = True
         self._read_text(body, encoding, parameter(content_type, b"charset")[0], kind == b"text/html", place)
 
     def header_texts(self, values: list[bytes]) -> list[str]:
@@ -146,12 +147,6 @@ class _Walk:
             texts = [value.decode("ascii" if is_ascii(value) else codec, "replace") for value in values]
         return [decode_words(text, self.budget) if "=?" in text else text for text in texts]
 
-    def _may_open(self, body: _Span, place: _Place) -> bool:
-        size = body.stop - body.start
-        allowed = place.depth < MOST_DEPTH and self.budget.take("container_bytes", size) == size
-        self.budget.broken |= not allowed
-        return allowed
-
     def _read_multipart(self, kind: bytes, content_type: bytes, body: _Span, place: _Place) -> bool:
         """Read each part, and return whether there was any."""
         default_type = b"message/rfc822" if kind == b"multipart/digest" else b"text/plain"
@@ -162,10 +157,11 @@ class _Walk:
         return found
 
     def _between(self, boundary: bytes, body: _Span) -> Iterator[_Span]:
-        """The parts of a multipart. When the budget of parts is spent, the last one holds all that is left."""
+        """The parts of a multipart. When the budget is spent, the last one holds all that is left."""
         data, at, stop = body
+        searched = at + self.budget.take("multipart_bytes", stop - at)
         delimiter, start, at = b"\n--" + boundary[:200], None, max(0, at - 1)
-        while boundary and (at := data.find(delimiter, at, stop)) >= 0 and self.budget.take("parts", 1):
+        while boundary and (at := data.find(delimiter, at, searched)) >= 0 and self.budget.take("parts", 1):
             end, at = at, at + 3 + len(boundary)
             if after := _AFTER_BOUNDARY.match(data, at, stop):
                 if start is not None:

@@ -17,7 +17,8 @@ def from_base64(data: bytes, budget: Budget) -> bytes:
         return binascii.a2b_base64(data.translate(None, b" \t\r\n"), strict_mode=True)
     except binascii.Error:
         budget.broken = True
-    runs = _FOOTER.split(data, 1)[0].translate(None, _NOT_BASE64).replace(b"=", b" ").split()
+    runs = _FOOTER.split(data, 1)[0].translate(None, _NOT_BASE64).replace(b"=", b" ").split(None, budget.base64_runs)
+    del runs[budget.take("base64_runs", len(runs)) :]
     # One character left over holds less than a byte.
     return b"".join([binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs])
 
