@@ -143,3 +143,10 @@ def test_a_link_counts_for_the_host_that_it_opens(body, host):
 )
 def test_an_attachment_counts_by_its_type_and_name(header):
     assert read_message(header + b"\n\nunseen").text.endswith(fields.marked("file", "a/b é.pdf"))
+
+
+@pytest.mark.parametrize("charset", [b"", b"iso-2022-jp-2"])
+def test_escapes_that_break_a_codec(charset):
+    assert (
+        "readable" in read_message(b"Content-Type: text/plain; charset=%b\n\nreadable\x1b.J\x1bN+\x1b$B" % charset).text
+    )

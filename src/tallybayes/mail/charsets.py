@@ -19,6 +19,7 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "euc_jp": "euc_jis_2004",
     "iso2022_jp": "iso2022_jp_ext",
+    "iso2022_jp_2": "iso2022_jp_ext",  # No superset, but Python's own raises RuntimeError on some escapes.
 }
 _MORE_ALIASES = {"windows874": "cp874", "windows31j": "cp932", "iso88598i": "iso8859_8", "koi8u": "koi8_u"}
 _NOT_IN_A_NAME = re.compile(r"^x-|[^a-z0-9]")
@@ -56,10 +57,9 @@ def guess_codec(data: bytes, budget: Budget) -> str:
     start = max(0, telling.start() // 4 * 4 - _SAMPLE_BYTES // 4) if telling else 0  # UTF-16 and UTF-32 stay in step.
     # With the DOS and Mac code pages as candidates, English with one pound sign is often taken for one of them.
     era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
-    found = chardet.detect(
-        data[start:], encoding_era=era, max_bytes=_SAMPLE_BYTES, prefer_superset=True, compat_names=False
-    )
-    return found["encoding"] or "cp1252"
+    sample = data[start : start + 2 * _SAMPLE_BYTES].replace(b"\x1bN", b"  ")  # The escape that breaks iso2022_jp_2.
+    found = chardet.detect(sample, encoding_era=era, max_bytes=_SAMPLE_BYTES, prefer_superset=True, compat_names=False)
+    return _SUPERSETS.get(codec := found["encoding"] or "cp1252", codec)
 
 
 def decode(data: bytes, codec: str | None, budget: Budget) -> str:

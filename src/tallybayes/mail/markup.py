@@ -16,8 +16,8 @@ from tallybayes.jit.decorators import inline, kernel
 WORD_BREAKS = """
     address article aside audio blockquote body br button canvas caption center dd details dialog dir div dl dt embed
     fieldset figcaption figure footer form frame h1 h2 h3 h4 h5 h6 head header hgroup hr iframe img input legend li
-    listing main marquee menu nav noframes noscript object ol optgroup option p pre q section select summary svg table
-    tbody td textarea tfoot th thead title tr ul video xmp
+    listing main marquee menu nav noframes noscript object ol optgroup option p pre q section select sub summary sup svg
+    table tbody td textarea tfoot th thead title tr ul video xmp
 """.split()  # noqa: SIM905
 
 _LONG_NUMBER = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
