@@ -22,16 +22,16 @@ def planned():
     rows = [{"a": at % 7, "b": "xyz"[at % 3], "c": at % 2 == 0, "d": at / 8} for at in range(120)]
     template = TableNB().fit(rows, ["ab"[(at % 3 == 1) ^ (at % 2)] for at in range(120)])
     model = TableNB()
-    model._plan = Plan(template.blank()._state.counts.tally)
+    model._plan = Plan(template.blank()._state)
     return model
 
 
 class Plan:
-    def __init__(self, tally):
-        self.tally = tally
+    def __init__(self, state):
+        self.state = state
 
     def __call__(self, survey):
-        return self.tally
+        return self.state
 
 
 def tally(model):
