@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
+from tallybayes.core.types import ArrayLike
 from tallybayes.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
 
 try:
@@ -15,6 +16,7 @@ try:
     import dask.dataframe as dd
     import pandas as pd
     from dask import delayed, is_dask_collection
+    from dask.delayed import Delayed
 
     from tallybayes.pipeline.partitions import fit_in_parts, sent
 except ImportError as error:
@@ -23,13 +25,31 @@ except ImportError as error:
 __all__ = ["fit", "fit_parts", "predict", "predict_proba"]
 
 M = TypeVar("M", bound=Model)
+DaskRows: TypeAlias = "dd.DataFrame | dd.Series | da.Array"
+DaskColumn: TypeAlias = "Hashable | dd.Series | da.Array | ArrayLike"
 
 
-def fit(model: M, frame: Any, label: Any, sample_weight: Any = None) -> M:
-    """Fit a model on a Dask data frame, series or array, as `model.fit` would on all its rows, and return it.
+def fit(model: M, frame: DaskRows, label: DaskColumn, sample_weight: DaskColumn = None) -> M:
+    """Fit a model on a Dask data frame, series or array, as `model.fit` would on all its rows.
 
-    `label` and `sample_weight` each name a column of the frame, or are a Dask series or array of their own.
+    Parameters
+    ----------
+    model
+        Any model. What it has learnt before is dropped.
+    frame
+        The rows. Every column but the label and the weight is a feature.
+    label
+        The name of the labels' column, or a Dask series or array of them.
+    sample_weight
+        The same for the rows' weights.
 
+    Returns
+    -------
+    model
+        The same model, fitted.
+
+    Examples
+    --------
     >>> import dask.dataframe as dd, tallybayes
     >>> frame = dd.from_dict({"size": [0, 2, 4, 6], "kind": ["s", "s", "l", "l"]}, npartitions=2)
     >>> tallybayes.dask.fit(tallybayes.GaussianNB(), frame, "kind").theta_.tolist()
@@ -47,9 +67,23 @@ def fit(model: M, frame: Any, label: Any, sample_weight: Any = None) -> M:
     return model
 
 
-def fit_parts(model: M, parts: Sequence[Any]) -> M:
-    """Fit a model on `dask.delayed` parts, each of which can be iterated again and again for its `(X, y)` batches.
+def fit_parts(model: M, parts: Sequence["Delayed"]) -> M:
+    """Fit a model on parts that the workers read for themselves.
 
+    Parameters
+    ----------
+    model
+        Any model. What it has learnt before is dropped.
+    parts
+        `dask.delayed` objects, each of which can be iterated again and again for its `(X, y)` batches.
+
+    Returns
+    -------
+    model
+        The same model, fitted.
+
+    Examples
+    --------
     >>> import dask, tallybayes
     >>> parts = [dask.delayed(list)([(["good"], ["up"])]), dask.delayed(list)([(["slow"], ["down"])])]
     >>> tallybayes.dask.fit_parts(tallybayes.TextNB(), parts).class_count_.tolist()
@@ -58,9 +92,25 @@ def fit_parts(model: M, parts: Sequence[Any]) -> M:
     return fit_in_parts(model, parts)
 
 
-def predict(model: Model, frame: Any, min_confidence: float | None = None) -> Any:
-    """Each row's likeliest class by the model as it is now: a lazy series, or for an array a lazy array.
+def predict(model: Model, frame: DaskRows, min_confidence: float | None = None) -> "dd.Series | da.Array":
+    """Classify the rows of a Dask collection, lazily, by the model as it is now.
 
+    Parameters
+    ----------
+    model
+        A fitted model.
+    frame
+        The rows. A frame may still hold the label's column.
+    min_confidence
+        If given, a row whose likeliest class has a lower probability gets a missing value.
+
+    Returns
+    -------
+    Dask series or array
+        Each row's likeliest class: an array for an array, and otherwise a series.
+
+    Examples
+    --------
     >>> import dask.dataframe as dd, tallybayes
     >>> frame = dd.from_dict({"size": [0, 2, 4, 6], "kind": ["s", "s", "l", "l"]}, npartitions=2)
     >>> model = tallybayes.dask.fit(tallybayes.GaussianNB(), frame, "kind")
@@ -78,9 +128,23 @@ def predict(model: Model, frame: Any, min_confidence: float | None = None) -> An
     return _features(model, frame).map_partitions(_predicted, sent(model), min_confidence, empty.dtype, meta=empty)
 
 
-def predict_proba(model: Model, frame: Any) -> Any:
-    """The probability of each class: a lazy frame with a column for each, or for an array a lazy array.
+def predict_proba(model: Model, frame: DaskRows) -> "dd.DataFrame | da.Array":
+    """The probability of each class for the rows of a Dask collection, lazily.
 
+    Parameters
+    ----------
+    model
+        A fitted model.
+    frame
+        The rows. A frame may still hold the label's column.
+
+    Returns
+    -------
+    Dask data frame or array
+        A column for each of `classes_`: an array for an array, and otherwise a frame.
+
+    Examples
+    --------
     >>> import dask.array as da, tallybayes
     >>> model = tallybayes.GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1])
     >>> tallybayes.dask.predict_proba(model, da.asarray([[2.5]])).compute().round(4).tolist()

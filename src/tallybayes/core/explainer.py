@@ -1,4 +1,4 @@
-"""What each kind of model supplies so that its working can be shown."""
+"""The base of the explainers, which give each kind of model its `explain`, `show_work` and `describe`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,18 +11,18 @@ from tallybayes.arrays import Floats
 from tallybayes.core.bayes import posterior
 from tallybayes.core.readable import Readable
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
-from tallybayes.explain.derivation import Derivation, Method
-from tallybayes.explain.description import ColumnSummary, Description, Estimate
+from tallybayes.explain.derivation import Derivation, MethodSummary
+from tallybayes.explain.description import ColumnSummary, Description, TuningEstimate
 from tallybayes.explain.evidence import Evidence, Term
 from tallybayes.explain.explanation import Explanation
-from tallybayes.explain.factors import Share
+from tallybayes.explain.factors import SmoothedShare
 from tallybayes.explain.ranking import FeatureCounts, TopFeatures, top_features
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.matching import match_labels
 
 
 class Explainer(ABC):
-    """A view of a fitted model, which holds only while the model is locked."""
+    """Reads a fitted model's tally and scorer. It is valid only while the model's lock is held."""
 
     one: ClassVar[str] = "row"
 
@@ -40,7 +40,7 @@ class Explainer(ABC):
         """The terms of a batch of one, which the model has read as `rows`. If `worked`, each has its factor."""
 
     @abstractmethod
-    def method(self, evidence: Evidence) -> Method: ...
+    def method(self, evidence: Evidence) -> MethodSummary: ...
 
     @abstractmethod
     def feature_counts(self) -> list[FeatureCounts]: ...
@@ -71,22 +71,22 @@ class Explainer(ABC):
     def description(self) -> Description:
         labels, count = list(self.classes.places), self.classes.weight.copy()
         tuning = self.state.tuning
-        estimate = tuning and Estimate(tuning.rows, tuning.accuracy, tuning.log_loss, tuning.baseline)
+        estimate = tuning and TuningEstimate(tuning.rows, tuning.accuracy, tuning.log_loss, tuning.baseline)
         units = {str(name): unit for name, unit in self.state.schema.units.items()}
         columns = [replace(column, unit=units.get(column.name, "")) for column in self.columns()]
         return Description(self.model.kind, self.model.settings, labels, count, columns, estimate)
 
-    def prior_share(self, tokens: Floats | None = None) -> Share | None:
+    def prior_share(self, tokens: Floats | None = None) -> SmoothedShare | None:
         """The prior as a share of the rows, or of these `tokens`. None if it was given, or is uniform."""
         if self.state.prior is not None or not getattr(self.model, "fit_prior", True):
             return None
         by_tokens = tokens is not None and tokens.any() and getattr(self.model, "prior_from", None) == "tokens"
         counts = np.array(tokens if by_tokens else self.classes.weight)
         alpha = float(self.model.prior_alpha)
-        return Share(counts, np.full(len(counts), counts.sum()), alpha, alpha * len(counts))
+        return SmoothedShare(counts, np.full(len(counts), counts.sum()), alpha, alpha * len(counts))
 
     def later(self, terms: Callable[[int], list[Term]]) -> Callable[[int], list[Term]]:
-        """A function that reads the tally, made safe to call once the lock is let go."""
+        """Wrap a function that reads the tally, so that it takes the lock and refuses if the model has changed."""
 
         def checked(most: int) -> list[Term]:
             with lock_for(self.model):
@@ -97,7 +97,7 @@ class Explainer(ABC):
         return checked
 
     def _scored(self, x: Any, worked: bool) -> tuple[Evidence, Floats, Floats, Floats]:
-        """A row's terms, and by the way that `predict_proba` takes: its scores, its probabilities and the log prior."""
+        """One row's terms, joint log scores, probabilities and log prior, computed as `predict_proba` does."""
         batch = x._row(self.model) if isinstance(x, Readable) else self.as_batch(x)
         rows = self.model._read(batch, self.state)
         if len(rows) != 1:

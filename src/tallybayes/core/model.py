@@ -1,6 +1,5 @@
 """What every model is: a learner that also predicts, explains its answers and saves itself."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
@@ -20,6 +19,7 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import write_record
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.types import FilePath, Label, Row, Rows, Targets, Weights
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.record import Schema
@@ -35,9 +35,23 @@ if TYPE_CHECKING:
 class Model(Learner):
     """A naive Bayes classifier. Several threads may use one at once."""
 
-    def predict(self, X: Any, min_confidence: float | None = None) -> Array:
-        """Each row's likeliest class, or None where its probability is under `min_confidence`.
+    def predict(self, X: Rows, min_confidence: float | None = None) -> Array:
+        """Classify rows.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        min_confidence
+            If given, a row whose likeliest class has a lower probability gets None.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's likeliest class.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> model = TextNB(method="multinomial").fit(["good food", "slow service"], ["up", "down"])
         >>> model.predict(["good", "never seen"], min_confidence=0.6).tolist()
@@ -54,36 +68,88 @@ class Model(Learner):
             return labels[best]
         return np.fromiter([*as_list(labels), None], object, len(labels) + 1)[best]
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, as rows × `classes_`.
+    def predict_proba(self, X: Rows) -> Floats:
+        """The probability of each class for each row.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Probabilities in the order of `classes_`. Each row adds up to 1.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_proba(["b"]).round(3).tolist()
         [[0.333, 0.667]]
         """
         return self._scores(X, Output.PROBABILITY)
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Rows) -> Floats:
         """The log of `predict_proba`, which stays exact where that would round to zero.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Natural logs, in the order of `classes_`.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).predict_log_proba(["b"]).round(3).tolist()
         [[-1.099, -0.405]]
         """
         return self._scores(X, Output.LOG_PROBABILITY)
 
-    def predict_joint_log_proba(self, X: Any) -> Floats:
+    def predict_joint_log_proba(self, X: Rows) -> Floats:
         """The log of prior times likelihood, before normalising. For a tuned model, its score.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Natural logs, in the order of `classes_`.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB(method="multinomial").fit(["a", "b"], [0, 1]).predict_joint_log_proba(["b"]).round(3).tolist()
         [[-1.792, -1.099]]
         """
         return self._scores(X, Output.JOINT)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of rows whose label is predicted.
+    def score(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> float:
+        """The accuracy on labelled rows.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            How many rows each one counts as. By default, one.
+
+        Returns
+        -------
+        float
+            The share of the rows whose label is predicted.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().fit(["good", "slow"], ["up", "down"]).score(["good", "slow"], ["up", "up"])
         0.5
@@ -103,9 +169,23 @@ class Model(Learner):
             raise InputError("There is nothing to score: there are no rows, or every sample weight is zero.")
         return min(float(right / every), 1.0)
 
-    def explain(self, x: Any, against: Any = None) -> "Explanation":
-        """Why one document or row gets its class, and not the runner-up or the class `against`.
+    def explain(self, x: Row, against: Label = None) -> "Explanation":
+        """Why one document or row gets its class, and not another.
 
+        Parameters
+        ----------
+        x
+            One document, or one row: a dict, a list of cells, or a frame or matrix of one row.
+        against
+            The class to weigh the prediction against. By default, the runner-up.
+
+        Returns
+        -------
+        Explanation
+            The terms of its score, strongest first.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> model = TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"])
         >>> explanation = model.explain("such good food")
@@ -115,12 +195,25 @@ class Model(Learner):
         with lock_for(self):
             return self._explainer().explanation(x, against)
 
-    def show_work(self, x: Any, most: int | None = 30, most_classes: int | None = 5) -> "Derivation":
+    def show_work(self, x: Row, most: int | None = 30, most_classes: int | None = 5) -> "Derivation":
         """The arithmetic behind one answer, as a textbook sets it out.
 
-        The `most` strongest features and the `most_classes` likeliest classes are written out, and the others are
-        taken together. None writes out all.
+        Parameters
+        ----------
+        x
+            One document, or one row: a dict, a list of cells, or a frame or matrix of one row.
+        most
+            How many of the strongest features to write out. The others are taken together. None writes out all.
+        most_classes
+            The same for the likeliest classes.
 
+        Returns
+        -------
+        Derivation
+            The steps from the counts to the decision.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> work = TextNB(method="multinomial").fit(["plan a", "plan b"], [0, 1]).show_work("b")
         >>> "P(b | 1) = (1+1)/(2+3) = 2/5" in str(work)
@@ -133,8 +226,20 @@ class Model(Learner):
             return self._explainer().derivation(x, most, most_classes)
 
     def top_features(self, n: int = 10) -> "TopFeatures":
-        """For each class, up to `n` of its most telling words or values, as `(feature, score)` pairs.
+        """The words or values that tell most of each class.
 
+        Parameters
+        ----------
+        n
+            The most features to list for a class.
+
+        Returns
+        -------
+        TopFeatures
+            A dict from each class to its `(feature, score)` pairs, best first.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> model = TextNB(method="multinomial").fit(["good food", "slow food"], ["up", "down"])
         >>> [feature for feature, score in model.top_features()["up"]]
@@ -145,8 +250,15 @@ class Model(Learner):
             return self._explainer().top_features(n)
 
     def describe(self) -> "Description":
-        """The classes, the settings, and each column by class and overall.
+        """Summarise what the model has learnt.
 
+        Returns
+        -------
+        Description
+            The classes, the settings, and each column by class and overall.
+
+        Examples
+        --------
         >>> from tallybayes import GaussianNB
         >>> column = GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1]).describe().to_dict()["columns"][0]
         >>> column["overall"]["mean"], [summary["mean"] for summary in column["by_class"]]
@@ -155,9 +267,16 @@ class Model(Learner):
         with lock_for(self):
             return self._explainer().description()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the model to one file, which `tallybayes.load` opens. An old file is replaced whole or not at all.
 
+        Parameters
+        ----------
+        path
+            Where to write it.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB, load
         >>> TextNB().fit(["good", "slow"], ["up", "down"]).save("reviews.tally")
         >>> load("reviews.tally").predict(["slow"]).tolist()
@@ -204,7 +323,7 @@ class Model(Learner):
 
     @abstractmethod
     def _derive(self, state: FittedState[Any]) -> Any:
-        """The scorer: all that `_job` needs. It is derived again after any change, so put off what is costly."""
+        """Build the scorer from the counts and settings. It is rebuilt after any change, so defer what is costly."""
 
     @abstractmethod
     def _explainer(self) -> "Explainer":
@@ -230,7 +349,7 @@ class Model(Learner):
             settings[self._prior_setting] = settings[self._prior_setting].to_dict()
         return settings
 
-    # Shared workings.
+    # Helpers.
 
     def _prior(self, state: FittedState[Any], fit_prior: bool = True, counts: Floats | None = None) -> Floats:
         """The prior that was given; else each class's share of `counts`, by default its rows; else equal shares."""

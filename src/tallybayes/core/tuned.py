@@ -1,16 +1,16 @@
 """A model that can weigh its evidence by leave-one-out."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
-from tallybayes.core.learning import Batches
 from tallybayes.core.model import Model
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, listed
 from tallybayes.jit.threads import lock_for
 
@@ -23,11 +23,29 @@ class TunedModel(Model):
         """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
         return self._fitted().tuning
 
-    def tune(self, X: Any, y: Any = None, sample_weight: Any = None, *, learnt: bool | None = None) -> Self:
+    def tune(
+        self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None, *, learnt: bool | None = None
+    ) -> Self:
         """Refit the tuning on labelled rows, and leave the counts as they are.
 
-        `learnt` says whether the model has learnt these rows. By default that is judged from the counts.
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            How many rows each one counts as. By default, one.
+        learnt
+            Whether the model has learnt these rows. By default that is judged from the counts.
 
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> model = TextNB().fit(["good", "slow"], ["up", "down"]).partial_fit(["so good"], ["up"])
         >>> model.tune(["good", "slow", "so good"], ["up", "down", "up"]).tuning_.rows
@@ -36,7 +54,20 @@ class TunedModel(Model):
         return self.tune_batches(lambda: self._examples(X, y, sample_weight, "Tuning"), learnt=learnt)
 
     def tune_batches(self, batches: Batches, *, learnt: bool | None = None) -> Self:
-        """`tune`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and is called once."""
+        """`tune` on more rows than memory holds, one batch at a time.
+
+        Parameters
+        ----------
+        batches
+            A function that returns the batches, each `(X, y)` or `(X, y, sample_weight)`. It is called once.
+        learnt
+            Whether the model has learnt these rows. By default that is judged from the counts.
+
+        Returns
+        -------
+        self
+            This model.
+        """
         with lock_for(self):
             state = self._fitted()
             self._check_can("be tuned again")

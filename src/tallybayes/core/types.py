@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
+from tallybayes.core.readable import Readable
+
 _Item = TypeVar("_Item", covariant=True)
 
 
@@ -25,12 +27,6 @@ class ScipySparse(Protocol):
     def tocsr(self) -> Any: ...
 
 
-class RowSource(Protocol):
-    """What `tallybayes.read` returns."""
-
-    def read_all(self) -> Any: ...
-
-
 class Several(Protocol[_Item]):
     """A list, a tuple or another collection, but not one string, whose `__contains__` takes only strings."""
 
@@ -40,9 +36,7 @@ class Several(Protocol[_Item]):
 
 Label: TypeAlias = Hashable
 Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | None
-Rows: TypeAlias = (
-    Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | RowSource
-)
+Rows: TypeAlias = Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | Readable
 Targets: TypeAlias = Several[Label] | Iterator[Label] | ArrayLike
 Weights: TypeAlias = float | Sequence[float] | ArrayLike
 Batches: TypeAlias = Callable[[], Iterable[tuple[Rows, Targets] | tuple[Rows, Targets | None, Weights | None]]]

@@ -7,7 +7,7 @@ from tallybayes.explain.evidence import Piece
 from tallybayes.explain.formulas import Formula
 
 
-class Figure(str):
+class NumberCell(str):
     """A number as it is printed. In a table it stands to the right."""
 
     __slots__ = ()
@@ -64,6 +64,6 @@ class Collapsible(NamedTuple):
 Block: TypeAlias = str | Heading | Table | Equations | ShadedText | Collapsible
 
 
-def signed(margin: float) -> Figure:
+def signed(margin: float) -> NumberCell:
     text = "0.00" if abs(margin) < 0.005 else f"{margin:+.2f}" if abs(margin) < 1e6 else f"{margin:+.2e}"
-    return Figure(text.replace("inf", "∞"))
+    return NumberCell(text.replace("inf", "∞"))

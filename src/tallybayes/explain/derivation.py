@@ -9,11 +9,19 @@ import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.explain import formulas as f
-from tallybayes.explain.blocks import Block, Equations, Figure, Heading, Table
+from tallybayes.explain.blocks import Block, Equations, Heading, NumberCell, Table
 from tallybayes.explain.description import ColumnSummary
 from tallybayes.explain.evidence import Term, summed
 from tallybayes.explain.explanation import IMPOSSIBLE, Explanation
-from tallybayes.explain.factors import Factor, GivenLikelihood, Normal, Poisson, Share, TunedScore, Weighted
+from tallybayes.explain.factors import (
+    Factor,
+    GivenLikelihood,
+    NormalDensity,
+    PoissonMass,
+    SmoothedShare,
+    TunedScore,
+    WeightedChannels,
+)
 from tallybayes.explain.formulas import Formula
 from tallybayes.explain.page import Page
 from tallybayes.printable import counted, shortened
@@ -23,12 +31,12 @@ _LARGEST_DENOMINATOR, _MOST_EXACT_FACTORS = 10_000, 100
 
 
 @dataclass
-class Method:
-    """What a derivation says of the model as a whole."""
+class MethodSummary:
+    """What a derivation says of the model as a whole: its formula in words, its totals, prior and weights."""
 
     rule: str  # How a likelihood is had from the counts, smoothing included.
     totals: dict[str, Floats]  # Rows of the table of counts, each with a figure for every class.
-    prior: Share | None = None  # None unless the prior is learnt from counts.
+    prior: SmoothedShare | None = None  # None unless the prior is learnt from counts.
     weights: dict[str, float] | None = None  # Of a tuned model's channels.
     numbers: Sequence[ColumnSummary] = ()  # The columns whose means and deviations are among the counts.
 
@@ -38,16 +46,18 @@ class Derivation(Page):
 
     >>> from tallybayes import CategoricalNB
     >>> work = CategoricalNB().fit([["red"], ["red"], ["blue"]], ["a", "a", "b"]).show_work(["red"])
-    >>> r"\frac{2+1}{2+2}" in work.to_latex()
+    >>> r"    rac{2+1}{2+2}" in work.to_latex()
     True
     """
 
-    def __init__(self, explanation: Explanation, method: Method, most: int | None, most_classes: int | None) -> None:
+    def __init__(
+        self, explanation: Explanation, method: MethodSummary, most: int | None, most_classes: int | None
+    ) -> None:
         self.explanation, self._method = explanation, method
         self._places: list[int] = sorted(explanation.order[:most_classes].tolist())
         self._labels = {place: f.name(explanation.classes[place]) for place in self._places}
         self._terms = _chosen_terms(explanation, most)
-        self._is_density = any(isinstance(term.factor, Normal) for term in self._terms)
+        self._is_density = any(isinstance(term.factor, NormalDensity) for term in self._terms)
 
     def blocks(self, most: int | None) -> list[Block]:
         steps = {"Counts": self._counts()}
@@ -64,9 +74,14 @@ class Derivation(Page):
     def _counts(self) -> list[Block]:
         rows = list(self._method.totals.items())
         for term in self._terms:
-            if isinstance(term.factor, Share | Poisson | Weighted) and term.factor.count is not None:
-                rows.append((term.feature if isinstance(term.factor, Poisson) else term.label, term.factor.count))
-        cells = [[shortened(title), *(Figure(f.number(row[at]).text) for at in self._places)] for title, row in rows]
+            if (
+                isinstance(term.factor, SmoothedShare | PoissonMass | WeightedChannels)
+                and term.factor.count is not None
+            ):
+                rows.append((term.feature if isinstance(term.factor, PoissonMass) else term.label, term.factor.count))
+        cells = [
+            [shortened(title), *(NumberCell(f.number(row[at]).text) for at in self._places)] for title, row in rows
+        ]
         blocks: list[Block] = [Table(["class", *(shortened(label.text, 24) for label in self._labels.values())], cells)]
         shown = {term.feature for term in self._terms}
         for column in (column for column in self._method.numbers if column.name in shown):
@@ -77,7 +92,7 @@ class Derivation(Page):
         return [*blocks, *(remark for remark in self.explanation.log(30) if remark != IMPOSSIBLE)]
 
     def _weights(self, weights: dict[str, float]) -> list[Block]:
-        rows = [[shortened(channel, 60), Figure(f.number(weight, 4).text)] for channel, weight in weights.items()]
+        rows = [[shortened(channel, 60), NumberCell(f.number(weight, 4).text)] for channel, weight in weights.items()]
         return [Table(["channel", "weight"], rows)]
 
     def _conditionals(self) -> list[Block]:

@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.arrays import Floats
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.explain import formulas
-from tallybayes.explain.blocks import Bar, Block, Cell, Figure, Heading, Table
+from tallybayes.explain.blocks import Bar, Block, Cell, Heading, NumberCell, Table
 from tallybayes.explain.page import Page
 from tallybayes.explain.ranking import FeatureCounts, best_of_each_class
 from tallybayes.printable import counted, percent, shortened
@@ -21,7 +21,7 @@ _LONGEST_DURATION = 30 * _SECONDS_A_DAY
 _PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
 
 
-class Estimate(NamedTuple):
+class TuningEstimate(NamedTuple):
     """How well a tuned model is expected to do on new rows."""
 
     rows: int
@@ -67,7 +67,18 @@ class ColumnSummary:
         return np.nan_to_num(self.count * (np.nan if self.mean is None else self.mean))
 
     def summary(self, place: int) -> dict[str, Any]:
-        """That of one class, or with a `place` of -1 that of all."""
+        """The column's figures in one class, or in all.
+
+        Parameters
+        ----------
+        place
+            The class's place in `classes`, or -1 for all the classes together.
+
+        Returns
+        -------
+        dict
+            `count`, and whichever of `mean`, `std` and `commonest` the column has.
+        """
         summary: dict[str, Any] = {"count": float(self.count[place])}
         for key, figures in ("mean", self.mean), ("std", self.deviation):
             if figures is not None:
@@ -111,7 +122,7 @@ class ColumnSummary:
             return ", ".join(f"{shortened(entry['value'], 24)} ({_figure(entry['count'], 4)})" for entry in shown)
         if self.kind == "date" and key != "count" and value is not None:
             is_moment = key == "mean" or self._is_clock
-            return Figure(self.spelt(value) if is_moment else f"{_figure(value / _SECONDS_A_DAY, 4)} days")
+            return NumberCell(self.spelt(value) if is_moment else f"{_figure(value / _SECONDS_A_DAY, 4)} days")
         return _figure(value, digits)
 
 
@@ -129,11 +140,22 @@ class Description(Page):
     classes: list[Any]
     class_count: Floats
     columns: list[ColumnSummary]
-    tuning: Estimate | None = None
+    tuning: TuningEstimate | None = None
     features: int | None = None  # The size of a vocabulary.
 
-    def column(self, name: Any) -> ColumnSummary:
-        """A column by its name, or by its place."""
+    def column(self, name: str | int) -> ColumnSummary:
+        """The summary of one column.
+
+        Parameters
+        ----------
+        name
+            The column's name or place.
+
+        Returns
+        -------
+        ColumnSummary
+            Its figures by class and overall.
+        """
         by_name = {column.name: column for column in self.columns}
         if str(name) in by_name:
             return by_name[str(name)]
@@ -143,7 +165,14 @@ class Description(Page):
         raise InputError(f"The model has no column {quoted(name)}.{hint} Its columns are: {listed(by_name)}.")
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain values. `class_count` and each `by_class` are in the order of `classes`."""
+        """Everything, as plain values.
+
+        Returns
+        -------
+        dict
+            `kind`, `classes`, `class_count`, `settings`, `features`, `tuning` and `columns`. `class_count` and each
+            column's `by_class` are in the order of `classes`.
+        """
         places = range(len(self.classes))
         columns = [
             {"name": c.name, "kind": c.kind, "overall": c.summary(-1), "by_class": [c.summary(at) for at in places]}
@@ -202,7 +231,7 @@ class Description(Page):
             [
                 shortened(self.classes[at]),
                 _figure(count[at]),
-                Figure(percent(count[at] / count.sum())),
+                NumberCell(percent(count[at] / count.sum())),
                 Bar(count[at] / count.max(), two_sided=False),
             ]
             for at in places
@@ -215,10 +244,10 @@ def with_total(by_class: Floats) -> Floats:
     return np.concatenate([by_class, by_class.sum(axis=0, keepdims=True)])
 
 
-def _figure(value: float | None, digits: int = 9) -> Figure:
+def _figure(value: float | None, digits: int = 9) -> NumberCell:
     if value is None:
-        return Figure("-")
-    return Figure(formulas.number(round(value) if abs(value) >= 10**digits else value, digits).text)
+        return NumberCell("-")
+    return NumberCell(formulas.number(round(value) if abs(value) >= 10**digits else value, digits).text)
 
 
 def _plain_setting(value: Any) -> Any:

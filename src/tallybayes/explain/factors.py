@@ -42,7 +42,7 @@ class GivenLikelihood(Factor):
 
 
 @dataclass
-class Share(Factor):
+class SmoothedShare(Factor):
     """`(count + alpha) / (total + total_alpha)`, to the power of `times`; or, if `absent`, one less that share."""
 
     count: Floats
@@ -53,7 +53,7 @@ class Share(Factor):
     absent: bool = False
     of_others: bool = False  # The share is that of all the other classes together.
 
-    def complement(self, scale: Any = 1.0) -> "Share":
+    def complement(self, scale: Any = 1.0) -> "SmoothedShare":
         """The factor of a complement model, whose logs are divided by `scale`."""
         return replace(self, times=-self.times / scale, of_others=True)
 
@@ -105,7 +105,7 @@ class Share(Factor):
 
 
 @dataclass
-class Normal(Factor):
+class NormalDensity(Factor):
     value: float
     mean: Floats
     variance: Floats
@@ -121,7 +121,7 @@ class Normal(Factor):
 
 
 @dataclass
-class Poisson(Factor):
+class PoissonMass(Factor):
     value: float
     rate: Floats
     count: Floats  # The column's sum.
@@ -141,7 +141,7 @@ class TunedScore(Factor):
 
 
 @dataclass
-class Weighted(TunedScore):
+class WeightedChannels(TunedScore):
     """The sum of its channels' evidence, each times its weight, over a `divisor`."""
 
     weights: Floats

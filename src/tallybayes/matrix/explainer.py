@@ -15,10 +15,10 @@ from tallybayes.core.explainer import Explainer
 from tallybayes.core.frames import open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.explain import rules
-from tallybayes.explain.derivation import Method
+from tallybayes.explain.derivation import MethodSummary
 from tallybayes.explain.description import ColumnSummary, with_total
 from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
-from tallybayes.explain.factors import Factor, Normal, Poisson, Share
+from tallybayes.explain.factors import Factor, NormalDensity, PoissonMass, SmoothedShare
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.inputs.blocks import PRESENCE
 from tallybayes.matrix.inputs.category_rows import CategoryRows
@@ -70,9 +70,9 @@ class CountExplainer(MatrixExplainer):
         left_out = {"missing": self.names(np.flatnonzero(is_missing))}
         return Evidence(self.scorer.start, terms, absent=self._absent(values), left_out=left_out)
 
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         rule = self._rule(self.model._smoothed(self.state).alpha)
-        return Method(rule, {"rows": self.classes.weight.copy()}, self.prior_share(self.tally.totals))
+        return MethodSummary(rule, {"rows": self.classes.weight.copy()}, self.prior_share(self.tally.totals))
 
     def feature_counts(self) -> list[FeatureCounts]:
         counts = FeatureCounts.of(self.tally.sums, self._totals(), self.names())
@@ -135,7 +135,7 @@ class CountExplainer(MatrixExplainer):
 
 
 class MultinomialExplainer(CountExplainer):
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         method = super().method(evidence)
         return replace(method, totals=method.totals | {"all columns": self._totals()})
 
@@ -148,17 +148,17 @@ class MultinomialExplainer(CountExplainer):
     def _rule(self, alpha: Any) -> str:
         return rules.multinomial(alpha, self.tally.columns.count, "column")
 
-    def _factors(self, columns: Ints, values: Floats) -> list[Share]:
+    def _factors(self, columns: Ints, values: Floats) -> list[SmoothedShare]:
         totals, total_alpha = self._totals(), self.model._smoothed(self.state).total_alpha
         cells = zip(self.tally.sums[:, columns].T, self._alphas(columns), values.tolist(), strict=True)
-        return [Share(count, totals, alpha, total_alpha, value) for count, alpha, value in cells]
+        return [SmoothedShare(count, totals, alpha, total_alpha, value) for count, alpha, value in cells]
 
 
 class ComplementExplainer(MultinomialExplainer):
     def _rule(self, alpha: Any) -> str:
         return rules.complement(alpha, self.tally.columns.count, "column")
 
-    def _factors(self, columns: Ints, values: Floats) -> list[Share]:
+    def _factors(self, columns: Ints, values: Floats) -> list[SmoothedShare]:
         scale = self.model._smoothed(self.state).scale
         return [share.complement(1.0 if scale is None else scale[:, 0]) for share in super()._factors(columns, values)]
 
@@ -180,11 +180,11 @@ class BernoulliExplainer(CountExplainer):
     def _rule(self, alpha: Any) -> str:
         return rules.bernoulli(alpha, "row", "column")
 
-    def _factors(self, columns: Ints, values: Floats) -> list[Share | None]:
+    def _factors(self, columns: Ints, values: Floats) -> list[SmoothedShare | None]:
         sums = self.tally.sums[:, columns]
         rows = np.broadcast_to(self.tally.observed(self.classes.weight.copy(), columns), sums.shape)
         cells = zip(values.tolist(), sums.T, rows.T, self._alphas(columns), strict=True)
-        return [Share(n, total, a, 2 * a, absent=not x) if x in (0, 1) else None for x, n, total, a in cells]
+        return [SmoothedShare(n, total, a, 2 * a, absent=not x) if x in (0, 1) else None for x, n, total, a in cells]
 
 
 class PoissonExplainer(CountExplainer):
@@ -198,8 +198,8 @@ class PoissonExplainer(CountExplainer):
     def _rule(self, alpha: Any) -> str:
         return rules.poisson(alpha)
 
-    def _factors(self, columns: Ints, values: Floats) -> list[Poisson]:
-        return list(map(Poisson, values.tolist(), self.model.rate_[:, columns].T, self.tally.sums[:, columns].T))
+    def _factors(self, columns: Ints, values: Floats) -> list[PoissonMass]:
+        return list(map(PoissonMass, values.tolist(), self.model.rate_[:, columns].T, self.tally.sums[:, columns].T))
 
 
 class GaussianExplainer(MatrixExplainer):
@@ -208,16 +208,16 @@ class GaussianExplainer(MatrixExplainer):
         scores, is_missing = normals.scores(values), np.isnan(values)
         used = np.flatnonzero(normals.informative & ~is_missing)
         terms = [
-            Term(name, scores[:, at], value, factor=Normal(value, normals.mean[:, at], normals.variance[:, at]))
+            Term(name, scores[:, at], value, factor=NormalDensity(value, normals.mean[:, at], normals.variance[:, at]))
             for name, at, value in zip(self.names(used), used, values[used].tolist(), strict=True)
         ]
         left_out = {"missing": is_missing, "constant in training": ~normals.informative & ~is_missing}
         names = {reason: self.names(np.flatnonzero(columns)) for reason, columns in left_out.items()}
         return Evidence(normals.log_prior, terms, left_out=names)
 
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         rule = rules.gaussian(self.scorer.epsilon, self.model.ddof)
-        return Method(rule, {"rows": self.classes.weight.copy()}, self.prior_share(), numbers=self.columns())
+        return MethodSummary(rule, {"rows": self.classes.weight.copy()}, self.prior_share(), numbers=self.columns())
 
     def feature_counts(self) -> list[FeatureCounts]:
         return [high_and_low(self.columns(), self.classes.weight)]
@@ -233,7 +233,7 @@ class CategoricalExplainer(MatrixExplainer):
         for at, (name, scores) in enumerate(zip(self.names(), lookup.scores(values).T, strict=True)):
             slot = self.tally.slots.get((at, values[at]))
             count = np.zeros(len(scores)) if slot is None else self.tally.weight[slot].copy()
-            share = Share(count, self.tally.totals[at].copy(), lookup.alpha, lookup.alpha * lookup.sizes[at])
+            share = SmoothedShare(count, self.tally.totals[at].copy(), lookup.alpha, lookup.alpha * lookup.sizes[at])
             term = Term(name, scores, values[at], factor=share)
             if values[at] is None:
                 evidence.left_out["missing"].append(name)
@@ -243,8 +243,10 @@ class CategoricalExplainer(MatrixExplainer):
                 evidence.terms.append(term)
         return evidence
 
-    def method(self, evidence: Evidence) -> Method:
-        return Method(rules.categorical(self.scorer.alpha), {"rows": self.classes.weight.copy()}, self.prior_share())
+    def method(self, evidence: Evidence) -> MethodSummary:
+        return MethodSummary(
+            rules.categorical(self.scorer.alpha), {"rows": self.classes.weight.copy()}, self.prior_share()
+        )
 
     def feature_counts(self) -> list[FeatureCounts]:
         columns = self.names()

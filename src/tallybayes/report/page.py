@@ -11,7 +11,7 @@ from tallybayes.atomic import replacing
 from tallybayes.core.model import Model
 from tallybayes.core.types import FilePath, Rows, Targets
 from tallybayes.errors import InputError
-from tallybayes.explain.blocks import Block, Figure, Table
+from tallybayes.explain.blocks import Block, NumberCell, Table
 from tallybayes.explain.description import Description
 from tallybayes.explain.render.html import STYLE, render
 from tallybayes.printable import counted, percent, shortened
@@ -87,7 +87,7 @@ def _class_table(description: Description, places: list[int], results: Results |
         return table
     by_class, ratios = results.by_class(), ("precision", "recall", "f1")
     rows = [
-        [*row, Figure(f"{found['rows']:,}"), *(Figure(percent(found[r])) for r in ratios)]
+        [*row, NumberCell(f"{found['rows']:,}"), *(NumberCell(percent(found[r])) for r in ratios)]
         for row, found in zip(table.rows, (by_class[place] for place in places), strict=True)
     ]
     return Table(["class", "rows learnt", *table.header[2:], "rows scored", "precision", "recall", "F1"], rows)
@@ -105,7 +105,7 @@ def _quality(results: Results) -> dict[str, Any]:
     shown = len(quality.confusion_labels(results))
     side = quality.confusion_side(shown)
     mistakes = [(pair, rows) for pair, rows in results.confusion.most_common() if pair[0] != pair[1]][:_CONFUSIONS]
-    cells = [[*(shortened(label, 60) for label in pair), Figure(f"{rows:,}")] for pair, rows in mistakes]
+    cells = [[*(shortened(label, 60) for label in pair), NumberCell(f"{rows:,}")] for pair, rows in mistakes]
     return {
         "confusion": Markup(svg(partial(quality.plot_confusion, results), (side, side))),
         "in_matrix": shown,

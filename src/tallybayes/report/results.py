@@ -9,6 +9,7 @@ from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
+from tallybayes.core.types import Rows, Targets
 from tallybayes.explain.explanation import Explanation
 from tallybayes.pipeline.evaluation import labelled_batches
 
@@ -49,9 +50,25 @@ class Results(Evaluation):
                 self.mistakes = sorted([*self.mistakes, Mistake(doubt, first_row + row, label, explanation)])[:MISTAKES]
 
 
-def evaluate(model: Model, X: Any, y: Any = None) -> Results:
+def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Results:
     """A model's results on labelled rows, which the plots of its quality take.
 
+    Parameters
+    ----------
+    model
+        A fitted model.
+    X
+        The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+    y
+        One label for each row. A source that holds its labels needs none.
+
+    Returns
+    -------
+    Results
+        What `tallybayes.evaluate` returns, and the ten most confident `mistakes`, each with its explanation.
+
+    Examples
+    --------
     >>> from tallybayes import TextNB
     >>> from tallybayes.report import evaluate
     >>> results = evaluate(TextNB().fit(["good", "slow"], ["up", "down"]), ["good", "slow"], ["up", "up"])

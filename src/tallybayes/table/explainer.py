@@ -1,4 +1,4 @@
-"""The working of the table model."""
+"""Explanations, derivations and summaries for the table model."""
 
 import math
 from abc import abstractmethod
@@ -13,10 +13,10 @@ import numpy as np
 from tallybayes.arrays import Codes, Floats
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
-from tallybayes.explain.derivation import Method
+from tallybayes.explain.derivation import MethodSummary
 from tallybayes.explain.description import ColumnSummary, with_total
 from tallybayes.explain.evidence import Evidence, Term
-from tallybayes.explain.factors import Factor, Normal, Poisson, Share, Weighted
+from tallybayes.explain.factors import Factor, NormalDensity, PoissonMass, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.explainer import high_and_low, number_columns
 from tallybayes.schema.matching import cell_text
@@ -150,7 +150,7 @@ class TableExplainer(Explainer):
 
     def _add_words(self, part: text_column.TextColumn, row: Frame, evidence: Evidence, worked: bool) -> None:
         text, tally = part.scorer, part.scorer.tally
-        found = words.Words.of(documents(row.columns[part.name]), text)
+        found = words.DocumentFeatures.of(documents(row.columns[part.name]), text)
         terms = found.terms(part.weight * text.weights_of(found.ids))
         if worked:
             terms = self._with_factors(terms, tally, found.ids)
@@ -167,7 +167,7 @@ class TableExplainer(Explainer):
 
 
 class NaiveTableExplainer(TableExplainer):
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         totals, prior, alpha = {"rows": self.classes.weight.copy()}, self.prior_share(), self.model.alpha
         said = []
         for part in self.scorer.parts:
@@ -179,12 +179,12 @@ class NaiveTableExplainer(TableExplainer):
                 said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
             else:
                 said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
-        return Method(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
+        return MethodSummary(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
 
     def _with_factors(self, terms: list[Term], tally: TextTally, ids: Codes) -> list[Term]:
         alpha, counts = self.model.alpha, tally.gather(ids).dense(len(self.classes))
         return [
-            term._replace(factor=Share(count, tally.tokens(), alpha, alpha * len(tally), term.times))
+            term._replace(factor=SmoothedShare(count, tally.tokens(), alpha, alpha * len(tally), term.times))
             for term, count in zip(terms, counts, strict=True)
         ]
 
@@ -192,20 +192,25 @@ class NaiveTableExplainer(TableExplainer):
         if isinstance(part, GaussianColumns):
             mean, variance = part.normals.mean.T, part.normals.variance.T
             for at, name in enumerate(part.names):
-                yield str(name), Normal(values.numbers(name)[0], mean[at], variance[at])
+                yield str(name), NormalDensity(values.numbers(name)[0], mean[at], variance[at])
         elif isinstance(part, PoissonColumn):
-            yield str(part.name), Poisson(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
+            yield str(part.name), PoissonMass(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
         elif isinstance(part, Lookups):
             for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
                 (totals, size), alpha = category_totals(feature), self.model.alpha
-                yield label_of(key), Share(feature.counts[:, cells[0]].copy(), totals[:, 0], alpha, alpha * size)
+                yield (
+                    label_of(key),
+                    SmoothedShare(feature.counts[:, cells[0]].copy(), totals[:, 0], alpha, alpha * size),
+                )
 
 
 class AutoTableExplainer(TableExplainer):
     ranks_missing = True
 
-    def method(self, evidence: Evidence) -> Method:
-        return Method(_TUNED_RULE, {"rows": self.classes.weight.copy()}, self.prior_share(), dict(self._weights()))
+    def method(self, evidence: Evidence) -> MethodSummary:
+        return MethodSummary(
+            _TUNED_RULE, {"rows": self.classes.weight.copy()}, self.prior_share(), dict(self._weights())
+        )
 
     def _factors(self, part: scorer.ColumnScorer, values: BlockValues) -> Iterator[tuple[str, Factor]]:
         if isinstance(part, Lookups):
@@ -213,7 +218,7 @@ class AutoTableExplainer(TableExplainer):
                 weigh, count = part.weigh[key], feature.counts[:, cells[0]].copy()
                 assert isinstance(weigh, WeightedFeature)
                 weights, evidence = zip(*weigh.channels(cells).values(), strict=True)
-                yield label_of(key), Weighted(np.array(weights), np.array(evidence)[:, :, 0], count)
+                yield label_of(key), WeightedChannels(np.array(weights), np.array(evidence)[:, :, 0], count)
 
     def _weights(self) -> Iterator[tuple[str, float]]:
         for part in self.scorer.parts:

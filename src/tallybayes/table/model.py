@@ -1,8 +1,9 @@
 """The table model."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError, MissingExtraError, quoted
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.scorers.normals import check_smoothing
@@ -42,15 +44,15 @@ class TableModel(TunedModel):
 
     def __init__(
         self,
-        method: str = "auto",
+        method: Literal["auto", "naive"] = "auto",
         *,
-        columns: dict[Any, str] | None = None,
-        units: dict[Any, str] | None = None,
+        columns: Mapping[Any, str] | None = None,
+        units: Mapping[Any, str] | None = None,
         alpha: float = 1.0,
-        var_smoothing: float | str = "auto",
+        var_smoothing: float | Literal["auto"] = "auto",
         ddof: float = 0,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
@@ -75,9 +77,21 @@ class TableModel(TunedModel):
         """
         return dict(self._fitted().counts.tally.kinds)
 
-    def categories_of(self, column: Any) -> list[str]:
-        """The values that the model has learnt in a column of categories, each as it spells them.
+    def categories_of(self, column: Hashable) -> list[str]:
+        """The values that the model has learnt in a column of categories.
 
+        Parameters
+        ----------
+        column
+            The column's name.
+
+        Returns
+        -------
+        list of str
+            The values in sorted order, each as the model spells it.
+
+        Examples
+        --------
         >>> from tallybayes import TableNB
         >>> TableNB().fit({"plan": ["plus", " basic", 2.0]}, ["left", "left", "stayed"]).categories_of("plan")
         ['2', 'basic', 'plus']
@@ -90,8 +104,15 @@ class TableModel(TunedModel):
             return sorted(feature.learnt()) if isinstance(feature, Categories) else []
 
     def blank(self) -> Self:
-        """A model with no rows that has this one's columns, bins and tuning. Those that start from it can merge.
+        """A starting point for models that are to be merged with this one, or with each other.
 
+        Returns
+        -------
+        TableNB
+            A model with no rows that has this one's columns, bins and tuning.
+
+        Examples
+        --------
         >>> from tallybayes import TableNB
         >>> X, y = {"age": list(range(20, 80))}, [age > 50 for age in range(20, 80)]
         >>> model = TableNB().fit(X, y)
@@ -105,11 +126,23 @@ class TableModel(TunedModel):
         twin._state = replace(state, counts=counts, declared=None)
         return twin
 
-    def to_sql(self, table: str | tuple[str, ...], dialect: str) -> str:
-        """One SELECT that gives the rows of `table`, each with its `prediction` and that class's `probability`.
+    def to_sql(self, table: str | tuple[str, ...], dialect: Literal["sqlite", "duckdb", "postgres"]) -> str:
+        """Export the model as SQL, to classify rows inside a database.
 
-        `dialect` is "sqlite", "duckdb" or "postgres". `table` is a name, "schema.name", or a tuple of such parts.
+        Parameters
+        ----------
+        table
+            A name, "schema.name", or a tuple of such parts.
+        dialect
+            The database that will run it.
 
+        Returns
+        -------
+        str
+            One SELECT that gives the rows of `table`, each with its `prediction` and that class's `probability`.
+
+        Examples
+        --------
         >>> import sqlite3
         >>> from tallybayes import TableNB
         >>> model = TableNB().fit({"plan": ["basic", "basic", "plus"]}, ["left", "left", "stayed"])

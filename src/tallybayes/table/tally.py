@@ -14,7 +14,7 @@ from tallybayes.errors import ForgetError, InputError, listed, quoted
 from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.matrix.inputs.blocks import LARGEST
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Dense
+from tallybayes.matrix.inputs.dense import DenseMatrix
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features import text
 from tallybayes.table.features.base import MISSING, Feature, FeatureKey, count_cells
@@ -203,7 +203,7 @@ class TableTally:
         for name in self.numeric:
             if self.kinds[name] == "poisson":
                 check_counts(values.numbers(name), name)
-        return Moments.of(Dense(table, self.moments.columns, "TableNB"), labels, 1)
+        return Moments.of(DenseMatrix(table, self.moments.columns, "TableNB"), labels, 1)
 
     def _shared_kinds(self, other: "TableTally") -> dict[Any, str]:
         if (method := self.counting.method) != (other_method := other.counting.method):

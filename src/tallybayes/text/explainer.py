@@ -12,17 +12,17 @@ from tallybayes.arrays import Codes, Floats
 from tallybayes.core.bayes import likelihoods
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
-from tallybayes.explain.derivation import Method
+from tallybayes.explain.derivation import MethodSummary
 from tallybayes.explain.description import ColumnSummary, Description
 from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
-from tallybayes.explain.factors import Factor, Share, Weighted
+from tallybayes.explain.factors import Factor, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
 from tallybayes.text.columns import documents_in
 from tallybayes.text.methods import auto, channels
 from tallybayes.text.placement import DocumentPositions
 from tallybayes.text.tokenize.documents import Documents, read_documents
-from tallybayes.text.words import Words
+from tallybayes.text.words import DocumentFeatures
 
 
 class TextExplainer(Explainer):
@@ -36,7 +36,7 @@ class TextExplainer(Explainer):
         return [x] if isinstance(x, str | bytes) or not isinstance(x, Iterable) else read_documents(x)
 
     def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:
-        found = Words.of(rows, self.scorer)
+        found = DocumentFeatures.of(rows, self.scorer)
         placed = DocumentPositions(found, read_documents(batch).text(0))
         start, absent = self._start(found.ids)
         evidence = Evidence(start, [], absent=absent, noun="word", left_out=found.left_out(), placed=placed)
@@ -73,35 +73,39 @@ class TextExplainer(Explainer):
         """The scores before any term, and what the words that a document lacks add to them."""
         return self.scorer.start, None
 
-    def _method(self, rule: str, totals: dict[str, Floats]) -> Method:
-        return Method(rule, {"documents": self.classes.weight.copy()} | totals, self.prior_share(self.tally.tokens()))
+    def _method(self, rule: str, totals: dict[str, Floats]) -> MethodSummary:
+        return MethodSummary(
+            rule, {"documents": self.classes.weight.copy()} | totals, self.prior_share(self.tally.tokens())
+        )
 
     @abstractmethod
-    def _factors(self, found: Words, weights: Floats) -> Sequence[Factor]:
+    def _factors(self, found: DocumentFeatures, weights: Floats) -> Sequence[Factor]:
         """The arithmetic behind each of a document's terms."""
 
 
 class MultinomialTextExplainer(TextExplainer):
     rule = staticmethod(rules.multinomial)
 
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         return self._method(self.rule(self.model._alpha(), len(self.tally), "word"), {"all words": self.tally.tokens()})
 
-    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+    def _factors(self, found: DocumentFeatures, weights: Floats) -> list[SmoothedShare]:
         counts, tokens, alpha = self._counts(found.ids), self.tally.tokens(), self.model._alpha()
         total_alpha = alpha * len(self.tally)
-        return [Share(n, tokens, alpha, total_alpha, times) for n, times in zip(counts, found.times, strict=True)]
+        return [
+            SmoothedShare(n, tokens, alpha, total_alpha, times) for n, times in zip(counts, found.times, strict=True)
+        ]
 
 
 class ComplementTextExplainer(MultinomialTextExplainer):
     rule = staticmethod(rules.complement)
 
-    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+    def _factors(self, found: DocumentFeatures, weights: Floats) -> list[SmoothedShare]:
         return [share.complement() for share in super()._factors(found, weights)]
 
 
 class BernoulliTextExplainer(TextExplainer):
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         return self._method(rules.bernoulli(self.model._alpha(), "document", "word"), {})
 
     def _feature_weights(self, ids: Codes) -> Floats:
@@ -109,9 +113,9 @@ class BernoulliTextExplainer(TextExplainer):
             logs: Floats = likelihoods.bernoulli_present(self._counts(ids), self.classes.weight, self.model._alpha())
         return logs
 
-    def _factors(self, found: Words, weights: Floats) -> list[Share]:
+    def _factors(self, found: DocumentFeatures, weights: Floats) -> list[SmoothedShare]:
         alpha = self.model._alpha()
-        return [Share(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in self._counts(found.ids)]
+        return [SmoothedShare(count, self.classes.weight.copy(), alpha, 2 * alpha) for count in self._counts(found.ids)]
 
     def _start(self, present: Codes) -> tuple[Floats, AbsentFeatures | None]:
         return self.scorer.log_prior, self._absent(present, self._counts(present))
@@ -136,7 +140,7 @@ class BernoulliTextExplainer(TextExplainer):
         counts, rows, alpha = chosen.dense(len(self.classes)), self.classes.weight.copy(), self.model._alpha()
         names = words.names_of(self.tally, chosen.ids)
         return [
-            Term(name, scores, factor=Share(count, rows, alpha, 2 * alpha, absent=True))
+            Term(name, scores, factor=SmoothedShare(count, rows, alpha, 2 * alpha, absent=True))
             for name, scores, count in zip(names, self._log_absent(counts), counts, strict=True)
         ]
 
@@ -147,16 +151,16 @@ class BernoulliTextExplainer(TextExplainer):
 
 
 class AutoTextExplainer(TextExplainer):
-    def method(self, evidence: Evidence) -> Method:
+    def method(self, evidence: Evidence) -> MethodSummary:
         return replace(self._method(_tuned_rule(self.model._alpha()), {}), weights=self._channel_weights())
 
-    def _factors(self, found: Words, weights: Floats) -> list[Weighted]:
+    def _factors(self, found: DocumentFeatures, weights: Floats) -> list[WeightedChannels]:
         channel_weights, counts = np.array([*self._channel_weights().values()]), self._counts(found.ids)
         features = zip(self._by_channel(found.ids, weights), counts, found.divisors.tolist(), strict=True)
-        factors = [Weighted(channel_weights, *feature) for feature in features]
+        factors = [WeightedChannels(channel_weights, *feature) for feature in features]
         for word in found.unknown:
             evidence = np.pad(word.evidence, ((auto.WHOLE_WORDS, len(channel_weights) - len(auto.NAMES)), (0, 0)))
-            factors.append(Weighted(channel_weights, evidence, None, word.divisor))
+            factors.append(WeightedChannels(channel_weights, evidence, None, word.divisor))
         return factors
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from tallybayes.arrays import Record
 from tallybayes.core.classes import Classes
@@ -14,6 +14,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.types import ClassPrior, Several
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.text.columns import documents_in, joined
@@ -35,18 +36,18 @@ class TextModel(TunedModel):
 
     def __init__(
         self,
-        method: str = "auto",
+        method: Literal["auto", "nbsvm", "multinomial", "bernoulli", "complement"] = "auto",
         *,
         alpha: float | None = None,
         ngrams: int | None = None,
         subwords: bool = True,
-        vocabulary: Any = None,
-        stop_words: Any = None,
+        vocabulary: Several[str] | None = None,
+        stop_words: Several[str] | Literal["english"] | None = None,
         tokenizer: Tokenizer | None = None,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ClassPrior | None = None,
         prior_alpha: float = 0.0,
-        prior_from: str = "rows",
+        prior_from: Literal["rows", "tokens"] = "rows",
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
@@ -75,10 +76,24 @@ class TextModel(TunedModel):
         return len(self._fitted().counts.tally)
 
     def prune(self, min_count: float | None = None, max_features: int | None = None) -> Self:
-        """Drop, in place, the features counted under `min_count` times, and all but the `max_features` commonest.
+        """Drop rare features, in place, to make the model smaller.
 
         Rows that held a dropped feature can no longer be forgotten.
 
+        Parameters
+        ----------
+        min_count
+            Drop the features whose count is lower than this.
+        max_features
+            Keep only so many of the commonest features.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB(method="multinomial").fit(["so good", "so slow"], ["up", "down"]).prune(min_count=2).vocabulary_
         ['so']

@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.explain.evidence import FeaturePositions, Piece
 from tallybayes.text.tokenize.spans import spans_of
 from tallybayes.text.tokenize.vocabulary import START_SPELLING
-from tallybayes.text.words import Words
+from tallybayes.text.words import DocumentFeatures
 
 _MOST_PLACED = 20_000  # Characters.
 
@@ -19,7 +19,7 @@ _MOST_PLACED = 20_000  # Characters.
 class DocumentPositions(FeaturePositions):
     """The positions of a document's words, found on first use. Only the start of a long one is covered."""
 
-    words: Words
+    words: DocumentFeatures
     whole: str
 
     def written(self, feature: str) -> str:

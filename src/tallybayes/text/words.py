@@ -23,7 +23,7 @@ from tallybayes.text.tokenize.vocabulary import START_SPELLING, Vocabulary
 _MOST_DESCRIBED = 200  # So many of a document's unknown words, the strongest, have their pieces named.
 
 
-class Tokens(NamedTuple):
+class DocumentTokens(NamedTuple):
     """Every token of a document, known or not, as the tokenizer finds them with a vocabulary of their own."""
 
     ids: Codes
@@ -31,7 +31,7 @@ class Tokens(NamedTuple):
     names: dict[int, str]  # By id.
 
     @classmethod
-    def of(cls, document: Documents, features: FeatureOptions) -> "Tokens":
+    def of(cls, document: Documents, features: FeatureOptions) -> "DocumentTokens":
         recipe, vocabulary = EncoderOptions(), Vocabulary()
         if features.stop_words:
             stopping, start, _ = (replace(features, vocabulary=None) if features.vocabulary else features).start
@@ -62,19 +62,19 @@ class UnknownWord(NamedTuple):
 
 
 @dataclass
-class Words:
+class DocumentFeatures:
     """A document's known features, in the order in which they first come; and what speaks for its other words."""
 
     ids: Codes
     times: Array
     spellings: list[tuple[str, ...]]
     divisors: Array  # Of their weights.
-    tokens: Tokens
+    tokens: DocumentTokens
     respelt: dict[str, str] = field(default_factory=dict)  # For an unknown token, the known one that it counts as.
     unknown: list[UnknownWord] = field(default_factory=list)
 
     @classmethod
-    def of(cls, document: Documents, scorer: TextScorer) -> "Words":
+    def of(cls, document: Documents, scorer: TextScorer) -> "DocumentFeatures":
         tally, subwords = scorer.tally, scorer.subwords
         document, lexicon = (subwords.rejoined(document), subwords.lexicon) if subwords else (document, NO_LEXICON)
         block = encode_all(document, tally.recipe, tally.vocabulary, lexicon=lexicon)
@@ -83,7 +83,7 @@ class Words:
         order = np.argsort(first)
         divisors = block.lengths_by_id()[known][first[order]] ** scorer.power
         spellings = tally.vocabulary.tokens_of(ids[order])
-        words = cls(ids[order], times[order], spellings, divisors, Tokens.of(document, tally.features))
+        words = cls(ids[order], times[order], spellings, divisors, DocumentTokens.of(document, tally.features))
         if subwords:
             words.respelt = _respelt(words.tokens.distinct(~words.tokens.is_stop), subwords)
             words.unknown = _unknown_words(block, subwords)

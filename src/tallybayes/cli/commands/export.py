@@ -1,6 +1,7 @@
 """`tallybayes export`."""
 
 from pathlib import Path
+from typing import Literal
 
 from tallybayes.cli.models import open_model
 from tallybayes.cli.terminal import say
@@ -9,7 +10,7 @@ from tallybayes.pipeline.outputs import writing
 from tallybayes.table.model import TableModel
 
 
-def run(model: Path, sql: str, table: str, units: list[tuple[str, str]]) -> None:
+def run(model: Path, sql: Literal["sqlite", "duckdb", "postgres"], table: str, units: list[tuple[str, str]]) -> None:
     opened = open_model(model)
     if not isinstance(opened, TableModel):
         raise InputError(f"{model} holds a {opened.kind} model, and only a table model can be exported as SQL.")

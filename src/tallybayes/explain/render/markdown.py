@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tallybayes.explain.blocks import Bar, Block, Cell, Equations, Figure, Heading, Table
+from tallybayes.explain.blocks import Bar, Block, Cell, Equations, Heading, NumberCell, Table
 from tallybayes.explain.render.latex import aligned
 from tallybayes.explain.render.text import bar, figure_columns
 from tallybayes.printable import plain
@@ -33,7 +33,7 @@ def _block(block: Block) -> str:
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Bar):
         return f"`{bar(cell).replace(' ', chr(0xA0))}`" if bar(cell) else ""
-    return cell if isinstance(cell, Figure) else _escaped(str(cell))
+    return cell if isinstance(cell, NumberCell) else _escaped(str(cell))
 
 
 def _escaped(text: str) -> str:

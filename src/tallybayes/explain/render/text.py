@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from tallybayes.explain.blocks import Bar, BarTitle, Block, Cell, Equations, Figure, Heading, Table
+from tallybayes.explain.blocks import Bar, BarTitle, Block, Cell, Equations, Heading, NumberCell, Table
 from tallybayes.printable import plain
 
 _BAR = 12
@@ -32,7 +32,7 @@ def bar(cell: Bar) -> str:
 
 def figure_columns(table: Table) -> list[bool]:
     """For each column, whether it holds only numbers."""
-    return [all(isinstance(row[at], Figure) for row in table.rows) for at in range(len(table.header))]
+    return [all(isinstance(row[at], NumberCell) for row in table.rows) for at in range(len(table.header))]
 
 
 def _lines(block: Block) -> list[str]:

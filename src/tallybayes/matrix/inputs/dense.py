@@ -77,7 +77,7 @@ class Matrix(ABC):
         return ((top, self.floats(top, min(top + height, stop))) for top in range(start, stop, height))
 
 
-class Dense(Matrix):
+class DenseMatrix(Matrix):
     """An array, or anything whose slices of rows `convert` turns into arrays."""
 
     __slots__ = ("_cells", "_convert", "_steps", "source")

@@ -10,7 +10,7 @@ from tallybayes.arrays import Array
 from tallybayes.core.frames import FrameReader, as_numpy, open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Dense, Matrix
+from tallybayes.matrix.inputs.dense import DenseMatrix, Matrix
 from tallybayes.matrix.inputs.sparse import SparseMatrix
 from tallybayes.matrix.inputs.validation import HOLDS_TIMES, as_array, as_numbers, check_form, numeric
 
@@ -30,10 +30,10 @@ def read_matrix(X: Any, owner: str = "the model", n_jobs: int | None = None) -> 
     check_form(X.shape, X.dtype)
     columns = ColumnNames(X.shape[1])
     if type(X) is not np.ndarray:
-        return Dense(
+        return DenseMatrix(
             X, columns, owner, lambda part: np.where(np.ma.getmaskarray(part), np.nan, numeric(part.data, columns))
         )
-    return Dense(numeric(X, columns), columns, owner)
+    return DenseMatrix(numeric(X, columns), columns, owner)
 
 
 def frame_columns(frame: FrameReader) -> ColumnNames:
@@ -44,10 +44,10 @@ def frame_columns(frame: FrameReader) -> ColumnNames:
     return ColumnNames.named(frame.names)
 
 
-def frame_matrix(frame: FrameReader, columns: ColumnNames, owner: str) -> Dense:
+def frame_matrix(frame: FrameReader, columns: ColumnNames, owner: str) -> DenseMatrix:
     """A frame's numbers. Unless they are few or lie in one array, they are converted a block of rows at a time."""
     if (array := frame.array(may_copy=frame.rows * columns.count <= _SMALL_CELLS)) is not None:
-        return Dense(numeric(array, columns), columns, owner)
+        return DenseMatrix(numeric(array, columns), columns, owner)
     column = cache(frame.column)
 
     def convert(span: range) -> Array:
@@ -59,7 +59,7 @@ def frame_matrix(frame: FrameReader, columns: ColumnNames, owner: str) -> Dense:
             raise InputError(HOLDS_TIMES)
         return numeric(np.stack(parts).T, columns)
 
-    return Dense(range(frame.rows), columns, owner, convert)
+    return DenseMatrix(range(frame.rows), columns, owner, convert)
 
 
 def is_sparse(X: Any) -> bool:

@@ -26,7 +26,7 @@ from tallybayes.matrix.inputs.blocks import (
     transformed,
     widened_range,
 )
-from tallybayes.matrix.inputs.dense import Dense, Matrix, ScanKernels
+from tallybayes.matrix.inputs.dense import DenseMatrix, Matrix, ScanKernels
 from tallybayes.matrix.kernels.double_double import Extended, plus, plus_square, product, renormalised, times
 from tallybayes.matrix.kernels.parallel import count_in_threads
 
@@ -42,7 +42,12 @@ def power_sums(rows: Matrix, labels: Labels, transform: CellTransform, n_jobs: i
 
     def count(start: int, stop: int, codes: Codes, weights: Floats) -> tuple[Floats, bool]:
         table, turns = aligned_zeros(classes * stride * _PLANES), np.zeros(classes, np.int64)
-        if transform is NUMBERS and not len(weights) and isinstance(rows, Dense) and rows.size > _CELLS_WORTH_A_TRY:
+        if (
+            transform is NUMBERS
+            and not len(weights)
+            and isinstance(rows, DenseMatrix)
+            and rows.size > _CELLS_WORTH_A_TRY
+        ):
             # A cell that needs care shows in the sums afterwards. The first rows mostly tell whether there is one.
             for top, end in pairwise((start, start + (stop - start) // 64, stop)):
                 rows.scan(_PLAIN_SUMMING, transform, top, end, codes[top - start :], weights, table, stride, turns)

@@ -8,7 +8,7 @@ from tallybayes.jit.threads import lock_for
 T = TypeVar("T")
 
 
-class derived(Generic[T]):
+class fitted_attribute(Generic[T]):
     """A property that is kept until the model changes, so that reading it in a loop is cheap.
 
     Its arrays are read-only, since writing to them would not change the model.

@@ -9,7 +9,7 @@ from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.model import Model
 from tallybayes.core.state import FittedState
 from tallybayes.matrix.inputs.reading import read_matrix
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 
 
 class MatrixModel(Model):
@@ -20,7 +20,7 @@ class MatrixModel(Model):
         """The number of columns."""
         return int(self._fitted().counts.tally.columns.count)
 
-    @derived
+    @fitted_attribute
     def feature_names_in_(self) -> Array:
         """The names of the columns, if the model was fitted on a frame whose names are all strings."""
         names = self._fitted().counts.tally.columns.names

@@ -9,7 +9,7 @@ from tallybayes.core.bayes.likelihoods import bernoulli_absent, bernoulli_presen
 from tallybayes.core.settings import check_number
 from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.inputs.blocks import PRESENCE, VALUE, CellTransform
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
 from tallybayes.matrix.scorers.linear import LinearTerms
 
@@ -38,7 +38,7 @@ class BernoulliModel(CountModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @derived
+    @fitted_attribute
     def feature_log_prob_(self) -> Floats:
         """The log chance that each column is present, as classes × columns."""
         with np.errstate(divide="ignore"):

@@ -1,5 +1,6 @@
 """The categorical model: each column takes one of a set of values, with chances of its class's own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from tallybayes.core.labels import Labels, sort_order
 from tallybayes.core.settings import check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
+from tallybayes.core.types import ArrayLike, ClassPrior
 from tallybayes.errors import InputError, quoted
 from tallybayes.jit.memory import check_room
 from tallybayes.matrix.inputs.category_rows import CategoryRows
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.base import MatrixModel
 from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
-from tallybayes.matrix.scorers.lookup import Lookup
+from tallybayes.matrix.scorers.lookup import CategoricalScorer
 from tallybayes.matrix.tallies.category_counts import CategoryCounts
 from tallybayes.schema.missing import NO_CATEGORY
 
@@ -33,8 +35,8 @@ class CategoricalModel(MatrixModel):
         alpha: float = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
-        min_categories: Any = None,
+        class_prior: ClassPrior | None = None,
+        min_categories: int | Sequence[int] | ArrayLike | None = None,
         prior_alpha: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
@@ -46,18 +48,18 @@ class CategoricalModel(MatrixModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @derived
+    @fitted_attribute
     def class_log_prior_(self) -> Floats:
         """The log of each class's prior."""
         return self._log_prior(self._fitted(), self.fit_prior)
 
-    @derived
+    @fitted_attribute
     def n_categories_(self) -> Ints:
         """Each column's number of categories."""
         sizes: Ints = self._scorer().sizes.copy()
         return sizes
 
-    @derived
+    @fitted_attribute
     def categories_(self) -> list[Array]:
         """Each column's values, in the order of `category_count_`: every code, or else the values seen."""
         lookup = self._scorer()
@@ -65,12 +67,12 @@ class CategoricalModel(MatrixModel):
             return [np.arange(size) for size in lookup.sizes]
         return [label_array([lookup.tally.values[slot] for slot in slots]) for slots in _in_order(lookup.tally)]
 
-    @derived
+    @fitted_attribute
     def category_count_(self) -> list[Floats]:
         """For each column, the weight of its categories as classes × categories."""
         return [weight.T for weight in self._weights()]
 
-    @derived
+    @fitted_attribute
     def feature_log_prob_(self) -> list[Floats]:
         """For each column, the log chance of its categories as classes × categories."""
         lookup = self._scorer()
@@ -104,9 +106,11 @@ class CategoricalModel(MatrixModel):
     def _read_rows(self, X: Any) -> CategoryRows:
         return CategoryRows(X, type(self).__name__)
 
-    def _derive(self, state: FittedState[CategoryCounts]) -> Lookup:
+    def _derive(self, state: FittedState[CategoryCounts]) -> CategoricalScorer:
         tally, alpha = state.counts.tally, effective_alpha(self.alpha, self.force_alpha, 1)
-        return Lookup.of(tally, self._log_prior(state, self.fit_prior), alpha, self._least(tally), self.n_jobs)
+        return CategoricalScorer.of(
+            tally, self._log_prior(state, self.fit_prior), alpha, self._least(tally), self.n_jobs
+        )
 
     def _tally(self, rows: CategoryRows, labels: Labels, like: CategoryCounts | None) -> CategoryCounts:
         return CategoryCounts.of(rows, labels, self.n_jobs)

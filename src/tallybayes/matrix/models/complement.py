@@ -9,7 +9,7 @@ from tallybayes.core.bayes.likelihoods import complement
 from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
 from tallybayes.core.types import Alpha, ClassPrior
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
 from tallybayes.matrix.scorers.linear import LinearTerms
 from tallybayes.matrix.tallies.sums import ColumnSums
@@ -41,7 +41,7 @@ class ComplementModel(CountModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @derived
+    @fitted_attribute
     def feature_all_(self) -> Floats:
         """The weighted sum of each column over all classes."""
         total: Floats = self._fitted().counts.tally.sums.sum(axis=0)

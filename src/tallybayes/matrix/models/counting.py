@@ -16,7 +16,7 @@ from tallybayes.core.types import Alpha, ArrayLike, ClassPrior
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.inputs.blocks import COUNTS, CellTransform
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.base import MatrixModel
 from tallybayes.matrix.models.smoothing import check_alpha, effective_alpha, warn_if_raised
 from tallybayes.matrix.scorers.linear import LinearScorer, LinearTerms
@@ -58,17 +58,17 @@ class CountModel(MatrixModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @derived
+    @fitted_attribute
     def class_log_prior_(self) -> Floats:
         """The log of each class's prior."""
         return self._class_log_prior(self._fitted())
 
-    @derived
+    @fitted_attribute
     def feature_count_(self) -> Floats:
         """The weighted sum of each column, as classes × columns."""
         return np.array(self._fitted().counts.tally.sums)
 
-    @derived
+    @fitted_attribute
     def feature_log_prob_(self) -> Floats:
         """The log weight of each column, as classes × columns."""
         return self.terms().slope

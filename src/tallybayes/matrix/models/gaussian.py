@@ -11,7 +11,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.base import MatrixModel
 from tallybayes.matrix.scorers.normals import GaussianScorer, check_enough_rows, check_smoothing
 from tallybayes.matrix.tallies.moments import Moments
@@ -38,12 +38,12 @@ class GaussianModel(MatrixModel):
         self.prior_alpha = prior_alpha
         self.n_jobs = n_jobs
 
-    @derived
+    @fitted_attribute
     def theta_(self) -> Floats:
         """The means, as classes × columns."""
         return self._normals().mean.copy()
 
-    @derived
+    @fitted_attribute
     def var_(self) -> Floats:
         """The variances with their floor added, as classes × columns."""
         return self._normals().variance.copy()
@@ -53,7 +53,7 @@ class GaussianModel(MatrixModel):
         """The floor: `var_smoothing` times the largest variance of a column."""
         return self._normals().epsilon
 
-    @derived
+    @fitted_attribute
     def class_prior_(self) -> Floats:
         """The prior of each class."""
         return self._prior(self._fitted())

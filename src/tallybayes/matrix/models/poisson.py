@@ -8,7 +8,7 @@ from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import log_factorial, poisson, poisson_rate
 from tallybayes.core.bayes.posterior import Job
 from tallybayes.matrix.inputs.dense import Matrix
-from tallybayes.matrix.models.attributes import derived
+from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
 from tallybayes.matrix.scorers.linear import LinearTerms
 
@@ -18,7 +18,7 @@ class PoissonModel(CountModel):
 
     kind = "poisson"
 
-    @derived
+    @fitted_attribute
     def rate_(self) -> Floats:
         """The expected count in a row, as classes × columns."""
         return rates(self._smoothed(self._fitted()))

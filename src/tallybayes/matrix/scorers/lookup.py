@@ -12,7 +12,7 @@ from tallybayes.core.bayes.posterior import Job
 from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.matrix.inputs.blocks import NUMBERS
 from tallybayes.matrix.inputs.category_rows import CategoryRows
-from tallybayes.matrix.inputs.dense import Dense, Matrix
+from tallybayes.matrix.inputs.dense import DenseMatrix, Matrix
 from tallybayes.matrix.kernels.codes import LOOKING_UP
 from tallybayes.matrix.kernels.scoring import ScoreTable
 from tallybayes.matrix.tallies.category_counts import CategoryCounts
@@ -22,7 +22,7 @@ _CELLS_A_LOOKUP = 16  # Of a table, that could be derived in the time of looking
 
 
 @dataclass(slots=True)
-class Lookup:
+class CategoricalScorer:
     """A scorer. It reads the tally, so call it under the model's lock. `sizes` is each column's number of categories.
 
     A value is no evidence unless it was seen, or is a code below its column's size in a model that `is_coded`.
@@ -40,7 +40,7 @@ class Lookup:
     @classmethod
     def of(
         cls, tally: CategoryCounts, log_prior: Floats, alpha: float = 1.0, least: Any = 0, n_jobs: int | None = None
-    ) -> "Lookup":
+    ) -> "CategoricalScorer":
         is_coded = tally.is_coded
         return cls(tally, alpha, np.maximum(tally.ends if is_coded else tally.seen, least), is_coded, log_prior, n_jobs)
 
@@ -108,7 +108,7 @@ class Lookup:
         if rows.rows <= _FEW_ROWS:
             cells = [[self._place(column, value) for column, value in enumerate(row)] for row in rows.cells()]
             places = np.array(cells, np.int32).reshape(rows.rows, rows.columns.count)
-            return Dense(places, rows.columns, rows.owner)
+            return DenseMatrix(places, rows.columns, rows.owner)
         places = np.empty((rows.rows, rows.columns.count), np.int32, order="F")
 
         def look_up(start: int, stop: int) -> None:
@@ -118,4 +118,4 @@ class Lookup:
                 found.take(codes, out=places[:, column], mode="clip")
 
         spread(look_up, even_bounds(rows.columns.count, thread_count(self.n_jobs, places.size)))
-        return Dense(places, rows.columns, rows.owner)
+        return DenseMatrix(places, rows.columns, rows.owner)

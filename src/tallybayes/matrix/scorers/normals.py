@@ -16,7 +16,7 @@ from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.simd import Lanes, fma, if_equal, load_half
 from tallybayes.matrix.inputs.blocks import AS_IS, MISSING, NUMBERS, SQUARE, CellTransform
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Dense, Matrix, ScanKernels
+from tallybayes.matrix.inputs.dense import DenseMatrix, Matrix, ScanKernels
 from tallybayes.matrix.inputs.sparse import SparseMatrix
 from tallybayes.matrix.kernels.scoring import ADD_TO_OUT, PRODUCTS, ScoreTable, dense_scoring
 from tallybayes.matrix.tallies.moments import Moments
@@ -114,7 +114,7 @@ class GaussianScorer:
         if len(far):
             height = max(1, _DENSE_CELLS // len(far))
             for top in range(start, stop, height):
-                part = Dense(rows.floats(top, min(top + height, stop), far), ColumnNames(len(far)), rows.owner)
+                part = DenseMatrix(rows.floats(top, min(top + height, stop), far), ColumnNames(len(far)), rows.owner)
                 scores = np.empty((len(part), out.shape[1]))
                 densities.fill(part, 0, len(part), scores)
                 out[top - start :][: len(part)] += scores

@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.bayes import likelihoods
 from tallybayes.matrix.inputs.column_names import ColumnNames
-from tallybayes.matrix.inputs.dense import Dense
+from tallybayes.matrix.inputs.dense import DenseMatrix
 from tallybayes.matrix.scorers.normals import GaussianScorer
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features.base import FIRST, Feature, FeatureKey
@@ -88,7 +88,7 @@ class GaussianColumns(ColumnScorer):
     def adder(self, frame: Frame) -> Adder:
         def add(rows: slice, block: Frame, out: Floats) -> None:
             scores, table = np.empty_like(out), BlockValues(block, self.kinds).table(self.names)
-            self.normals.job(Dense(table, self.columns, "TableNB")).fill(0, len(block), scores)
+            self.normals.job(DenseMatrix(table, self.columns, "TableNB")).fill(0, len(block), scores)
             out += scores
 
         return add
