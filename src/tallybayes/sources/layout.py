@@ -19,7 +19,7 @@ from tallybayes.sources.part import check_width
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "sentiment", "y", "标签", "类别")
 TEXT_NAMES = ("text", "texts", "message", "review", "sentence", "content", "body", "comment", "title", "文本", "内容")
 SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 60
+_MOST_TITLE_ROWS, _MOST_SUMMARY_ROWS = 60, 12
 _COLUMNS_JUDGED = 60
 _LIKELY, _STRONG, _CERTAIN = 0.5, 2, 6  # Levels of `_header_evidence`.
 _IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']""")
@@ -61,6 +61,9 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
             for i in filled[1:-1]
             if i <= _MOST_TITLE_ROWS and len(rows[i]) == width and _stands_apart(rows[:i], rows[i], top)
         ]
+        # Below many notes as wide as the table, only plain names after a blank row will do.
+        late = [i for i in filled[1:-1] if i <= _MOST_TITLE_ROWS and is_blank(rows[i - 1]) and rows[i] != rows[top]]
+        candidates += [i for i in late if i not in candidates and len(rows[i]) == width and evidence(i) >= 2 * _STRONG]
         scores = {i: evidence(i) for i in candidates}
         if _is_title(rows[top], width) and scores[top] < _CERTAIN:
             scores[top] = min(scores[top], 0)
@@ -85,11 +88,15 @@ def end_of_notes(rows: Sequence[Row], options: ReadOptions) -> int:
     """The index of a header that follows narrower lines of notes, which may outnumber the table's rows, or else 0."""
     filled = [i for i, row in enumerate(rows) if not is_blank(row)]
     runs = [list(run) for _, run in groupby(filled, lambda i: len(rows[i]))]
-    table = max(runs, key=lambda run: (len(run) > 2) * len(rows[run[0]]), default=[])
-    if len(table) <= 2 or table is runs[0] or table[0] > _MOST_TITLE_ROWS:
+    tables = [run for run in runs if len(run) > 2 or (len(run) == 2 and is_blank(rows[run[0] - 1]))]
+    table = max(tables, key=lambda run: len(rows[run[0]]), default=None)
+    if table is None or table is runs[0] or table[0] > _MOST_TITLE_ROWS:
         return 0
-    if any(len(run) > len(table) and (run[0] > table[0] or len(rows[run[0]]) > 2) for run in runs):
-        return 0
+    # Longer runs below it, or of three columns or more above it, are the table, unless they are a short summary.
+    most_above = max(len(table), _MOST_SUMMARY_ROWS * is_blank(rows[table[0] - 1]))
+    for run in runs:
+        if len(run) > len(table) if run[0] > table[0] else len(run) > most_above and len(rows[run[0]]) > 2:
+            return 0
     needed = _LIKELY if table is runs[-1] and len(table) > 5 else _STRONG
     return table[0] if _header_evidence(rows[table[0]], [rows[i] for i in table[1:]], options) >= needed else 0
 
@@ -149,7 +156,9 @@ def _is_title(row: Row, width: int) -> bool:
 
 def _stands_apart(above: Sequence[Row], row: Row, top: int) -> bool:
     if is_blank(above[-1]):
-        return len(above) - top <= 12 or all(_count_filled(other) < _count_filled(row) for other in above)
+        return len(above) - top <= _MOST_SUMMARY_ROWS or all(
+            _count_filled(other) < _count_filled(row) for other in above
+        )
     return all(len(other) != len(row) or 2 * _count_filled(other) <= _count_filled(row) for other in above)
 
 

@@ -88,6 +88,14 @@ def test_notes_may_outnumber_the_rows(table, monkeypatch, notes, name):
     assert table(notes + PAYMENTS, name) == table(PAYMENTS)
 
 
+@pytest.mark.parametrize("notes", ["Opening balance,,1.00\n" * 5, "Key,value,,\n" * 20, "Key,a,b,c\n" * 20])
+@pytest.mark.parametrize("rows", [2, 10])
+def test_a_summary_above_a_blank_line(table, monkeypatch, notes, rows):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 1 << 23)
+    payments = "".join(PAYMENTS.splitlines(True)[: rows + 1])
+    assert table(f"{notes}\n{payments}") == table(payments)
+
+
 @pytest.mark.parametrize("row", ["2024-03-01\t,x,18.00,A0\t,", '2024-03-01,x,18.00,"\tA0"', "2024-03-01,x,18.00,A0,"])
 def test_padding_tabs_and_a_last_separator(table, row):
     assert table("day,shop,amount,code\n" + f"{row}\n" * 10) == table(PAYMENTS)
@@ -119,6 +127,7 @@ def test_columns_separated_by_spaces(table, form):
 
 def test_spaces_with_no_header_or_with_the_names_of_rows(table):
     assert table("1  2.5 a\n10 3   b\n7  4   a\n", "a.txt") == {"1": [1, 10, 7], "2": [2.5, 3, 4], "3": ["a", "b", "a"]}
+    assert table('18.0   8\t"a car"\n15.0  12\t"a van"\n' * 2, "a.txt")["3"] == ["a car", "a van"] * 2
     assert list(table('"size" "label"\n"1" 5.1 "a"\n"2" 4.9 "b"\n', "a.txt")) == ["1", "size", "label"]
 
 

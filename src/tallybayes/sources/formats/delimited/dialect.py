@@ -40,7 +40,7 @@ def guess_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialec
     if not given and not any("\t" in _PADDING_TABS.sub("", line) for line in lines[:SAMPLE_ROWS] if "\t" in line):
         del fits["\t"]
     separator = _best(fits)
-    if given == " " or not (given or fits[separator].perfect):
+    if given == " " or (not given and _may_be_spaced(lines, separator, fits[separator])):
         spaced = _spaced(lines, options)
         if spaced and (given or spaced[1].perfect or fits[separator].share < 0.5):
             return spaced[0], spaced[1].share
@@ -73,6 +73,13 @@ def tabbed(lines: Sequence[str], dialect: CsvDialect) -> list[str]:
     if not dialect.spaces:
         return list(lines)
     return with_tabs("\n".join([*lines, ""]).encode(), dialect.spaces, dialect.quotes).decode().split("\n")[:-1]
+
+
+def _may_be_spaced(lines: Sequence[str], separator: str, fit: _Fit) -> bool:
+    """Columns separated by spaces may hold decimal commas, and may have a tab for one of their gaps."""
+    if separator == "," or fit.share < 0.9:
+        return not fit.perfect
+    return separator == "\t" and all("  " in line for line in lines[:SAMPLE_ROWS] if line)
 
 
 def _spaced(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialect, _Fit] | None:
