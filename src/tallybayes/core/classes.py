@@ -58,7 +58,8 @@ class Classes:
 
     @property
     def all_rows(self) -> int:
-        return sum(self.rows.tolist())  # For a few classes, far quicker than NumPy's sum.
+        # For a few classes, Python's sum is far quicker than NumPy's.
+        return sum(self.rows.tolist()) if len(self.rows) < 100 else int(self.rows.sum())
 
     def locate(self, values: Array) -> Ints:
         """The place of each of these labels, or -1 where it is no class."""

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
+from tallybayes.core.arrivals import Arrivals
 from tallybayes.core.bayes.priors import bind_prior, given_prior
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
@@ -83,7 +84,8 @@ class Learner:
                 return self._all_or_none(batches, lambda model, X, y, w: model.partial_fit(X, y, classes, w))
             # Two spellings of a label may be two classes, as `a` and `A` are, so learning matches them strictly.
             rows, labels = self._read_batch(X, y, sample_weight, self._state, loosely=False)
-            self._add(rows, labels, declared)
+            if declared is not None or not self._add_unsorted(self._state, rows, labels):
+                self._add(rows, labels, declared)
         return self
 
     def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -283,14 +285,19 @@ class Learner:
         with lock_for(self):
             twin.__dict__.update(self.__dict__)
             if self._state is not None:
-                twin._state = replace(self._state, counts=self._state.counts.copy(), scorer=None)
+                state = self._fitted()
+                twin._state = replace(state, counts=state.counts.copy(), scorer=None)
         twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
         return twin
 
     def _fitted(self) -> FittedState[Any]:
         if self._state is None:
             raise self._not_fitted(f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first.")
-        return self._state
+        while (state := self._state).arrivals:
+            with lock_for(self):
+                if state is self._state:
+                    self._state = replace(state, counts=state.arrivals.sorted(state.counts), arrivals=None)
+        return state
 
     def _check_against(self, state: FittedState[Any]) -> None:
         if not state.checked:
@@ -350,6 +357,22 @@ class Learner:
         )
         self._warn_if_outgrown(state.counts.classes)
 
+    def _add_unsorted(self, state: FittedState[Any], rows: Any, labels: Labels) -> bool:
+        """`_add` for new classes among many, which leaves them to be sorted when next read. Returns whether it did."""
+        arrivals, before = state.arrivals, state.counts.classes
+        if not (arrivals or state.declared or all(map(before.places.__contains__, as_list(labels.values)))):
+            arrivals = Arrivals.after(before)
+        if arrivals is None or not arrivals.admits(labels.values) or getattr(self, self._prior_setting) is not None:
+            return False
+
+        def added() -> FittedState[Any]:
+            counts = arrivals.add(state.counts, labels.values, lambda counts: self._absorb(counts, rows, labels))
+            return replace(state, counts=counts, scorer=None, arrivals=arrivals)
+
+        self._change(added)
+        self._warn_if_outgrown(before)
+        return True
+
     def _absorb(self, counts: Counts[Any], rows: Any, labels: Labels) -> Counts[Any]:
         """`counts`, which already has every label as a class, with the rows added."""
         classes, tally = counts.classes, counts.tally
@@ -373,7 +396,7 @@ class Learner:
 
     def _warn_if_outgrown(self, before: Classes | None = None) -> None:
         """Warn, unless the tuning was already outgrown `before`."""
-        state = self._fitted()
+        state = self._state or self._fitted()  # Only the number of rows matters, so new classes may stay unsorted.
         if state.tuning is None or not state.tuning.is_outgrown(state.counts.classes):
             return
         if before is None or not state.tuning.is_outgrown(before):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
+from tallybayes.core.arrivals import Arrivals
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.schema.record import Schema
@@ -19,6 +20,7 @@ class FittedState(Generic[T]):
     schema: Schema = field(default_factory=Schema)
     scorer: Any = None  # Derived from the rest and from the settings, on first use.
     checked: bool = False  # The settings have been checked since they last changed.
+    arrivals: Arrivals | None = None  # Set while the newest classes in `counts` are still to be sorted.
     attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
 
     def __reduce__(self) -> tuple[Any, ...]:

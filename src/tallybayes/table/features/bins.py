@@ -130,6 +130,9 @@ def _rounded(values: Floats, bits: int) -> Floats:
 
 def _gathered(counts: Floats, cells: Array, size: int) -> Floats:
     """Counts in `size` cells, where those from `FIRST` on have moved to `cells`."""
+    if size == counts.shape[1] + 1 and (np.diff(cells, prepend=FIRST - 1) > 0).all():
+        # One new point, as one row brings, needs only a plain copy.
+        return np.insert(counts, FIRST + np.count_nonzero(cells == np.arange(FIRST, size - 1)), 0, axis=1)
     gathered = np.zeros((size, len(counts)))
     gathered[:FIRST] = counts.T[:FIRST]
     np.add.at(gathered, cells, counts.T[FIRST:])
