@@ -62,11 +62,11 @@ class Classes:
         return sum(self.rows.tolist()) if len(self.rows) < 100 else int(self.rows.sum())
 
     def locate(self, values: Array) -> Ints:
-        """The place of each of these labels, or -1 where it is no class."""
+        """The index of each label's class, or -1 where it has none."""
         return np.array([self.places.get(label, -1) for label in as_list(values)], dtype=np.int64)
 
     def coding(self, labels: Labels) -> Labels:
-        """Labels that are all classes, coded by their places among these."""
+        """The same labels, with each row's code changed to the index of its class here. All must be classes."""
         where = np.array([self.places[label] for label in as_list(labels.values)], np.int32)
         is_one_row = len(labels.codes) == len(where) == 1  # Indexing would cost as much as the rest.
         return Labels(self.values, where if is_one_row else where[labels.codes], labels.weights)
@@ -98,7 +98,7 @@ class Classes:
         return Classes(self.values, weight, rows, self.places)
 
     def plus_rows(self, labels: Labels) -> "Classes":
-        """With more rows, whose labels come from `coding`."""
+        """These classes with more rows counted. The labels must come from `coding`."""
         weight, rows = _weight_and_rows(labels)
         return Classes(self.values, self.weight + weight, self.rows + rows, self.places)
 

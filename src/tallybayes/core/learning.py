@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,14 +24,12 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts, total, total_in_background
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, NotFittedError, TuningWarning, listed
 from tallybayes.jit.interrupts import allow_sigint, defer_sigint
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.record import Schema
 from tallybayes.schema.units import Units
-
-Batches: TypeAlias = Callable[[], Iterable[tuple[Any, ...]]]
-"""A function that starts a pass over `(X, y)` or `(X, y, sample_weight)` batches."""
 
 
 class Learner:
@@ -48,9 +46,25 @@ class Learner:
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
     _state: FittedState[Any] | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> Self:
         """Learn from these rows alone, dropping whatever was learnt before.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            How many rows each one counts as. By default, one.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().fit(["good food", "slow service"], ["up", "down"]).classes_.tolist()
         ['down', 'up']
@@ -58,8 +72,20 @@ class Learner:
         return self._start(X, y, sample_weight, None)
 
     def fit_batches(self, batches: Batches) -> Self:
-        """`fit`, holding one batch at a time. `batches()` yields `(X, y)` pairs, and a table model calls it twice.
+        """`fit` on more rows than memory holds, one batch at a time.
 
+        Parameters
+        ----------
+        batches
+            A function that returns the batches, each `(X, y)` or `(X, y, sample_weight)`. A table model calls it twice.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().fit_batches(lambda: [(["good"], ["up"]), (["slow"], ["down"])]).class_count_.tolist()
         [1.0, 1.0]
@@ -67,9 +93,29 @@ class Learner:
         self._check_settings()
         return self._fit(lambda: (self._read_batch(*batch) for batch in batches()), None)
 
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more rows. New labels become classes, unless `classes` has listed all that there may be.
+    def partial_fit(
+        self, X: Rows, y: Targets | None = None, classes: Targets | None = None, sample_weight: Weights | None = None
+    ) -> Self:
+        """Learn more rows, on top of those learnt before.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        classes
+            Every label that there may be; any other is then refused. By default a new label becomes a class.
+        sample_weight
+            How many rows each one counts as. By default, one.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().partial_fit(["good"], ["up"]).partial_fit(["slow"], ["down"]).classes_.tolist()
         ['down', 'up']
@@ -88,9 +134,25 @@ class Learner:
                 self._add(rows, labels, declared)
         return self
 
-    def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Unlearn rows, given with the labels and weights that they were learnt with.
+    def forget(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> Self:
+        """Unlearn rows, given as they were learnt. Raises `ForgetError` if they cannot have been.
 
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            The weights that the rows were learnt with.
+
+        Returns
+        -------
+        self
+            This model. A class that has lost its last row is gone, unless `classes` declared it.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().fit(["good", "slow"], ["up", "down"]).forget(["slow"], ["down"]).classes_.tolist()
         ['up']
@@ -106,8 +168,20 @@ class Learner:
         return self
 
     def merge(self, other: Self) -> Self:
-        """A new model of both models' rows, with this one's settings and the tuning of the one with more rows.
+        """Add two models' counts. Neither is changed.
 
+        Parameters
+        ----------
+        other
+            A fitted model of the same kind, which counts the same features.
+
+        Returns
+        -------
+        model
+            A new model of both models' rows, with this one's settings and the tuning of the one with more rows.
+
+        Examples
+        --------
         >>> from tallybayes import TextNB
         >>> TextNB().fit(["good"], ["up"]).merge(TextNB().fit(["slow"], ["down"])).classes_.tolist()
         ['down', 'up']
@@ -187,7 +261,7 @@ class Learner:
         return Counts(Classes.of(labels), self._tally(rows, labels, like), sample)
 
     def _adopt(self, counts: Counts[Any], declared: Array | None = None, schema: Schema | None = None) -> Self:
-        """Become the model of these counts, tuned on their sample if they have one."""
+        """Replace the fitted state by these counts, and tune on their sample if they have one."""
         if not counts.classes.rows.any():
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         if declared is not None:
@@ -247,7 +321,7 @@ class Learner:
         """Refuse a first fit that could not predict."""
 
     def _sample(self, rows: Any, labels: Labels, like: Any) -> Sample | None:
-        """The rows' sample, if the model tunes itself."""
+        """A sample of the rows to tune on, or None if the model does not tune itself."""
         return None
 
     def _tuning(self, counts: Counts[Any], sample: Sample, learnt: bool | None) -> Tuning | None:
@@ -261,7 +335,7 @@ class Learner:
         """
         return False
 
-    # Shared workings.
+    # Helpers.
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -374,7 +448,7 @@ class Learner:
         return True
 
     def _absorb(self, counts: Counts[Any], rows: Any, labels: Labels) -> Counts[Any]:
-        """`counts`, which already has every label as a class, with the rows added."""
+        """Add rows to `counts` in place. It must already have a class for every label."""
         classes, tally = counts.classes, counts.tally
         coded = classes.coding(labels)
         if not self._add_in_place(tally, rows, coded):

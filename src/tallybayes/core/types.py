@@ -35,7 +35,7 @@ class Several(Protocol[_Item]):
 
 
 Label: TypeAlias = Hashable
-Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | None
+Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | Readable | None
 Rows: TypeAlias = Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | Readable
 Targets: TypeAlias = Several[Label] | Iterator[Label] | ArrayLike
 Weights: TypeAlias = float | Sequence[float] | ArrayLike

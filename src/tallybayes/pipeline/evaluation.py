@@ -6,11 +6,12 @@ from typing import Any
 from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
+from tallybayes.core.types import Rows, Targets
 from tallybayes.errors import listed
 from tallybayes.pipeline.log import note
 
 
-def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
+def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation:
     """Measure a model on labelled rows, as `tallybayes evaluate` does. A label that is no class counts as an error.
 
     Parameters
