@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -127,8 +128,8 @@ def scorer(
     bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
     corpus, pieces = tuple(_corpus(tally, classes, alpha)), None
     if subwords and len(weights) > WHOLE_WORDS:
-        pieces = SubwordScorer(tally, corpus, weights[WHOLE_WORDS:])
-    return TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, subwords=pieces)
+        pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS:])
+    return TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, find_subwords=pieces)
 
 
 def weigher(

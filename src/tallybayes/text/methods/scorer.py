@@ -34,10 +34,18 @@ class TextScorer:
     power: float = 0.0
     # Where weights may be minus infinity, they are left out of this scorer, and counted by that one.
     impossible: "TextScorer | None" = None
-    subwords: SubwordScorer | None = None
+    # Called when they are first needed, since counting the pieces takes as long as loading the model.
+    find_subwords: Callable[[], SubwordScorer] | None = None
+    _subwords: SubwordScorer | None = field(default=None, init=False)
     _table: WeightTable | None = field(default=None, init=False)
     _frozen: SubwordScorer | None = field(default=None, init=False)  # The subwords that go with the table.
     _deferral: Deferral = field(default_factory=Deferral, init=False)
+
+    @property
+    def subwords(self) -> SubwordScorer | None:
+        if self._subwords is None and self.find_subwords is not None:
+            self._subwords = self.find_subwords()
+        return self._subwords
 
     def weights_of(self, ids: Codes) -> Floats:
         """The weights of these features, as features × classes. They are zero for one that is not known."""
@@ -52,8 +60,8 @@ class TextScorer:
 
     def job(self, documents: Documents) -> Job:
         """A job that scores the documents. Make it under the model's lock; running it needs none."""
-        if self.subwords is not None:
-            documents = self.subwords.rejoined(documents)
+        if (subwords := self.subwords) is not None:
+            documents = subwords.rejoined(documents)
         size = len(documents.data) if len(documents) == 1 else int(documents.sizes.sum())
         nanoseconds = size * self.tally.recipe.ngrams * (NANOSECONDS_A_BYTE + min(len(self.start), 200) / 20)
         fill = self._fill(documents, size)

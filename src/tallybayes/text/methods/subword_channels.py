@@ -29,6 +29,7 @@ NAMES = tuple(
 )
 _KNOWN, _UNKNOWN, _CHANNELS = 0, 2, len(NAMES)
 _ALPHAS = 5.0  # A piece turns up in a class by chance more often than a word does, and needs more smoothing.
+_ONE_LANE = np.eye(2 * simd.LANES)[simd.LANES].copy()
 _ROUNDING = 1e-5  # A share of a count that may be left over once its documents are taken out.
 
 
@@ -61,16 +62,17 @@ class SubwordScratch(NamedTuple):
     shares: Floats  # What its evidence is multiplied by.
     own: Floats  # What the document added to it through this word.
     taken: Floats  # By id: all that the document added. Zero between documents.
+    places: Codes  # By id, for known and for unknown words: one more than where it first comes. Zero likewise.
     word: Bytes
     scales: Floats  # By class, as are the rest.
     logs: Floats
-    sums: Floats  # Channels × padded classes.
+    sums: Floats  # Channels × padded classes; and then by channel, what leaving the document out does to its class.
 
     @classmethod
     def of(cls, classes: int, pieces: int) -> Fields:
         by_piece = (np.empty(pieces, kind) for kind in (np.int64, np.int64, float, float))
-        by_class = (np.zeros(rows * simd.padded(classes)) for rows in (1, 1, _CHANNELS))
-        return tuple(cls(*by_piece, np.zeros(0), np.zeros(WORD_ROOM, np.uint8), *by_class))  # type: ignore[call-arg]
+        by_class = (np.zeros(size) for size in (classes, simd.padded(classes), _CHANNELS * (simd.padded(classes) + 1)))
+        return tuple(cls(*by_piece, np.zeros(0), np.zeros(0, np.int32), np.zeros(WORD_ROOM, np.uint8), *by_class))  # type: ignore[call-arg]
 
 
 @kernel
@@ -94,7 +96,7 @@ def score(
     """
     counts, known, tally = PieceCounts(*pieces), Likelihoods(*weighed), WordCounts(*vocabulary)
     corpus, words, space = Corpus(*summary), EncodedWords(*documents), SubwordScratch(*workspace)
-    classes, stride, sums = len(corpus.totals), len(space.scales), space.sums
+    classes, stride, sums = len(corpus.totals), len(space.logs), space.sums
     average = _rate_scales(corpus, space.scales)
     for document in range(span[0], span[1]):
         label = words.labels[document] if len(words.labels) else -1
@@ -108,20 +110,22 @@ def score(
             prefetch(counts.starts, piece)
             prefetch(counts.sizes, piece)
             prefetch(known.moments, 2 * piece)
-            if all_own:
-                space.taken[index(piece)] += space.own[at]
         for at in range(len(sums)):
             sums[at] = 0
         # Without the document its class has less text, and so higher rates. The average class is held as it is.
         left = 0.0
         if all_own:
+            size = _merge_repeats(space, size)
             text = max(corpus.totals[label, 0] - all_own / corpus.unit, 0.0)
             left = _scale(text, average, corpus.unit)
         for at in range(size):
             prefetch(known.logs, counts.starts[index(space.pieces[index(min(at + 6, size - 1))])])
             _add_piece(counts, known, corpus, space, at, label if all_own else -1, left)
         for at in range(size if all_own else 0):
-            space.taken[index(space.pieces[at])] = 0
+            piece = space.pieces[index(at)]
+            space.taken[index(piece)] = space.places[index(2 * piece)] = space.places[index(2 * piece + 1)] = 0
+        for channel in range(_CHANNELS if all_own else 0):
+            sums[channel * stride + label] += sums[_CHANNELS * stride + channel]
         for row in range(len(mix)):
             for c in range(classes):
                 total = 0.0
@@ -200,6 +204,22 @@ def _list_pieces(
 
 
 @inline
+def _merge_repeats(space: SubwordScratch, size: int) -> int:
+    """Leave each piece only where it first comes, and sum what the document added to it. Returns how many are left."""
+    distinct = 0
+    for at in range(size):
+        piece, channel, share = space.pieces[index(at)], space.channels[index(at)], space.shares[index(at)]
+        space.taken[index(piece)] += space.own[index(at)]
+        slot = index(2 * piece + (channel == _UNKNOWN))
+        is_new = space.places[slot] == 0
+        space.pieces[index(distinct)], space.channels[index(distinct)] = piece, channel
+        distinct += is_new
+        place = space.places[slot] = distinct if is_new else space.places[slot]
+        space.shares[index(place - 1)] = share + (0.0 if is_new else space.shares[index(place - 1)])
+    return distinct
+
+
+@inline
 def _without(tally: WordCounts, token: int, label: int, most: float) -> tuple[float, bool]:
     """What can be taken from a token's count in a class, up to `most`; and whether the token is then still known."""
     head = cell = tally.heads[index(token)]
@@ -216,7 +236,7 @@ def _add_piece(
     counts: PieceCounts, known: Likelihoods, corpus: Corpus, space: SubwordScratch, at: int, label: int, left: float
 ) -> None:
     """Add the evidence of one of the document's pieces to the sums. `left` is the rate scale of a `label` left out."""
-    piece, stride, sums = space.pieces[index(at)], len(space.scales), space.sums
+    piece, stride, sums = space.pieces[index(at)], len(space.logs), space.sums
     start, size = counts.starts[index(piece)], counts.sizes[index(piece)]
     if len(known.logs):
         logs, first, total, squares = known.logs, start, known.moments[piece, 0], known.moments[piece, 1]
@@ -233,18 +253,21 @@ def _add_piece(
             correction = _log_likelihood(new, corpus.alpha) - logs[index(first + cell - start)]
     if total < 1e-12:
         return
-    plain, here = space.shares[index(at)], space.channels[index(at)] * stride
-    pure, there = plain * min(purity_of(total, squares, corpus.classes), 1.0), here + stride
-    if size == len(corpus.totals):
-        for c in range(0, size, simd.LANES):
-            values = simd.load(logs, first + c)
-            simd.store(sums, here + c, simd.load(sums, here + c) + plain * values)
-            simd.store(sums, there + c, simd.load(sums, there + c) + pure * values)
-    else:
-        for cell in range(size):
-            c, value = counts.codes[index(start + cell)], logs[index(first + cell)]
-            sums[index(here + c)] += plain * value
-            sums[index(there + c)] += pure * value
-    if correction:
-        sums[index(here + label)] += plain * correction
-        sums[index(there + label)] += pure * correction
+    plain, channel = space.shares[index(at)], space.channels[index(at)]
+    pure = plain * min(purity_of(total, squares, corpus.classes), 1.0)
+    is_full = size == len(corpus.totals)
+    # Even one class is added as a whole set of lanes: a load must wait long for a narrower store that it overlaps.
+    for cell in range((size + simd.LANES - 1) // simd.LANES if is_full else size):
+        if is_full:
+            c, values = cell * simd.LANES, simd.load(logs, first + cell * simd.LANES)
+        else:
+            c = counts.codes[index(start + cell)]
+            c, values = (
+                c & -simd.LANES,
+                logs[index(first + cell)] * simd.load(_ONE_LANE, simd.LANES - (c & simd.LANES - 1)),
+            )
+        here, there = channel * stride + c, (channel + 1) * stride + c
+        simd.store(sums, here, simd.load(sums, here) + plain * values)
+        simd.store(sums, there, simd.load(sums, there) + pure * values)
+    sums[index(_CHANNELS * stride + channel)] += plain * correction
+    sums[index(_CHANNELS * stride + channel + 1)] += pure * correction

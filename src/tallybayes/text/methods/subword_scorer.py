@@ -92,8 +92,9 @@ class SubwordScorer:
             block = replace(block, unknown_ends=np.zeros(len(own), np.int64))
         words = self._words(block, True, (labels, own))
         out = np.empty((len(labels), len(NAMES) * self.subwords.classes))
+        idle = self.subwords.workspaces if twin is self else []  # Only small batches come often enough to keep them.
         spread(
-            lambda *span: twin._fill(words, _EVERY_CHANNEL, span, out, self.subwords.workspaces),
+            lambda *span: twin._fill(words, _EVERY_CHANNEL, span, out, idle),
             even_bounds(len(labels), thread_count(n_jobs, _NANOSECONDS_A_WORD * len(block.ids) // 2)),
         )
         evidence = out.reshape(len(labels), len(NAMES), self.subwords.classes).transpose(1, 2, 0)
@@ -135,7 +136,7 @@ class SubwordScorer:
         return out
 
     def _fill(self, words: Fields, mix: Floats, span: tuple[int, ...], out: Floats, idle: list[Fields]) -> None:
-        """Score a span of some `Words`, in a workspace that is taken from the `idle` ones and given back."""
+        """Score a span of some `EncodedWords`, in a workspace that is taken from the `idle` ones and given back."""
         classes, tally, (first, last) = self.subwords.classes, self.tally, span
         try:
             space = idle.pop()
@@ -144,7 +145,10 @@ class SubwordScorer:
         vocabulary = *tally.vocabulary.table[1:3], tally.heads, tally.cells
         while first < last:
             if len(words[-1]) and len(SubwordScratch(*space).taken) < len(self.subwords):
-                space = tuple(SubwordScratch(*space)._replace(taken=np.zeros(len(self.subwords.counts.keys))))
+                room = len(self.subwords.counts.keys)
+                space = tuple(
+                    SubwordScratch(*space)._replace(taken=np.zeros(room), places=np.zeros(2 * room, np.int32))
+                )
             first = subword_channels.score(
                 self._pieces, self._weighed, vocabulary, self.corpus, words, (first, last), mix, space, out
             )
@@ -155,7 +159,7 @@ class SubwordScorer:
 
 
 def _one_each(size: int) -> Fields:
-    """The fields of `Words`, from `ends` to `unknown_ends`, that make each feature a document."""
+    """The fields of `EncodedWords`, from `ends` to `unknown_ends`, that make each feature a document."""
     each = np.arange(1, size + 1)
     return each, np.ones(size, np.int32), each, np.zeros(0, np.uint8), np.zeros(size, np.int64)
 

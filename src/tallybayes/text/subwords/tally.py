@@ -39,7 +39,7 @@ class SubwordTally:
         if not isinstance(subwords, cls) or subwords.classes != len(tally.totals):
             tally.follower, subwords, ids = None, cls(len(tally.totals)), tally.used_ids()
             words = tally.gather(ids[~tally.is_sequence(ids)])
-            subwords._reserve(tally, _PIECES_A_WORD * len(words.ids), 2 * _PIECES_A_WORD * len(words.codes))
+            subwords._reserve(tally, _PIECES_A_WORD * len(words.ids), _PIECES_A_WORD * len(words.codes))
             subwords.follow(tally, Change.of(words, 1))
             tally.follower = subwords
         return subwords
