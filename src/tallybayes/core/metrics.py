@@ -20,6 +20,15 @@ LEAST_PROBABILITY = 1e-15
 class Evaluation:
     """Accuracy, log loss, confusion and calibration. A label that is not among `classes` counts as an error.
 
+    Attributes
+    ----------
+    rows
+        How many rows were scored.
+    confusion
+        The number of rows for each `(label, prediction)` that occurs.
+
+    Examples
+    --------
     >>> evaluation = Evaluation(["ham", "spam"])
     >>> evaluation.add(["ham", "spam"], np.array([[0.9, 0.1], [0.6, 0.4]]))
     >>> evaluation.accuracy, evaluation.confusion
@@ -57,10 +66,12 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
+        """The share of the rows whose label was predicted."""
         return self._per_row(self._bins[1].sum())
 
     @property
     def log_loss(self) -> float:
+        """The mean negative log of the probability given to the true label."""
         return self._per_row(self._loss)
 
     @property
@@ -74,7 +85,13 @@ class Evaluation:
         return list(dict.fromkeys(label for label, _ in self.confusion if label not in self._places))
 
     def by_class(self) -> list[dict[str, Any]]:
-        """Each class's rows, precision, recall and F1. A ratio of no rows is None."""
+        """The figures of each class.
+
+        Returns
+        -------
+        list of dict
+            `class`, `rows`, `precision`, `recall` and `f1`. A ratio of no rows is None.
+        """
         labelled, predicted = Counter[Any](), Counter[Any]()
         for (label, prediction), count in self.confusion.items():
             labelled[label] += count
@@ -91,7 +108,13 @@ class Evaluation:
         ]
 
     def calibration(self) -> list[dict[str, float]]:
-        """For each bin of confidence that holds rows: how many, their mean confidence and their accuracy."""
+        """How often the answers of each confidence are right.
+
+        Returns
+        -------
+        list of dict
+            For each bin of confidence that holds rows: `rows`, their mean `confidence` and their `accuracy`.
+        """
         return [
             {"rows": int(rows), "confidence": confidence / rows, "accuracy": right / rows}
             for rows, right, confidence in self._bins.T.tolist()
@@ -99,7 +122,13 @@ class Evaluation:
         ]
 
     def coverage(self) -> list[dict[str, Any]]:
-        """For each `min_confidence`: the share of rows that get an answer, and the accuracy of those answers."""
+        """What is gained and lost by abstaining below each `min_confidence`.
+
+        Returns
+        -------
+        list of dict
+            `min_confidence`, the share of rows that get an answer as `coverage`, and the `accuracy` of those answers.
+        """
         answered, right = self._bands[:, ::-1].cumsum(axis=1)[:, ::-1].tolist()
         return [
             {"min_confidence": least, "coverage": self._per_row(rows), "accuracy": _ratio(hits, rows)}
@@ -107,7 +136,13 @@ class Evaluation:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain values."""
+        """Everything, as plain values.
+
+        Returns
+        -------
+        dict
+            The keys of `tallybayes evaluate --json`.
+        """
         cells = sorted(self.confusion.items(), key=lambda cell: (-cell[1], str(cell[0])))
         return {
             "rows": self.rows,

@@ -46,7 +46,7 @@ class Derivation(Page):
 
     >>> from tallybayes import CategoricalNB
     >>> work = CategoricalNB().fit([["red"], ["red"], ["blue"]], ["a", "a", "b"]).show_work(["red"])
-    >>> r"    rac{2+1}{2+2}" in work.to_latex()
+    >>> r"\\frac{2+1}{2+2}" in work.to_latex()
     True
     """
 
