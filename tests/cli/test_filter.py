@@ -1,7 +1,12 @@
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from tallybayes.cli.commands import filter as command
 
 SEPARATOR = b"From someone@example.org Thu Jan  1 00:00:00 1970\n"
 HAM = b"From: kim@example.org\nSubject: lunch %d\n\nShall we meet at noon?\n"
@@ -44,3 +49,35 @@ def test_a_message_learnt_from_an_mbox_can_be_forgotten_from_a_pipe_after_filter
 
 def test_for_a_model_of_mail_one_header_makes_a_message(run, mail):
     assert "Learnt 1 row." in run("learn", mail, "--class", "ham=-", stdin=b"Subject: hi\n\none\ntwo\n").err
+
+
+@pytest.mark.parametrize("stop", [lambda *_: os.kill(os.getpid(), 9), lambda *_: os._exit(1)], ids=["killed", "exit"])
+def test_the_message_outlives_the_classifier(run, monkeypatch, stop):
+    monkeypatch.setattr(command, "_classify", stop)
+    result = run("filter", "mail.tally", stdin=b"X-Tallybayes: ham\n" + SPAM % 1, status=2)
+    assert result.raw == SPAM % 1
+    assert "without a verdict" in result.err
+
+
+def test_a_message_over_the_limit_is_written_whole(run, mail, monkeypatch):
+    monkeypatch.setattr(command, "MOST_MESSAGE_BYTES", 50)
+    assert run("filter", mail, stdin=SPAM % 1).raw.split(b"\n", 1)[1] == SPAM % 1
+
+
+def in_a_shell(line, stdin=b""):
+    return subprocess.run(["sh", "-c", line, sys.executable], input=stdin, capture_output=True, check=False).stdout
+
+
+@pytest.mark.parametrize("stderr", ["2>&-", "2</dev/null"], ids=["closed", "unwritable"])
+def test_notes_never_land_in_the_output(run, mail, stderr):
+    assert in_a_shell(f'"$0" -m tallybayes filter absent.tally {stderr}', SPAM % 1) == SPAM % 1
+    Path("broken").write_bytes(b"To: a\nContent-Type: multipart/mixed\n\nwords")
+    noted = run("predict", mail, "broken")
+    assert noted.err
+    assert in_a_shell(f'"$0" -m tallybayes predict {mail} broken {stderr}') == noted.raw
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits address space")
+def test_a_verdict_within_a_gigabyte(mail):
+    line = f'ulimit -v 1048576; OPENBLAS_NUM_THREADS=32 "$0" -m tallybayes filter {mail}'
+    assert in_a_shell(line, SPAM % 1).startswith(b"X-Tallybayes: spam")

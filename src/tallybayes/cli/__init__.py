@@ -19,6 +19,7 @@ BAD_INPUT = 2
 def main() -> NoReturn:
     """Run as a process of its own."""
     arguments = sys.argv[1:]
+    _fill_closed_streams()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
     sys.unraisablehook = _repeat_lost_signal
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -58,6 +59,16 @@ def run(arguments: Sequence[str]) -> int:
         say("Interrupted.")
         return 128 + signal.SIGINT
     return 0
+
+
+def _fill_closed_streams() -> None:
+    """Python prints to standard output when standard error is closed, and the next file opened would take its number.
+
+    A closed standard output is filled with a file that refuses writes, so that lost results are still an error.
+    """
+    for name, mode, access in [("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)]:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, errors="backslashreplace"))
 
 
 def _repeat_lost_signal(lost: "sys.UnraisableHookArgs") -> None:

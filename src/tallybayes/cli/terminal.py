@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from tallybayes.printable import json_text, plain
@@ -12,7 +13,8 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def say(message: str) -> None:
-    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
+    with suppress(OSError):  # A note that cannot be written is no reason to stop the work.
+        print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:
