@@ -121,3 +121,12 @@ def test_times_of_day_are_described_as_times(run, write_csv):
     described = run("describe", "m.tally").out
     assert "18:30" in described
     assert "1970" not in described
+
+
+@pytest.mark.parametrize("room", [0, 1500])
+def test_a_table_that_is_too_large_to_hold_is_read_again(run, orders, monkeypatch, room):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 500)
+    run("train", "orders.csv", "--label", "returned", "-o", "held.tally")
+    monkeypatch.setattr("tallybayes.pipeline.training._MOST_KEPT_BYTES", room)
+    run("train", "orders.csv", "--label", "returned", "-o", "again.tally")
+    assert run("predict", "again.tally", "orders.csv").out == run("predict", "held.tally", "orders.csv").out

@@ -1,9 +1,10 @@
 """Fitting a model on a source."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tallybayes.arrays import Array
 from tallybayes.core.model import Model
@@ -15,6 +16,11 @@ from tallybayes.printable import counted
 from tallybayes.registry import plain_class
 from tallybayes.sources.source import Source
 
+if TYPE_CHECKING:
+    from tallybayes.table.inputs.frame import Frame
+
+_MOST_KEPT_BYTES = 1 << 28
+"""A table whose values fit in this is held for its second pass, and a larger one is read again."""
 METHODS = ("auto", "naive", *TEXT_METHODS)
 
 
@@ -71,15 +77,30 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
 def fit(rows: ModelRows, y: Any = None, sample_weight: Any = None, classes: Array | None = None) -> None:
     """Fit the model of these rows on them, one batch at a time."""
     model, passes = rows.model, count(1)
+    kept = deque[tuple[Any, Any]]()
 
     def batches() -> Iterator[tuple[Any, Any]]:
         last = next(passes) == model._passes
-        examples = rows.examples("Training" if last else "Surveying", y, sample_weight, last)
-        return (model._read_batch(*batch) for batch in examples)
+        if kept:
+            while kept:
+                yield kept.popleft()
+            return
+        room = 0 if last else _MOST_KEPT_BYTES
+        for example in rows.examples("Training" if last else "Surveying", y, sample_weight, last):
+            X, labels = model._read_batch(*example)
+            if room > 0 and (room := room - _size(X) - 12 * len(X)) > 0:
+                kept.append((X, labels))
+            else:
+                kept.clear()
+            yield X, labels
 
     model._check_settings()
     model._fit(batches, classes)
     _record_input(rows)
+
+
+def _size(frame: "Frame") -> int:
+    return sum(cast(Any, column).get_total_buffer_size() for column in frame.columns.values())
 
 
 def _record_input(rows: ModelRows) -> None:

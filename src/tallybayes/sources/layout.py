@@ -180,7 +180,7 @@ def _holds_values(column: Sequence[str]) -> bool:
 
 
 def _count_filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(bool(cell.strip()) for cell in row[:_COLUMNS_JUDGED])
 
 
 def _header_evidence(row: Row, below: Sequence[Row], options: ReadOptions) -> float:
