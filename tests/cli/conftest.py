@@ -1,13 +1,4 @@
-import csv
-import io
-import json
-import sys
-from pathlib import Path
-from typing import NamedTuple
-
 import pytest
-
-from tallybayes import cli
 
 REVIEWS = [
     ("good", "tasty food and quick delivery"),
@@ -17,50 +8,6 @@ REVIEWS = [
     ("bad", "slow, rude and cold"),
     ("bad", "送餐太慢了，菜都凉了"),
 ]
-
-
-class Result(NamedTuple):
-    status: int
-    raw: bytes
-    err: str
-
-    @property
-    def out(self):
-        return self.raw.decode()
-
-    @property
-    def rows(self):
-        return list(csv.DictReader(io.StringIO(self.out, newline="")))
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsysbinary):
-    """Run a command in this process, in a temporary folder. It must exit with `status`."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, stdin=b"", status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        capsysbinary.readouterr()
-        ended = cli.run([str(argument) for argument in arguments])
-        out, err = capsysbinary.readouterr()
-        assert ended == status, err.decode()
-        return Result(ended, out, err.decode())
-
-    return run
-
-
-@pytest.fixture
-def write_csv(run):
-    def write(name, rows, **dialect):
-        with Path(name).open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, **dialect).writerows(rows)
-        return name
-
-    return write
 
 
 @pytest.fixture

@@ -38,9 +38,11 @@ def test_demo(run):
         (["--help"], {"numpy", "rich"}),
         (["predict", "reviews.tally", "--text", "slow"], {"pyarrow", "sklearn", "pandas.core"}),
         (["train", "reviews.csv", "-o", "a.tally"], {"sklearn", "pandas.core"}),
+        (["train", "orders.csv", "-o", "a.tally"], {"sklearn", "pandas.core"}),
+        (["predict", "orders.tally", "orders.csv"], {"sklearn", "pandas.core"}),
     ],
 )
-def test_heavy_libraries_stay_unloaded(reviews, arguments, unwanted):
+def test_heavy_libraries_stay_unloaded(reviews, orders, arguments, unwanted):
     with start(*arguments, flags=["-X", "importtime"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         loaded = {line.split("|")[-1].strip() for line in process.communicate()[1].decode().splitlines()}
     assert process.returncode == 0

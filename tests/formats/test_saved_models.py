@@ -4,13 +4,16 @@ Never remake the files of a released version. For a new one, run this file: pyth
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tallybayes
 from tallybayes.core.storage.modelfile import VERSION
+from tests.formats.orders import write_orders
 
 HERE = Path(__file__).parent
 LABELS = ["low", "mid", "high"] * 20
@@ -52,6 +55,22 @@ def test_a_saved_model_gives_its_answers_and_still_holds_its_rows(version, name)
     np.testing.assert_allclose(model.predict_log_proba(X[:3]), expected, rtol=1e-7, atol=1e-9)
     if name != "text-nbsvm":
         assert model.forget(X[3:], LABELS[3:]).class_count_.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["table", "naive", "text"])
+def test_a_model_from_the_first_commands_still_reads_its_file(run, name):
+    """Version 1 kept the spellings, units and columns among the notes."""
+    write_orders()
+    shutil.copy(HERE / "commands" / f"{name}.tally", "m.tally")
+    expected = json.loads((HERE / "commands" / "probabilities.json").read_text())[name]
+    assert [float(row["probability"]) for row in run("predict", "m.tally", "orders.csv").rows[:12]] == pytest.approx(
+        expected
+    )
+    model = tallybayes.load("m.tally")
+    assert (model.schema_.label, model.notes) == ("label", {})
+    strings = pd.read_csv("orders.csv", sep=";", dtype=str, keep_default_na=False)
+    assert model.predict_proba(strings).max(axis=1)[:12] == pytest.approx(expected)
+    assert "No rows" in run("forget", "m.tally", "orders.csv").err
 
 
 if __name__ == "__main__":
