@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tallybayes import GaussianNB, InputError, TableNB, TextNB
+from tallybayes import GaussianNB, InputError, TableNB, TextNB, read
 from tallybayes.report import write_report
 
 ODD = ["<b>bold</b>", "$a_{$ & $x^2$", "\x1b[31m</svg>红", "_{{ 7 * 7 }}"]
@@ -98,3 +98,10 @@ def test_without_the_extra_the_error_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", code, "report", "m.tally", "-o", "r.html"], capture_output=True)
     assert result.returncode == 2
     assert b"[plot]" in result.stderr
+
+
+def test_a_source_brings_its_own_labels(tmp_path):
+    (tmp_path / "reviews.csv").write_text("label,review\nup,good food\ndown,slow service\n")
+    source = read(tmp_path / "reviews.csv")
+    write_report(TextNB().fit(source), tmp_path / "report.html", source)
+    assert "Confusion matrix" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from tallybayes.atomic import replacing
 from tallybayes.core.model import Model
+from tallybayes.core.readable import Readable
 from tallybayes.core.types import FilePath, Rows, Targets
 from tallybayes.errors import InputError
 from tallybayes.explain.blocks import Block, NumberCell, Table
@@ -28,8 +29,8 @@ def write_report(
 ) -> None:
     """Write a page on a model and, given labelled rows, on its results for them.
 
-    The page's heading.
-    -------------------
+    Parameters
+    ----------
     model
         A fitted model.
     path
@@ -37,7 +38,9 @@ def write_report(
     X
         Rows to score, which the model should not have learnt.
     y
-        Their labels.
+        Their labels. A source that holds its labels needs none.
+    title
+        The page's heading.
 
     Examples
     --------
@@ -48,7 +51,7 @@ def write_report(
     >>> "Confusion matrix" in Path("report.html").read_text(encoding="utf-8")
     True
     """
-    if (X is None) != (y is None):
+    if (X is None) != (y is None) and not isinstance(X, Readable):
         raise InputError("Pass both the rows X and their labels y, or neither.")
     html = page(model, None if X is None else evaluate(model, X, y), title)
     with replacing(path) as file:
