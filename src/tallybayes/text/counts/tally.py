@@ -17,7 +17,7 @@ from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
 from tallybayes.text.counts.sparse import Change, CountHistogram, SparseCounts
 from tallybayes.text.tokenize.documents import Documents
-from tallybayes.text.tokenize.encoder import EncodedBlock, blocks, encode_all
+from tallybayes.text.tokenize.encoder import EncodedBlock, blocks
 from tallybayes.text.tokenize.features import FeatureOptions
 from tallybayes.text.tokenize.keys import orders_of
 
@@ -156,12 +156,13 @@ class TextTally:
         is_small = len(documents.data) + len(documents) < _SMALL_BATCH
         if not is_small or self._profile is not None or self.totals.item(self.totals.argmax()) > MOST_UNITS / 4:
             return False
-        block = encode_all(documents, self.recipe, self.vocabulary, grow=self.features.vocabulary is None)
-        self._add_block(block, codes, _ONES, by_class=False)
-        if self.follower is not None:
-            units = np.array([kernels.units_of(1.0, n, self.features.scaled) for n in block.lengths.tolist()], np.int64)
-            codes = codes if len(codes) == len(units) else np.repeat(codes, np.diff(block.section_ends, prepend=0))
-            self._tell_follower((block.ids, block.ends, _COUNTING, codes, units, 1))
+        for block in blocks(documents, self.recipe, self.vocabulary, self.features.vocabulary is None):
+            own = codes[block.first : block.first + len(block.section_ends)]
+            self._add_block(block, own, _ONES, by_class=False)
+            if self.follower is not None:
+                units = np.array([kernels.units_of(1.0, n, self.features.scaled) for n in block.lengths.tolist()])
+                own = own if len(own) == len(units) else np.repeat(own, np.diff(block.section_ends, prepend=0))
+                self._tell_follower((block.ids, block.ends, _COUNTING, own, units, 1))
         return True
 
     def _add_block(self, block: EncodedBlock, codes: Codes, weights: Floats, by_class: bool) -> None:

@@ -13,7 +13,7 @@ from tallybayes.text.counts.tally import NANOSECONDS_A_BYTE, TextTally
 from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import NO_ROWS, NONE_CHOSEN, SparseWeights, WeightTable
 from tallybayes.text.tokenize.documents import Documents
-from tallybayes.text.tokenize.encoder import blocks, encode_all
+from tallybayes.text.tokenize.encoder import blocks
 from tallybayes.text.tokenize.unknown import NO_LEXICON
 
 _CELLS_A_CALL = 1000  # Weighing this many cells takes about as long as the calls that it takes to weigh one.
@@ -107,12 +107,14 @@ class TextScorer:
     def _fill_from_counts(self, documents: Documents) -> Callable[[int, int, Floats], None]:
         tally, subwords = self.tally, self.subwords
         lexicon = NO_LEXICON if subwords is None else subwords.lexicon
-        block = encode_all(documents, tally.recipe, tally.vocabulary, False, lexicon)
-        extra = NO_ROWS if subwords is None else subwords.of_documents(block)
-        places = np.arange(len(block.ids), dtype=np.int32)
-        known = slice(None) if tally.knows_all() else tally.knows(block.ids)
-        table = self._table_of(tally.gather(block.ids[known], distinct=False), places[known], len(places) + 1, subwords)
         scores = np.empty((len(documents), len(self.start)))
-        block.ids = places
-        table.add_up(block, self.start, self.bias, self.power, extra, scores)
+        for block in blocks(documents, tally.recipe, tally.vocabulary, False, lexicon):
+            extra = NO_ROWS if subwords is None else subwords.of_documents(block)
+            ids = block.ids
+            places = block.ids = np.arange(len(ids), dtype=np.int32)
+            if not tally.knows_all():
+                places = places[tally.knows(ids)]
+                ids = ids[places]
+            table = self._table_of(tally.gather(ids, distinct=False), places, len(block.ids) + 1, subwords)
+            table.add_up(block, self.start, self.bias, self.power, extra, scores[block.first :])
         return lambda start, stop, out: np.copyto(out, scores[start:stop])

@@ -3,6 +3,9 @@
 A piece's counts become rates as a token's do, and its evidence is their multinomial likelihood: plain, and weighted by
 its purity. A word's evidence is the sum over its pieces, divided by the root of their number. Known and unknown words
 have channels of their own, since the pieces of a known word mostly repeat what the word has said.
+
+Where documents are long, the pieces of common words add nothing and are most of the work. So they are passed over, even
+in leaving a document out: it has about a twentieth at most of each one's count, and less of its pieces'.
 """
 
 import math
@@ -30,6 +33,7 @@ NAMES = tuple(
 _KNOWN, _UNKNOWN, _CHANNELS = 0, 2, len(NAMES)
 _ALPHAS = 5.0  # A piece turns up in a class by chance more often than a word does, and needs more smoothing.
 _ONE_LANE = np.eye(2 * simd.LANES)[simd.LANES].copy()
+_LONG_DOCUMENT, _COMMON_WORD = 50, 20  # In distinct tokens, and in documents.
 _ROUNDING = 1e-5  # A share of a count that may be left over once its documents are taken out.
 
 
@@ -98,9 +102,11 @@ def score(
     corpus, words, space = Corpus(*summary), EncodedWords(*documents), SubwordScratch(*workspace)
     classes, stride, sums = len(corpus.totals), len(space.logs), space.sums
     average = _rate_scales(corpus, space.scales)
+    root = average * corpus.classes / corpus.documents  # Of the average document's length.
+    common = _COMMON_WORD * corpus.unit / root if root * root > _LONG_DOCUMENT else math.inf
     for document in range(span[0], span[1]):
         label = words.labels[document] if len(words.labels) else -1
-        size, all_own = _list_pieces(words, document, label, tally, space)
+        size, all_own = _list_pieces(words, document, label, tally, common, space)
         if size < 0:
             return document
         for at in range(size):
@@ -171,9 +177,12 @@ def _weigh_piece(
 
 @inline
 def _list_pieces(
-    words: EncodedWords, document: int, label: int, tally: WordCounts, space: SubwordScratch
+    words: EncodedWords, document: int, label: int, tally: WordCounts, common: float, space: SubwordScratch
 ) -> tuple[int, float]:
-    """Put a document's pieces in the workspace. Returns how many, or -1; and all that it added to its tokens."""
+    """Put a document's pieces in the workspace. Returns how many, or -1; and all that it added to its tokens.
+
+    Words with over `common` units are passed over.
+    """
     size, all_own = 0, 0.0
     for section in range(words.section_ends[document - 1] if document else 0, words.section_ends[document]):
         place = words.ends[section - 1] if section else 0
@@ -185,9 +194,12 @@ def _list_pieces(
                 token, place = words.ids[index(place)], place + 1
                 if not is_known(words.is_known, token):
                     continue
-                is_left = True
+                is_left, most = True, words.own[section] if label >= 0 else 0.0
+                if common < math.inf and _has_over(tally, token, common + most):
+                    all_own += most
+                    continue
                 if label >= 0:
-                    own, is_left = _without(tally, token, label, words.own[section])
+                    own, is_left = _without(tally, token, label, most)
                 all_own, key = all_own + own, tally.keys[index(token)]
                 if not spell_out(key, tally.spellings, key & BODY_MASK, space.word, 0):
                     continue
@@ -217,6 +229,14 @@ def _merge_repeats(space: SubwordScratch, size: int) -> int:
         place = space.places[slot] = distinct if is_new else space.places[slot]
         space.shares[index(place - 1)] = share + (0.0 if is_new else space.shares[index(place - 1)])
     return distinct
+
+
+@inline
+def _has_over(tally: WordCounts, token: int, units: float) -> bool:
+    cell, count = tally.heads[index(token)], 0.0
+    while cell >= 0 and count <= units:
+        cell, count = after(tally.cells, cell), count + tally.cells[index(2 * cell)]
+    return count > units
 
 
 @inline

@@ -1,0 +1,96 @@
+"""The words and pieces of a column's categories, such as payees, URLs and product codes.
+
+They are derived from the counts of the whole values, so nothing more is counted, saved or merged.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats
+from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
+from tallybayes.table.features.base import FIRST, MISSING
+from tallybayes.table.features.categories import Categories, spelt
+from tallybayes.table.inputs.columns import Column
+from tallybayes.text.counts.kernels import UNIT
+from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods import auto
+from tallybayes.text.subwords.pieces import pieces_of
+from tallybayes.text.tokenize.documents import Documents, read_documents
+
+LEAST_VALUES = 6
+_MOST_JUDGED, _LONGEST_JUDGED = 600, 100
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass
+class _Derived:
+    """A text tally in which each value is a document, and the values and counts that it was made from."""
+
+    words: TextTally
+    values: list[str]
+    counts: Floats
+
+
+_derived: WeakKeyDictionary[Categories, _Derived] = WeakKeyDictionary()  # So no copy or pickle of a model has one.
+
+
+def words_of(feature: Categories, classes: Classes) -> TextTally:
+    """The tally of a column's values as documents. Only the counts that have changed since the last call are read."""
+    counts, values = feature.counts[:, FIRST : feature.cells].copy(), feature.values()
+    known = _derived.pop(feature, None)
+    if known is None or len(known.counts) != len(counts):
+        words = _tally_of(values, counts, counts > 0, classes)
+    else:
+        before = np.pad(known.counts, ((0, 0), (0, len(values) - len(known.values))))
+        words, changed, every = known.words, counts != before, np.arange(len(classes))
+        if changed.any():
+            words.add(_tally_of(values, counts, changed, classes), every)
+            if (changed := changed & (before > 0)).any():
+                words.subtract(_tally_of(known.values, before, changed, classes), every, classes)
+    _derived[feature] = _Derived(words, values, counts)
+    return words
+
+
+def _tally_of(values: list[str], counts: Floats, chosen: Array, classes: Classes) -> TextTally:
+    codes, places = np.nonzero(chosen)
+    labels = Labels(classes.values, codes.astype(np.int32), np.rint(counts[codes, places] * UNIT) / UNIT)
+    return TextTally.of(read_documents([values[place] for place in places.tolist()]), labels, auto.FEATURES, 1)
+
+
+def value_documents(column: Column, feature: Categories) -> Documents:
+    """Each row's value, as the learnt one that it stands for if there is one. A missing value is empty."""
+    values, places = spelt(column, False)
+    texts = [text and (feature.match(text) or ("" if feature.cell_of(text) == MISSING else text)) for text in values]
+    return read_documents(texts).view(places)
+
+
+def pieces_tell(values: Sequence[str], counts: Floats) -> float:
+    """How many standard deviations more alike in class than chance those values are that share pieces.
+
+    `counts` is classes × values. This is quick and needs no kernel, so that an ordinary table pays nothing for pieces.
+    """
+    hashes = {at: zlib.crc32(values[at].encode(errors="replace")) for at in np.flatnonzero(counts.any(axis=0)).tolist()}
+    judged = sorted(hashes, key=hashes.__getitem__)[:_MOST_JUDGED]
+    ids, owners, found = dict[str, int](), list[int](), list[int]()
+    for owner, at in enumerate(judged):
+        words = _WORD.findall(values[at][:_LONGEST_JUDGED].casefold())
+        own = dict.fromkeys(piece for word in words for piece in pieces_of(word))
+        found += [ids.setdefault(piece, len(ids)) for piece in own]
+        owners += [owner] * len(own)
+    if len(judged) < LEAST_VALUES or not found:
+        return 0.0
+    shares = counts[:, judged] / counts[:, judged].sum(axis=0)
+    shares -= shares.mean(axis=1, keepdims=True)
+    pieces, holders = np.array(found), np.array(owners)
+    damping = np.bincount(pieces)[pieces]
+    # What the other values with each of a value's pieces say of its class.
+    others = ((np.bincount(pieces, row[holders])[pieces] - row[holders]) / damping for row in shares)
+    said = np.array([np.bincount(holders, row, len(judged)) for row in others])
+    variance = np.square(shares.T @ said).sum() / len(judged)
+    return float((shares * said).sum() / np.sqrt(variance + 1e-12))
