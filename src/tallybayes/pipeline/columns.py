@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.printable import counted
-from tallybayes.schema.matching import match_column
+from tallybayes.schema.matching import match_columns
 from tallybayes.schema.record import Schema
 from tallybayes.sources.layout import TEXT_NAMES, find_column
 from tallybayes.sources.source import Source
@@ -83,7 +83,7 @@ def _placed(schema: Schema, is_text: bool, source: Source, labelled: bool) -> tu
     if wanted and all(name in found for name in wanted) and not source.first.text:
         return {name: found[name] for name in wanted}, label
     # A column that training saw and left out, such as an identifier, cannot stand in for one that is missing.
-    left_out = set() if source.first.text else {column for name, column in found.items() if name not in wanted}
+    left_out = set() if source.first.text else {found[name] for name in found.keys() - set(wanted)}
     others = [column for column in usable_columns(source, label) if column not in left_out]
     if is_text and (len(wanted) <= 1 or source.first.text) and (text := _text_column(source, others)):
         return {text: text}, label
@@ -114,7 +114,7 @@ def _by_name_or_place(source: Source, schema: Schema, wanted: list[str]) -> dict
     """Where the columns of the training file are. Without a header on both sides, only their order can say."""
     layout = schema.layout or [*wanted, *filter(None, [schema.label])]
     if source.first.named and schema.header:
-        return {name: column for name in layout if (column := match_column(name, source.columns))}
+        return {name: column for name, column in match_columns(layout, source.columns).items() if column}
     columns, orders = source.columns, [layout, [name for name in layout if name != schema.label], wanted]
     if source.label_is_given:
         columns = [column for column in columns if column != source.label]
@@ -123,7 +123,7 @@ def _by_name_or_place(source: Source, schema: Schema, wanted: list[str]) -> dict
 
 def _only_other(source: Source, features: list[str | None], trained_label: str | None) -> str:
     """The column of labels where no name marks it."""
-    others = [column for column in usable_columns(source, None) if column not in features]
+    others = [*set(usable_columns(source, None)).difference(features)]
     if len(others) == 1 and not source.first.text and not (trained_label and source.first.named):
         return others[0]
     if (not features or None in features) and (not trained_label or len(source.columns) == 2):
@@ -140,8 +140,9 @@ def _text_column(source: Source, columns: list[str]) -> str | None:
     if len(columns) == 1:
         return columns[0]
     sizes = {column: source.sample[column].nbytes for column in columns}
-    named = filter(None, (match_column(name, columns) for name in TEXT_NAMES))
-    return next(named, next((column for column in columns if sizes[column] > 0.6 * sum(sizes.values())), None))
+    named = filter(None, match_columns(TEXT_NAMES, columns).values())
+    largest = max(sizes, key=sizes.__getitem__, default="")
+    return next(named, largest if sizes.get(largest, 0) > 0.6 * sum(sizes.values()) else None)
 
 
 def _distinct(cells: pa.Array) -> int:

@@ -55,9 +55,8 @@ class TrainingColumns:
 
             kinds = infer_kinds(sample[:_ROWS_JUDGED]) | self.given
         texts = [column for column in strings if kinds[column] == "text"]
-        others = [
-            column for column in self.kinds if column not in texts and kinds.get(column) not in ("ignore", "empty")
-        ]
+        apart = {*texts, *(column for column, kind in kinds.items() if kind in ("ignore", "empty"))}
+        others = [column for column in self.kinds if column not in apart]
         if not texts and len(others) == 1 and others[0] in strings:
             return others
         if others and method in TEXT_METHODS:

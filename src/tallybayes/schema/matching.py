@@ -131,7 +131,14 @@ def match_labels(labels: list[Any], classes: Collection[Any], loosely: bool) -> 
 
 def match_column(wanted: Any, columns: Iterable[Any]) -> Any:
     """The column of this name, or else the first whose name differs only in letter case, width or type. Or None."""
-    if wanted in (names := list(columns)):
-        return wanted
-    form = folded(str(wanted))
-    return next((name for name in names if folded(str(name)) == form), None)
+    return match_columns([wanted], columns)[wanted]
+
+
+def match_columns(wanted: Iterable[Any], columns: Iterable[Any]) -> dict[Any, Any]:
+    """`match_column` for each of many names."""
+    names = dict.fromkeys(columns)
+    found = {name: name if name in names else None for name in wanted}
+    if lacking := [name for name in found if name not in names]:
+        by_form = {folded(str(name)): name for name in reversed(names)}
+        found |= {name: by_form.get(folded(str(name))) for name in lacking}
+    return found

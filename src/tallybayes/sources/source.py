@@ -14,7 +14,7 @@ from tallybayes.errors import InputError, listed, quoted
 from tallybayes.schema import arrow
 from tallybayes.schema.guessing import guess_spellings, shown_by
 from tallybayes.schema.kinds import holds_values, parsed_kind, unparsed_kind
-from tallybayes.schema.matching import Matcher, match_column
+from tallybayes.schema.matching import Matcher, match_columns
 from tallybayes.schema.spelling import Spelling
 from tallybayes.schema.units import Units
 from tallybayes.sources.formats.choice import open_part
@@ -110,7 +110,7 @@ class Source:
             return LABEL
         if self.options.label is not None:
             return find_column(self.options.label, self.columns, self.name)
-        return next(filter(None, (match_column(name, self.columns) for name in LABEL_NAMES)), None)
+        return next(filter(None, match_columns(LABEL_NAMES, self.columns).values()), None)
 
     @cached_property
     def kinds(self) -> dict[str, str]:
@@ -254,7 +254,7 @@ class Source:
 
     def _names_in(self, part: Part, needed: Iterable[str], where: str, log: ReadLog) -> dict[str, str | None]:
         """What another input calls each of the first one's columns."""
-        names = {column: match_column(column, part.columns) for column in self.columns}
+        names = match_columns(self.columns, part.columns)
         if not (part.named and self.first.named):
             if len(part.columns) != len(self.columns):
                 raise InputError(f"{where} has {len(part.columns)} columns, but {self.name} has {len(self.columns)}.")
@@ -264,7 +264,8 @@ class Source:
                 f"{where} has no column {listed(lacking)}, which {self.name} has. Its columns are: "
                 f"{listed(part.columns)}. Files that are read together need the same columns."
             )
-        if not part.text and (extra := [column for column in part.columns if column not in names.values()]):
+        used = set(names.values())
+        if not part.text and (extra := [column for column in part.columns if column not in used]):
             log.add(where, len(extra), "column", f"left out, which {self.name} lacks: {listed(extra)}")
         return names
 

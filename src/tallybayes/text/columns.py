@@ -5,7 +5,7 @@ from typing import Any
 
 from tallybayes.core.frames import open_frame
 from tallybayes.errors import InputError, listed
-from tallybayes.schema.matching import cell_text, match_column
+from tallybayes.schema.matching import cell_text, match_columns
 
 
 def joined(columns: Iterable[Any]) -> Any:
@@ -34,7 +34,7 @@ def documents_in(X: Any, names: Iterable[Any]) -> Any:
         present, fetch = frame.names, frame.column
     else:
         return X
-    found = {name: match_column(name, present) for name in names}
+    found = match_columns(names, present)
     if lacking := [name for name, column in found.items() if column is None]:
         raise InputError(f"X has no column {listed(lacking)}, which the model needs. It has: {listed(present, 40)}.")
     cells = (_as_list(fetch(present.index(column))) for column in found.values())

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tallybayes.core.frames import is_column, open_frame, plain_column
 from tallybayes.errors import InputError, did_you_mean, listed
 from tallybayes.jit.unboxing import NUMBER, TEXT, TRUTH, Unboxed, unbox
-from tallybayes.schema.matching import match_column
+from tallybayes.schema.matching import match_columns
 from tallybayes.table.inputs.columns import Column, as_arrow
 from tallybayes.table.inputs.frame import Frame
 
@@ -134,10 +134,11 @@ def _are_places(names: Iterable[Any]) -> bool:
 
 def _matched_otherwise(names: list[Any], learnt: list[Any], needed: Iterable[Any]) -> dict[Any, int]:
     """Columns matched by how their names are spelt, or by their places where one side has no names."""
-    matched = {name: match_column(name, names) for name in needed}
+    matched = match_columns(needed, names)
     absent = [name for name, found in matched.items() if found is None]
     if not absent:
-        return {name: names.index(found) for name, found in matched.items()}
+        places = {name: place for place, name in reversed([*enumerate(names)])}
+        return {name: places[found] for name, found in matched.items()}
     if names and (_are_places(names) or _are_places(learnt)):
         if len(names) != len(learnt):
             raise _other_width(len(names), len(learnt))
