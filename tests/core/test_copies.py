@@ -37,3 +37,15 @@ def test_a_copy_made_while_another_thread_learns_is_whole(kind, twin_of):
         learner.join()
         sys.setswitchinterval(interval)
     assert [counted(twin) for twin in twins] == [twin.class_count_.sum() for twin in twins]
+
+
+@pytest.mark.parametrize("size", [4, 120])
+@pytest.mark.parametrize("method", ["auto", "naive"])
+def test_a_pickle_holds_no_forgotten_value(method, size):
+    rows = [{"plan": "ab"[at % 2], "pay": float(at % 3)} for at in range(size)]
+    secret, y = [{"plan": "confidential", "pay": 1.25}], [at % 2 for at in range(size)]
+    model = tb.TableNB(method, columns={"pay": "kernel" if method == "naive" else "number"}).fit(rows, y)
+    pickled = pickle.dumps(model.partial_fit(secret, [0]).forget(secret, [0]))
+    assert b"confidential" not in pickled
+    assert np.float64(1.25).tobytes() not in pickled or (method, size) == ("auto", 120)  # There it may be a bin's cut.
+    np.testing.assert_allclose(pickle.loads(pickled).predict_proba(rows + secret), model.predict_proba(rows + secret))

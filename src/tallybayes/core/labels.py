@@ -12,6 +12,7 @@ from tallybayes.core.frames import PlainColumn, as_numpy, is_column, open_frame,
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.missing import is_missing
 
+_PLAIN_LABELS = frozenset({str, int, bool, np.str_, np.int64, np.bool_})
 _HEAVIEST = 1e90  # With the limit on values, this keeps every weighted sum of squares finite.
 
 
@@ -36,8 +37,10 @@ class Labels:
 
 def read_labels(y: Any, sample_weight: Any = None) -> Labels:
     """Labels from a list, an iterable, an array, or a pandas, Polars or Arrow column."""
-    if type(y) is list and len(y) == 1 and type(y[0]) in (str, int, bool):  # Learning one row at a time.
-        return Labels(label_array(y), np.zeros(1, np.int32), read_weights(sample_weight, 1))
+    if type(y) in (list, np.ndarray) and getattr(y, "ndim", 1) == 1 == len(y) and type(y[0]) in _PLAIN_LABELS:
+        # Learning one row at a time.
+        values = label_array(y) if type(y) is list else plain_column(y).copy()
+        return Labels(values, np.zeros(1, np.int32), read_weights(sample_weight, 1))
     values, codes = factorize(as_column(y))
     listed = as_list(values)
     for code, label in enumerate(listed):

@@ -79,6 +79,8 @@ class CategoryRows:
         """A value in its one spelling: 2.0 is 2, and True is 1. `place` is its code among `codes`, or its row."""
         if type(value) is str or (type(value) is int and 0 <= value < CODES):
             return value
+        if type(value) is float and 0 <= value < CODES:
+            return int(value) if value.is_integer() else value
         if getattr(value, "__hash__", None) is None:
             raise self._not_a_category(column)
         if is_missing(value):

@@ -33,7 +33,7 @@ _ARROW_BLOCK_BYTES = 1 << 20
 
 
 def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
-    text, parser = Lines(origin, options.encoding), _Parser(origin.name, log)
+    text, parser = Lines(origin, options.encoding), _JsonParser(origin.name, log)
     blocks = _as_lines(iter(text), origin.name)
     first, batches = peeked(parser.batch(block, line) for line, block in blocks if not block.isspace())
     if first is None:
@@ -41,7 +41,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     return Part(parser.names, batches, [text.encoding or "ascii", "JSON"], decimal=".")
 
 
-class _Parser:
+class _JsonParser:
     def __init__(self, name: str, log: ReadLog) -> None:
         self.name, self.log = name, log
         self.names: list[str] = []

@@ -1,5 +1,7 @@
 """The tally of a column of numbers: in fixed bins, or point by point."""
 
+from typing import Any
+
 import numpy as np
 
 from tallybayes.arrays import Array, Codes, Floats, Ints, Record
@@ -52,6 +54,10 @@ class Points(Feature):
 
     def __init__(self, points: Floats, dropped_bits: int, counts: Floats) -> None:
         self.points, self.dropped_bits, self.counts = points, dropped_bits, counts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        saved = self.to_record()  # Which has no forgotten values.
+        return Points, (saved["points"], self.dropped_bits, np.ascontiguousarray(saved["counts"]))
 
     @classmethod
     def none(cls, classes: int) -> "Points":

@@ -33,6 +33,10 @@ class Categories(Feature):
         self.planned, self.counts, self.missing = planned, counts, missing
         self._matcher: tuple[Matcher, int] | None = None  # And how many of the cells it has been shown.
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        saved = self.to_record()  # Which has no forgotten values.
+        return Categories, (saved["values"], self.planned, np.ascontiguousarray(saved["counts"]), self.missing)
+
     @classmethod
     def of(cls, planned: list[str], classes: int, missing: frozenset[str] = NO_CATEGORY) -> "Categories":
         return cls(planned, len(planned), np.zeros((classes, FIRST + len(planned))), missing)
@@ -79,7 +83,7 @@ class Categories(Feature):
 
     def match(self, text: str) -> str | None:
         """The learnt value that a `canonical` one stands for, if any. The mark `NA` does not stand for `Na`."""
-        if (cell := self.places.get(text)) is not None and self.counts[:, cell].any():
+        if (cell := self.places.get(text)) is not None and np.count_nonzero(self.counts[:, cell]):
             return text
         return None if text in NO_CATEGORY and text in self.missing else self.matcher.match(text)
 

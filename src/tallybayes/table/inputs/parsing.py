@@ -72,6 +72,8 @@ def _as_array(cells: Column, name: Any, kind: str) -> pa.Array:
 
 def _has_text(cells: Column, takes_plain_numbers: bool = False) -> bool:
     if isinstance(cells, list):
+        if len(cells) == 1 and type(cells[0]) in (float, int):
+            return False
         return any(isinstance(cell, str | bytes) and not (takes_plain_numbers and is_plain(cell)) for cell in cells)
     kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
     return arrow.is_string(kind) or kind in (pa.binary(), pa.large_binary(), pa.binary_view())

@@ -59,7 +59,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
         body = ((skipped + 1, data.split(b"\n", skipped)[-1]) if line == 1 else (line, data) for line, data in blocks)
         if dialect.spaces:
             body = ((line, with_tabs(data, dialect.spaces, dialect.quotes)) for line, data in body)
-        return _Parser(origin.name, dialect, layout, trailing, log).batches(body)
+        return _CsvParser(origin.name, dialect, layout, trailing, log).batches(body)
 
     def again() -> Iterator[pa.RecordBatch]:
         return batches(iter(Lines(origin, text.encoding) if origin.is_whole else ()), ReadLog())
@@ -91,7 +91,7 @@ def _first_lines(block: bytes) -> list[str]:
     return sample.decode().split("\n") if rows >= SAMPLE_ROWS // 10 else block.decode().split("\n")[:-1]
 
 
-class _Parser:
+class _CsvParser:
     def __init__(self, name: str, dialect: CsvDialect, layout: Layout, trailing: bool, log: ReadLog) -> None:
         self.name, self.dialect, self.layout, self.log = name, dialect, layout, log
         self.columns = layout.columns
