@@ -173,6 +173,8 @@ def spelt(column: Column, is_boolean: bool) -> Spelt:
 
 def as_learnt(column: Column, known: Categories) -> Column:
     """A column with each value spelt as the learnt one that it stands for."""
+    if isinstance(column, list) and all(type(cell) is str and cell in known.places for cell in column):
+        return column
     texts, places = distinct_texts(column)
     matched = [text if text is None or text in known.places else known.match(canonical(text)) or text for text in texts]
     if matched == texts:

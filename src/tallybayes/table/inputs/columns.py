@@ -95,7 +95,7 @@ def plain(column: Column) -> Column:
 
 def _number(cell: Any, name: Any, is_date: bool) -> float:
     try:
-        return np.nan if is_missing(cell) else seconds(cell) if is_date else float(cell)
+        return np.nan if type(cell) is not int and is_missing(cell) else seconds(cell) if is_date else float(cell)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"Column {quoted(name)} has {quoted(cell)}, which is not a {'date or a time' if is_date else 'number'}. "

@@ -45,6 +45,9 @@ def read_frame(X: Any, learnt: Collection[Any] | None = None, needed: Iterable[A
 
 def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
     """The names of the columns, the number of rows, and a function that fetches a column by its place."""
+    if type(X) is list:
+        is_one_dict = len(X) == 1 and type(X[0]) is dict
+        return _opened_row(X[0]) if is_one_dict else _opened_rows(X)
     if isinstance(X, Frame):
         return list(X.columns), X.rows, list(X.columns.values()).__getitem__
     if hasattr(type(X), "nnz"):
@@ -64,13 +67,17 @@ def _opened(X: Any) -> tuple[list[Any], int, Callable[[int], Column]]:
         return _opened_array(X if np.ma.isMaskedArray(X) else np.asarray(X))
     if isinstance(X, str | bytes | set) or not isinstance(X, Iterable):
         raise InputError(f"X is of type {type(X).__name__}. {_WHAT_TO_PASS}")
-    return _opened_rows(X if isinstance(X, list) else list(X))
+    return _opened_rows(list(X))
+
+
+def _opened_row(row: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
+    return list(row), 1, [[cell] for cell in row.values()].__getitem__
 
 
 def _opened_dict(X: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[int], Column]]:
     values = list(X.values())
     if not values or not all(isinstance(value, list | tuple | range) or is_column(value) for value in values):
-        return list(X), 1, lambda place: [values[place]]
+        return _opened_row(X)
     if len(lengths := set(map(len, values))) > 1:
         raise InputError(f"The columns have different lengths: {listed(sorted(lengths))}.")
     return list(X), lengths.pop(), lambda place: _column(values[place])
