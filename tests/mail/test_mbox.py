@@ -41,3 +41,10 @@ def test_a_message_over_the_limit_is_cut_and_the_next_is_whole(monkeypatch):
     monkeypatch.setattr(mbox, "MOST_MESSAGE_BYTES", 100)
     first, second = split(SEPARATOR + b"x" * 50_000 + b"\n" + mailbox(1))
     assert (len(first) < 2000, second) == (True, MESSAGE % 1 + b"\n")
+
+
+def test_lines_may_end_in_a_carriage_return(monkeypatch):
+    monkeypatch.setattr(mbox, "_CHUNK_BYTES", 64)
+    stored = mailbox(1, 2, 3)
+    assert mbox.is_mail(stored.replace(b"\n", b"\r"))
+    assert split(stored.replace(b"\n", b"\r")) == split(stored)

@@ -20,7 +20,7 @@ WORD_BREAKS = """
     table tbody td textarea tfoot th thead title tr ul video xmp
 """.split()  # noqa: SIM905
 
-_LONG_NUMBER = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
+_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
 _ENTITY_IN_ADDRESS = re.compile(r"&(?:#\w{1,10};?|\w{1,32};)")  # In an address, `&copy=1` is a parameter.
 _OPEN, _CLOSE, _SLASH, _EQUALS, _BANG, _QUESTION, _DASH, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _SEMICOLON = (
     b"<>/=!?- \"'&;"

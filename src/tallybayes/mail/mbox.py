@@ -36,6 +36,7 @@ class StoredMessage(NamedTuple):
 
 def is_mail(head: bytes, likely: bool = False) -> bool:
     """Whether a file that starts like this is an mbox or a message."""
+    head = head if b"\n" in head else head.replace(b"\r", b"\n")
     head = head[_padding(head) :]
     if length := _EMLX_LENGTH.match(head):
         head = head[length.end() :]
@@ -48,11 +49,13 @@ def is_mail(head: bytes, likely: bool = False) -> bool:
 def split_messages(stream: IO[bytes]) -> Iterator[StoredMessage]:
     """The messages of an mbox, without their separators and quoting. Any other file is one message."""
     data = stream.read(_CHUNK_BYTES)
+    line_end = b"\n" if b"\n" in data or b"\r" not in data else b"\r"  # As Eudora wrote on the classic Mac.
+    data = data if line_end == b"\n" else data.replace(line_end, b"\n")
     start = _padding(data)
     if data.startswith(b"From ", start) and not data[start + 5 : start + 80].lstrip(b" \t").startswith(b":"):
-        yield from _Mbox(stream, data[start:].partition(b"\n")[2])
+        yield from _Mbox(stream, data[start:].partition(b"\n")[2], line_end)
     elif data[start:].strip():
-        data += stream.read(MOST_MESSAGE_BYTES) if len(data) == _CHUNK_BYTES else b""
+        data += stream.read(MOST_MESSAGE_BYTES).replace(line_end, b"\n") if len(data) == _CHUNK_BYTES else b""
         yield _from_file(data[start:] if start and is_mail(data[: 1 << 16]) else data)
 
 
@@ -74,8 +77,8 @@ def _from_file(data: bytes) -> StoredMessage:
 class _Mbox:
     """An mbox, after its first separator."""
 
-    def __init__(self, stream: IO[bytes], head: bytes) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[bytes], head: bytes, line_end: bytes) -> None:
+        self._stream, self._line_end = stream, line_end
         self._data = bytearray(b"\n" + head)
         """From the line feed before the next message, as far as the file has been read."""
 
@@ -118,7 +121,7 @@ class _Mbox:
 
     def _read_more(self) -> bool:
         more = self._stream.read(_CHUNK_BYTES)
-        self._data += more
+        self._data += more if self._line_end == b"\n" else more.replace(self._line_end, b"\n")
         return bool(more)
 
 
@@ -130,4 +133,5 @@ def _is_deleted(headers: dict[bytes, bytes]) -> bool:
 
 
 def _unquoted(message: bytes) -> bytes:
-    return _QUOTED_FROM.sub(rb"\n\1", message) if b">From " in message else message
+    # A search is faster for what ends in a rare byte, so this one stops short of the space.
+    return _QUOTED_FROM.sub(rb"\n\1", message) if b">From" in message else message
