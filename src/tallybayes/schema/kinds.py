@@ -43,13 +43,12 @@ def parsed_kind(cells: Any, missing: tuple[str, ...] = (), copies: Array | None 
     cells = Spelling("number", missing).present(arrow.whole(cells).cast(pa.string()))
     if not len(present := cells.drop_null()):
         return None
-    has_codes = pc.match_substring_regex(present, _DIGITS_OF_A_CODE).true_count > 0
     if Spelling("number").cast(present) is not None:
-        return None if has_codes else "number"
+        return None if _has_codes(present) else "number"
     rows = _rows_by_value(cells, copies)
     if {cell.lower() for cell in rows} <= {"true", "false"}:
         return "boolean"
-    if not has_codes and _are_numbers(rows):
+    if _are_numbers(rows) and not _has_codes(present):
         return "number"
     for is_moment in (is_date, is_time_of_day):
         if any(map(is_moment, glance or rows)) and _nearly_all([cell for cell in rows if is_moment(cell)], rows):
@@ -114,6 +113,10 @@ def hardly_repeat(name: Any, present: int, different: int, sampled: float) -> bo
 def kind_setting(name: Any, kind: str) -> str:
     """How to set a column's kind, for a message."""
     return f'columns={{{quoted(name)}: "{kind}"}} (on the command line, --kind {quoted(f"{name}={kind}")})'
+
+
+def _has_codes(cells: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(cells, _DIGITS_OF_A_CODE).true_count)
 
 
 def _rows_by_value(cells: pa.Array, copies: Array | None) -> dict[str, float]:

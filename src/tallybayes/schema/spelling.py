@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallybayes.arrays import Bools
 from tallybayes.errors import quoted
 from tallybayes.schema import arrow
 from tallybayes.schema.dates import parse_date, parse_span
@@ -23,6 +25,7 @@ MARKS: dict[str, frozenset[str]] = {"category": NO_CATEGORY, "code": NO_CODE} | 
 """What is missing in each kind of column, beside a blank. A label or free text is missing only when blank."""
 
 _NULL = arrow.scalar(None)
+_MANY_CELLS = 2048
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,21 @@ class Spelling:
 
     def present(self, cells: pa.Array) -> pa.Array:
         """The cells trimmed, with the missing ones null."""
-        cells = pc.utf8_trim_whitespace(cells)
         marks = MARKS.get(self.kind, frozenset())
+        if len(cells) >= _MANY_CELLS and not cells.offset and pa.types.is_string(cells.type):
+            odd = _may_be_padded_or_marks(cells, marks, self.missing)
+            if not odd.any():
+                return cells
+            if 4 * np.count_nonzero(odd) < len(cells):
+                some = cells.filter(arrow.from_numpy(odd))
+                read = self._present(some, marks)
+                if not pc.not_equal(read, some).true_count:  # None was padded.
+                    odd[odd] = arrow.to_numpy(read.is_null().cast(pa.int8()), np.bool_)
+                    return _without(cells, odd)
+        return self._present(cells, marks)
+
+    def _present(self, cells: pa.Array, marks: frozenset[str]) -> pa.Array:
+        cells = pc.utf8_trim_whitespace(cells)
         missing = pc.is_in(pc.ascii_lower(cells) if marks is NO_VALUE else cells, value_set=_mark_set(marks))
         if self.missing:
             missing = pc.or_(missing, pc.is_in(cells, value_set=_mark_set(self.missing)))
@@ -124,6 +140,34 @@ def _truth(cell: str) -> bool | None:
 @cache
 def _mark_set(marks: Collection[str]) -> pa.Array:
     return arrow.strings({"", *marks})
+
+
+def _may_be_padded_or_marks(cells: pa.Array, marks: frozenset[str], more: tuple[str, ...]) -> Bools:
+    """Told from each cell's first and last bytes alone, which is several times as fast as trimming and matching."""
+    data, offsets = arrow.bytes_of(cells), arrow.offsets_of(cells)
+    if not len(data):
+        return np.ones(len(cells), bool)
+    starts, ends = offsets[:-1] - offsets[0], offsets[1:] - (offsets[0] + 1)
+    edges = data.take(starts, mode="clip").astype(np.uint16) << 8 | data.take(ends, mode="clip")
+    odd: Bools = _odd_edges(marks, more).take(edges) | (starts > ends)
+    return odd
+
+
+@cache
+def _odd_edges(marks: frozenset[str], more: tuple[str, ...]) -> Bools:
+    """For each pair of a first and a last byte, whether they could be those of a padded cell or of a mark."""
+    space = (np.arange(256) <= ord(" ")) | (np.arange(256) > 127)
+    odd: Bools = space[:, None] | space
+    for mark in filter(None, [*marks, *more]):
+        for first, last in product((mark.encode(), mark.encode().upper()), repeat=2):
+            odd[first[0], last[-1]] = True
+    return odd.ravel()
+
+
+def _without(cells: pa.Array, missing: Bools) -> pa.Array:
+    """The same cells with more of them null, and none copied. A null may so keep the bytes of its mark."""
+    valid = pc.and_(cells.is_valid(), arrow.from_numpy(~missing)).buffers()[1]
+    return pa.Array.from_buffers(cells.type, len(cells), [valid, *cells.buffers()[1:]])
 
 
 def _composed(cells: pa.Array) -> pa.Array:
