@@ -15,6 +15,7 @@ from tallybayes.jit.memory import check_room
 from tallybayes.jit.threads import spread, thread_count
 from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
+from tallybayes.text.counts.messages import NO_MESSAGES, MessageCounts
 from tallybayes.text.counts.sparse import Change, CountHistogram, SparseCounts
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, blocks
@@ -43,6 +44,7 @@ class TextTally:
     """A vocabulary, and the count of each of its features in each class, as the linked lists of `kernels`."""
 
     follower: Follower | None = None  # A copy of the tally has none.
+    messages: MessageCounts = NO_MESSAGES
 
     def __init__(self, features: FeatureOptions, classes: int) -> None:
         self.features = features
@@ -86,6 +88,7 @@ class TextTally:
         while len(parts) > 1:
             pairs = [*range(0, len(parts), 2), len(parts)]
             parts = spread(lambda start, stop, level=parts: _sum(level[start:stop]), pairs)  # type: ignore[misc]
+        parts[0].messages = MessageCounts.of(documents, codes, weights)
         return parts[0]
 
     def __len__(self) -> int:
@@ -96,7 +99,8 @@ class TextTally:
         return TextTally.from_record, (self.to_record(), len(self.totals))
 
     def to_record(self) -> Record:
-        return {"features": self.features.to_record(), **storage.counts_record(self.vocabulary, self.gather())}
+        record = {"features": self.features.to_record(), **storage.counts_record(self.vocabulary, self.gather())}
+        return record | ({"messages": self.messages.to_record()} if self.messages else {})
 
     @classmethod
     def from_record(cls, record: Record, classes: int) -> "TextTally":
@@ -105,6 +109,8 @@ class TextTally:
         tally._reserve(0)
         require(tally.features.vocabulary is None or (tally.heads[counts.ids] == LISTED).all(), "an unlisted feature")
         tally.add_gathered(counts)
+        if "messages" in record:
+            tally.messages = MessageCounts.from_record(record["messages"], classes)
         return tally
 
     @property
@@ -163,6 +169,8 @@ class TextTally:
                 units = np.array([kernels.units_of(1.0, n, self.features.scaled) for n in block.lengths.tolist()])
                 own = own if len(own) == len(units) else np.repeat(own, np.diff(block.section_ends, prepend=0))
                 self._tell_follower((block.ids, block.ends, _COUNTING, own, units, 1))
+        if (messages := MessageCounts.of(documents, codes, _ONES)) is not NO_MESSAGES:
+            self.messages += messages
         return True
 
     def _add_block(self, block: EncodedBlock, codes: Codes, weights: Floats, by_class: bool) -> None:
@@ -190,6 +198,7 @@ class TextTally:
         places[source[source >= 0]] = np.flatnonzero(source >= 0)
         codes = twin.cells.view(np.int32)[2::4]
         codes[:] = places[codes]
+        twin.messages = self.messages.recoded(places)
         return twin
 
     def add(self, other: "TextTally", where: Ints) -> None:
@@ -200,6 +209,7 @@ class TextTally:
         totals = np.zeros_like(self.totals)
         totals[where] = other.totals
         self.add_gathered(SparseCounts(ids, counts.ends, where.astype(np.int32)[counts.codes], counts.units), totals)
+        self.messages += other.messages.recoded(where)
 
     def subtract(self, other: "TextTally", where: Ints, left: Classes) -> None:
         theirs = other.gather()
@@ -217,7 +227,7 @@ class TextTally:
         totals[where] -= other.totals
         self._check_left(counts, totals, where, left)
         self._apply(counts, -1)
-        self.totals = totals
+        self.totals, self.messages = totals, self.messages - other.messages.recoded(where)
         if self.used[FREED] > self.cell_count:
             self.__dict__ = self.keeping(self.known()).__dict__
 
@@ -236,6 +246,7 @@ class TextTally:
         kept = TextTally(self.features, len(self.totals))
         mapping = kept.vocabulary.translate(self.vocabulary, True, self.vocabulary.with_parts(ids))
         kept.add_gathered(self.gather(ids)._replace(ids=mapping[ids]))
+        kept.messages = self.messages
         return kept
 
     def _check_left(self, counts: SparseCounts, totals: Ints, where: Ints, left: Classes) -> None:
