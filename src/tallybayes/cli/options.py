@@ -28,8 +28,8 @@ class Data:
     def paths(self) -> list[str]:
         return [path for path, _ in self.inputs]
 
-    def open(self) -> "Dataset":
-        """The data, to be read once, with a progress bar."""
+    def open(self, live: bool = False) -> "Dataset":
+        """The data, to be read once, with a progress bar. If `live`, lines from a pipe are taken as they arrive."""
         from tallybayes.cli.progress import with_progress
         from tallybayes.pipeline.dataset import open_dataset
         from tallybayes.pipeline.rows import ModelRows
@@ -38,6 +38,8 @@ class Data:
             raise InputError("Name some data: a file, a folder, - for standard input, or --class NAME=PATH.")
         dataset = open_dataset(self.inputs, self.options)
         dataset.once, ModelRows.watch = True, with_progress
+        if live and len(dataset.origins) == 1:
+            dataset.origins[0].go_live()
         return dataset
 
 

@@ -8,6 +8,7 @@ from tallybayes.errors import quoted
 from tallybayes.schema.matching import loosest
 
 note = logging.getLogger("tallybayes").info
+warn = logging.getLogger("tallybayes").warning
 
 
 def note_lookalikes(values: Iterable[Any], what: str) -> None:

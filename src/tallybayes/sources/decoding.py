@@ -46,14 +46,16 @@ class Lines:
     def __init__(self, origin: Origin, encoding: str | None) -> None:
         self.origin, self.encoding = origin, encoding and codecs.lookup(encoding).name
         self._decoder: codecs.IncrementalDecoder | None = None
+        self.is_waiting = False
+        """Whether the writer of the last block may be waiting for its answers."""
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         """Each block, after the number of its first line."""
         line, rest, self._decoder = 1, b"", None
         with self.origin.open() as stream:
             while True:
-                data = stream.read(max(BLOCK_BYTES, len(rest)))
-                last = not stream.peek(1)  # type: ignore[attr-defined]
+                data, last = self.origin.read_arrived(stream, max(BLOCK_BYTES, len(rest)))
+                self.is_waiting = self.origin.is_live and not last
                 data = self._as_utf8(data, last, line)
                 end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
                 if not end and not last:

@@ -5,13 +5,14 @@ import gzip
 import io
 import lzma
 import re
+import select
 import shutil
 import sys
 import tempfile
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _SPOOL_IN_MEMORY = 1 << 24
+# A program that waits for answers sends a little at a time. One that sends a file gets longer to go on.
+_A_LITTLE, _SECONDS_OF_A_PAUSE = 4096, 0.05
 
 
 class Origin:
@@ -35,7 +38,9 @@ class Origin:
         self.partition: dict[str, str | int | None] = {}
         """The value of each column that a folder above it gives, as `year=2023` does."""
         self._pipe: IO[bytes] | None = None
-        self._keeping = True
+        self._keeping, self._received = True, 0
+        self.is_live = False
+        """Whether it is a pipe whose lines are passed on as they arrive."""
         if path == "-":
             self._pipe = sys.stdin.buffer
         elif not path or not self.path.exists():
@@ -65,6 +70,27 @@ class Origin:
     def stop_keeping(self) -> None:
         self._keeping = False
 
+    def go_live(self) -> None:
+        """From now on, if this is a pipe, let `read_arrived` stop where its writer pauses."""
+        if self._pipe and sys.platform != "win32":
+            with suppress(OSError):
+                self.is_live = self._pipe.fileno() >= 0
+
+    def read_arrived(self, stream: Any, size: int) -> tuple[bytes, bool]:
+        """Up to `size` bytes of the stream from `open`, and whether it ends there."""
+        if not (self.is_live and self._pipe):
+            return stream.read(size), not stream.peek(1)
+        data, is_first = bytearray(), stream.tell() == 0
+        while len(data) < size:
+            if not (more := stream.read1(size - len(data))):
+                return bytes(data), True
+            data += more
+            if more.endswith(b"\n") and stream.tell() == self._received:
+                seconds = _SECONDS_OF_A_PAUSE if is_first or len(data) >= _A_LITTLE else 0
+                if not select.select([self._pipe], [], [], seconds)[0]:
+                    break
+        return bytes(data), False
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The decompressed bytes, from the start."""
@@ -73,6 +99,7 @@ class Origin:
             stream = io.BufferedReader(_Reader(self, file))
             start = stream.peek(16)
             decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if re.match(magic, start)), None)
+            self.is_live &= not decompress
             try:
                 yield stack.enter_context(decompress(stream)) if decompress else stream
             except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
@@ -94,9 +121,10 @@ class Origin:
     def read_pipe(self, offset: int, size: int) -> bytes:
         assert self._pipe
         self._spool.seek(offset)
-        if data := self._spool.read(size):
-            return data
-        data = self._pipe.read(size)
+        if kept := self._spool.read(size):
+            return kept
+        data: bytes = self._pipe.read1(size) if self.is_live else self._pipe.read(size)  # type: ignore[attr-defined]
+        self._received += len(data)
         if self._keeping:
             self._spool.write(data)
         return data
@@ -110,6 +138,9 @@ class _Reader(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def tell(self) -> int:
+        return self._offset
 
     def readinto(self, buffer: Any) -> int:
         if self._file:

@@ -33,7 +33,11 @@ _HEAD_BYTES = 1 << 16
 def open_part(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     if origin.is_folder:
         return folders.read(origin, options, log)
-    part = _READERS[options.format or _guess_format(origin, options)](origin, options, log)
+    format = options.format or _guess_format(origin, options)
+    if origin.is_live and format != "jsonl" and not (format == "lines" and (options.prose or options.format)):
+        origin.is_live = False  # In other formats, what the first lines mean depends on those that follow.
+        return open_part(origin, options, log)
+    part = _READERS[format](origin, options, log)
     return _with_constants(part, origin.partition) if origin.partition else part
 
 
@@ -53,7 +57,7 @@ def _with_constants(part: Part, constants: Mapping[str, str | int | None]) -> Pa
 
 def _guess_format(origin: Origin, options: ReadOptions) -> str:
     with origin.open() as stream:
-        head = stream.read(_HEAD_BYTES)
+        head, _ = origin.read_arrived(stream, _HEAD_BYTES)
     if head.startswith(b"PAR1\x15") or origin.suffix == ".parquet":
         return "parquet"
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (not head and origin.suffix in (".xlsx", ".xls")):

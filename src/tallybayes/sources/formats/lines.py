@@ -28,7 +28,7 @@ def _batches(text: Lines) -> Iterator[pa.RecordBatch]:
     """Empty lines are rows too, so that row n is line n, unless nothing follows them."""
     held = b""
     for _, block in text:
-        end = len(block.rstrip(b"\n"))
-        if end:
+        end = len(block) - 1 if text.is_waiting else len(block.rstrip(b"\n"))
+        if is_due := end or text.is_waiting:
             yield pa.record_batch([split_lines(held + block[: end + 1])], names=[TEXT])
-        held = block[end + 1 :] if end else held + block
+        held = block[end + 1 :] if is_due else held + block
