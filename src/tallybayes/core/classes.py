@@ -99,6 +99,10 @@ class Classes:
 
     def plus_rows(self, labels: Labels) -> "Classes":
         """These classes with more rows counted. The labels must come from `coding`."""
+        if len(labels.codes) == 1 and labels.weights is None:  # Faster than counting one row.
+            weight, rows, at = self.weight.copy(), self.rows.copy(), labels.codes.item()
+            weight[at], rows[at] = weight.item(at) + 1, rows.item(at) + 1
+            return Classes(self.values, weight, rows, self.places)
         weight, rows = _weight_and_rows(labels)
         return Classes(self.values, self.weight + weight, self.rows + rows, self.places)
 
