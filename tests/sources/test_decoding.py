@@ -49,3 +49,8 @@ def test_a_row_has_a_limit(table, monkeypatch):
     monkeypatch.setattr(decoding, "MOST_ROW_BYTES", 1000)
     with pytest.raises(InputError, match="line 3: the row is longer than the limit"):
         table("label,text\na,b\nc," + "x" * 5000)
+
+
+def test_stray_escapes_are_no_text(table):
+    with pytest.raises(InputError, match="no format"):
+        table(b"\0\0\x1b.J\x0ea\x1bN+\x1b$B")

@@ -21,7 +21,10 @@ def detect_encoding(data: bytes) -> str | None:
     """The encoding of some bytes, or None if they are not text."""
     import chardet
 
-    return chardet.detect(data, exclude_encodings=_RARE, prefer_superset=True, compat_names=False)["encoding"]
+    try:
+        return chardet.detect(data, exclude_encodings=_RARE, prefer_superset=True, compat_names=False)["encoding"]
+    except RuntimeError:  # Python's ISO-2022-JP-2 codec raises it on some stray escapes.
+        return None
 
 
 def is_ascii(data: bytes) -> bool:
@@ -30,7 +33,9 @@ def is_ascii(data: bytes) -> bool:
 
 
 def count_bytes(block: bytes, byte: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))
+    """In pieces that stay in the cache, this is much faster than `bytes.count`."""
+    data, step = np.frombuffer(block, np.uint8), 1 << 17
+    return sum(int(np.count_nonzero(data[at : at + step] == ord(byte))) for at in range(0, len(data), step))
 
 
 def too_long(name: str, line: int) -> InputError:
