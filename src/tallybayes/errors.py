@@ -63,12 +63,13 @@ class MissingExtraError(TallyError, ImportError):
 
 
 class TuningWarning(UserWarning):
-    """A model has far outgrown the rows on which it was tuned. `tune` refits it.
+    """`tune` was given no rows of some class, so the tuning and its estimate say nothing of that class.
 
     >>> import warnings
     >>> from tallybayes import TextNB
+    >>> model = TextNB().fit(["good", "slow", "why?"], ["up", "down", "question"])
     >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     model = TextNB().fit(["good"], ["up"]).partial_fit(["slow"] * 100, ["down"] * 100)
+    ...     _ = model.tune(["good", "slow"], ["up", "down"])
     >>> caught[0].category.__name__
     'TuningWarning'
     """

@@ -1,4 +1,5 @@
-import warnings
+
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from tallybayes import InputError, TextNB, TuningWarning, load
+from tallybayes import InputError, TextNB, load
 from tallybayes.core.labels import read_labels
-from tallybayes.text.methods import auto, svm
+from tallybayes.text.methods import auto, near_copies, svm
 from tallybayes.text.tokenize.documents import read_documents
 from tallybayes.text.tokenize.fields import SECTION_BREAK
 from tests.text import reference
@@ -55,7 +56,8 @@ def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
 def test_leaving_a_row_out_is_refitting_without_it_and_its_copies(examples):
     examples = ANCHORS + examples
     texts, labels = zip(*examples, strict=True)
-    sample, evidence, _ = evidence_of(TextNB().fit(texts, labels), texts, labels, True)
+    with patch.object(near_copies, "multiplicities", lambda sampled, counts: np.ones(len(sampled.labels))):
+        sample, evidence, _ = evidence_of(TextNB().fit(texts, labels), texts, labels, True)
     assert len(sample) == len(set(examples))
     for place in range(len(sample)):
         row = (sample.rows.text(place), sample.codes[place])
@@ -123,26 +125,22 @@ def test_one_percent_of_positives_are_ranked_first_and_not_overrated():
     assert np.median(positive[labels == 1]) > np.quantile(positive[labels == 0], 0.95)
 
 
-def test_fed_one_at_a_time_it_is_sensible_and_says_once_that_it_needs_tuning():
+def test_fed_one_at_a_time_it_ends_near_one_fit():
     (texts, labels), test, model = corpus(1000), corpus(1000, seed=1), TextNB()
-    with pytest.warns(TuningWarning, match="100 rows, and was tuned on 1") as caught:  # noqa: PT031
-        for text, label in zip(texts, labels, strict=True):
-            model.partial_fit([text], [label])
+    for text, label in zip(texts, labels, strict=True):
+        model.partial_fit([text], [label])
     whole = TextNB().fit(texts, labels)
-    assert len(caught) == 1
-    assert caught[0].filename == __file__
-    assert model.score(*test) > whole.score(*test) - 0.03
+    assert model.score(*test) > whole.score(*test) - 0.015
     np.testing.assert_allclose(
         model.tune(texts, labels).predict_proba(test[0]), whole.predict_proba(test[0]), atol=1e-6
     )
-    with warnings.catch_warnings(action="error"):
-        model.partial_fit(["more"], [0])
 
 
 def test_tuning_tells_learnt_rows_from_new_ones():
     old, new = corpus(600), corpus(600, seed=1)
     model = TextNB().fit(*old)
-    sample, _, learnt = evidence_of(model, old[0] + new[0], [*old[1], *new[1]], None)
+    sample, _, outcomes = evidence_of(model, old[0] + new[0], [*old[1], *new[1]], None)
+    learnt = outcomes.left < 1
     is_old = np.array([sample.rows.text(place) in old[0] for place in range(len(sample))])
     assert learnt[is_old].all()
     assert learnt[~is_old].mean() < 0.02  # Short ones may by chance be made of learnt pairs.

@@ -6,6 +6,7 @@ from tallybayes.cli.terminal import say
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
+from tallybayes.explain.description import TuningEstimate
 from tallybayes.jit import decorators
 from tallybayes.pipeline.log import note_lookalikes
 from tallybayes.printable import counted, percent
@@ -46,11 +47,8 @@ def say_classes(model: Model) -> None:
     note_lookalikes([label for label, _ in classes], "labels")
 
 
-def say_tuning(model: Model, pruned: bool = False) -> None:
-    if tuning := getattr(model, "tuning_", None):
-        accuracy, baseline = percent(tuning.accuracy), percent(tuning.baseline)
-        when = " before pruning" if pruned else ""
+def say_tuning(model: Model) -> None:
+    if (tuning := getattr(model, "tuning_", None)) and tuning.estimate:
+        accuracy = percent(tuning.accuracy) + TuningEstimate(tuning.rows, *tuning.estimate).spelt_margin()
         how = "Held-out" if model.settings["method"] == "nbsvm" else "Leave-one-out"
-        say(f"{how} accuracy{when}: {accuracy}. Always guessing the largest class: {baseline}.")
-        if pruned:
-            say("The pruned model may do worse. Measure it with evaluate, on rows that it has not learnt.")
+        say(f"{how} accuracy: {accuracy}. Always guessing the largest class: {percent(tuning.baseline)}.")

@@ -70,8 +70,8 @@ class Explainer(ABC):
 
     def description(self) -> Description:
         labels, count = list(self.classes.places), self.classes.weight.copy()
-        tuning = self.state.tuning
-        estimate = tuning and TuningEstimate(tuning.rows, tuning.accuracy, tuning.log_loss, tuning.baseline)
+        tuning = self.model._settled().tuning
+        estimate = TuningEstimate(self.classes.all_rows, *tuning.estimate) if tuning and tuning.estimate else None
         units = {str(name): unit for name, unit in self.state.schema.units.items()}
         columns = [replace(column, unit=units.get(column.name, "")) for column in self.columns()]
         return Description(self.model.kind, self.model.settings, labels, count, columns, estimate)

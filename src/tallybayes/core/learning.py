@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -22,10 +21,10 @@ from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_n_jobs, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts, total, total_in_background
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.core.types import Batches, Rows, Targets, Weights
-from tallybayes.errors import InputError, NotFittedError, TuningWarning, listed
+from tallybayes.errors import InputError, NotFittedError, listed
 from tallybayes.jit.interrupts import allow_sigint, defer_sigint
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.record import Schema
@@ -132,6 +131,7 @@ class Learner:
             rows, labels = self._read_batch(X, y, sample_weight, self._state, loosely=False)
             if declared is not None or not self._add_unsorted(self._state, rows, labels):
                 self._add(rows, labels, declared)
+            self._after_learning(self._state, rows, labels)
         return self
 
     def forget(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> Self:
@@ -162,9 +162,7 @@ class Learner:
             self._check_can("forget")
             if isinstance(X, Readable):
                 return self._all_or_none(X._examples(self, y, sample_weight, "Forgetting"), Learner.forget)
-            batch = self._count(*self._read_batch(X, y, sample_weight, state), state.counts.tally)
-            kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
-            self._change(lambda: replace(state, counts=state.counts.subtract(batch, kept), scorer=None))
+            self._subtract(*self._read_batch(X, y, sample_weight, state))
         return self
 
     def merge(self, other: Self) -> Self:
@@ -178,7 +176,7 @@ class Learner:
         Returns
         -------
         model
-            A new model of both models' rows, with this one's settings and the tuning of the one with more rows.
+            A new model of both models' rows, with this one's settings and a tuning pooled from both.
 
         Examples
         --------
@@ -194,14 +192,13 @@ class Learner:
         merged = self._copy()
         mine = merged._fitted()
         with lock_for(other):
-            theirs = other._fitted()
-            larger = max(mine, theirs, key=lambda state: state.counts.classes.all_rows)
+            theirs = other._settled()
             schema = mine.schema.merged(theirs.schema)
             counts = mine.counts.add(theirs.counts)
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
-        merged._state = FittedState(counts, larger.tuning or mine.tuning or theirs.tuning, mine.prior, declared, schema)
-        merged._warn_if_outgrown()
+        tuning = merged._merged_tuning(counts, [mine.tuning, theirs.tuning])
+        merged._state = FittedState(counts, tuning, mine.prior, declared, schema)
         return merged
 
     @property
@@ -270,7 +267,7 @@ class Learner:
         prior = bind_prior(getattr(self, self._prior_setting), counts.classes)
         self._check_prior(prior, counts.classes)
         self._check_counts(counts)
-        tuning = None if counts.sample is None else self._tuning(counts, counts.sample, True)
+        tuning = None if counts.sample is None else self._tuning(counts, Lesson(counts.sample))
         labels = None if declared is None else frozenset(counts.classes.places)
         self._state = FittedState(Counts(counts.classes, counts.tally), tuning, prior, labels, schema or Schema())
         return self
@@ -324,9 +321,18 @@ class Learner:
         """A sample of the rows to tune on, or None if the model does not tune itself."""
         return None
 
-    def _tuning(self, counts: Counts[Any], sample: Sample, learnt: bool | None) -> Tuning | None:
-        """Tune on a sample. `learnt` says whether the counts include its rows; None where that is not known."""
+    def _tuning(self, counts: Counts[Any], lesson: Lesson) -> Tuning | None:
         return None
+
+    def _merged_tuning(self, counts: Counts[Any], tunings: list[Tuning | None]) -> Tuning | None:
+        return None
+
+    def _after_learning(self, state: FittedState[Any], rows: Any, labels: Labels) -> None:
+        """Called once `state` has counted these rows. Its newest classes may still be unsorted."""
+
+    def _settled(self) -> FittedState[Any]:
+        """The fitted state with no rows in it, as it is saved and copied. It gives the same answers."""
+        return self._fitted()
 
     def _add_in_place(self, tally: Any, rows: Any, labels: Labels) -> bool:
         """Count rows straight into a tally, if they are few enough for that to be faster. Returns whether it did.
@@ -359,7 +365,7 @@ class Learner:
         with lock_for(self):
             twin.__dict__.update(self.__dict__)
             if self._state is not None:
-                state = self._fitted()
+                state = self._settled()
                 twin._state = replace(state, counts=state.counts.copy(), scorer=None)
         twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
         return twin
@@ -426,10 +432,22 @@ class Learner:
             self._check_prior(prior, counts.classes)
         self._change(
             lambda: FittedState(
-                self._absorb(counts, rows, labels), state.tuning, prior, allowed, state.schema, checked=True
+                self._absorb(counts, rows, labels), state.tuning, prior, allowed, state.schema,
+                checked=True, backlog=state.backlog,
             )
-        )
-        self._warn_if_outgrown(state.counts.classes)
+        )  # fmt: skip
+
+    def _subtract(self, rows: Any, labels: Labels) -> None:
+        state = self._settled()
+        batch = self._count(rows, labels, state.counts.tally)
+        kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
+
+        def changed() -> FittedState[Any]:
+            counts = state.counts.subtract(batch, kept)
+            tuning = state.tuning and state.tuning.without_estimate(counts.classes)
+            return replace(state, counts=counts, tuning=tuning, scorer=None)
+
+        self._change(changed)
 
     def _add_unsorted(self, state: FittedState[Any], rows: Any, labels: Labels) -> bool:
         """`_add` for new classes among many, which leaves them to be sorted when next read. Returns whether it did."""
@@ -444,7 +462,6 @@ class Learner:
             return replace(state, counts=counts, scorer=None, arrivals=arrivals)
 
         self._change(added)
-        self._warn_if_outgrown(before)
         return True
 
     def _absorb(self, counts: Counts[Any], rows: Any, labels: Labels) -> Counts[Any]:
@@ -467,18 +484,6 @@ class Learner:
     def _check_prior(self, prior: dict[Any, float] | None, classes: Classes) -> None:
         if prior is not None:
             given_prior(prior, classes)
-
-    def _warn_if_outgrown(self, before: Classes | None = None) -> None:
-        """Warn, unless the tuning was already outgrown `before`."""
-        state = self._state or self._fitted()  # Only the number of rows matters, so new classes may stay unsorted.
-        if state.tuning is None or not state.tuning.is_outgrown(state.counts.classes):
-            return
-        if before is None or not state.tuning.is_outgrown(before):
-            message = (
-                f"The model has outgrown its tuning: it has {state.counts.classes.all_rows:,} rows, and was tuned on "
-                f"{state.tuning.rows:,}. Run tune on some labelled rows to refit its probabilities."
-            )
-            warnings.warn(message, TuningWarning, stacklevel=3 if before is None else 4)
 
 
 def _check_declared(labels: Array, declared: frozenset[Any]) -> None:

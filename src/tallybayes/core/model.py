@@ -287,14 +287,14 @@ class Model(Learner):
 
     def _to_record(self) -> Record:
         """All that the model file holds."""
-        state = self._fitted()
-        self._check_against(state)
+        self._check_against(self._fitted())
+        state = self._settled()
         return {
             "kind": self.kind,
             "settings": self._saved_settings(),
             "classes": state.counts.classes.to_record(),
             "tally": self._tally_record(state.counts.tally),
-            "tuning": state.tuning and vars(state.tuning),
+            "tuning": state.tuning and state.tuning.to_record(),
             "prior": self._bound_prior(state),
             "declared": state.declared is not None,
             "schema": vars(state.schema),

@@ -6,6 +6,7 @@ from typing import Any, Generic
 from tallybayes.core.arrivals import Arrivals
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.schedule import Backlog
 from tallybayes.schema.record import Schema
 
 
@@ -21,6 +22,7 @@ class FittedState(Generic[T]):
     scorer: Any = None  # Derived from the rest and from the settings, on first use.
     checked: bool = False  # The settings have been checked since they last changed.
     arrivals: Arrivals | None = None  # Set while the newest classes in `counts` are still to be sorted.
+    backlog: Backlog | None = None  # Rows that wait to be tuned on. It is never saved or copied.
     attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
 
     def __reduce__(self) -> tuple[Any, ...]:

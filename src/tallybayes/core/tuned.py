@@ -1,17 +1,24 @@
 """A model that can weigh its evidence by leave-one-out."""
 
+import warnings
+from abc import abstractmethod
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from tallybayes.arrays import Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.model import Model
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts
+from tallybayes.core.tuning.fitting import Lesson, Tuning
+from tallybayes.core.tuning.memory import Memory, pooled
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.tuning.schedule import Backlog
 from tallybayes.core.types import Batches, Rows, Targets, Weights
-from tallybayes.errors import InputError, listed
+from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
 
 _ROWS_TO_RETUNE = 20
@@ -20,8 +27,9 @@ _ROWS_TO_RETUNE = 20
 class TunedModel(Model):
     @property
     def tuning_(self) -> Tuning | None:
-        """The tuning, with its leave-one-out `accuracy` and `log_loss`. None for a textbook method."""
-        return self._fitted().tuning
+        """The tuning, with the `accuracy` and `log_loss` to expect on new rows. None for a textbook method."""
+        with lock_for(self):
+            return self._settled().tuning
 
     def tune(
         self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None, *, learnt: bool | None = None
@@ -82,8 +90,72 @@ class TunedModel(Model):
             if whole is None or not len(whole):
                 raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
             _check_enough_to_tune(whole, counts.classes, state.tuning)
-            self._state = replace(state, tuning=self._tuning(counts, whole, learnt), scorer=None)
+            self._state = replace(state, tuning=self._tuning(counts, Lesson(whole, learnt)), backlog=None, scorer=None)
         return self
+
+    # What each kind of model supplies.
+
+    @abstractmethod
+    def _is_tuned(self) -> bool:
+        """Whether the method tunes itself as it learns."""
+
+    @abstractmethod
+    def _kept(self, rows: Any, places: Ints | None) -> Any:
+        """The rows at these places, or all of them, in a form that the caller cannot change afterwards."""
+
+    @abstractmethod
+    def _joined(self, batches: list[Any]) -> Any:
+        """The rows of these results of `_kept`, as one batch."""
+
+    # Keeping the tuning in step with the counts.
+
+    def _after_learning(self, state: FittedState[Any], rows: Any, labels: Labels) -> None:
+        if not self._is_tuned():
+            return
+        classes = state.counts.classes
+        if state.backlog is None:
+            backlog = state.backlog = Backlog.since(state.tuning, classes)
+            places = backlog.choose(labels, classes, are_noted=True)
+        else:
+            backlog = state.backlog
+            places = backlog.choose(labels, classes)
+        if places is None or len(places):
+            backlog.hold(self._kept(rows, places), labels, places)
+        if backlog.is_due(classes):
+            self._retune(self._fitted())
+
+    def _subtract(self, rows: Any, labels: Labels) -> None:
+        super()._subtract(rows, labels)
+        state = self._fitted()
+        classes = state.counts.classes
+        if state.tuning and classes.all_rows and Backlog.since(state.tuning, classes).is_due(classes):
+            self._retune(state)
+
+    def _merged_tuning(self, counts: Counts[Any], tunings: list[Tuning | None]) -> Tuning | None:
+        memories = [tuning.memory for tuning in tunings if tuning is not None]
+        if not self._is_tuned() or not memories or not counts.classes.all_rows:
+            return tunings[0]
+        return self._tuning(counts, Lesson(None, memory=pooled(memories, counts.classes)))
+
+    def _settled(self) -> FittedState[Any]:
+        state = self._fitted()
+        if state.backlog is None:
+            return state
+        tuning = state.tuning
+        if state.backlog.held and (fitted := self._fitted_to_backlog(state, tuning.memory if tuning else Memory())):
+            tuning = replace(tuning or Tuning(), estimate=fitted.estimate, memory=fitted.memory)
+        return replace(state, tuning=tuning, backlog=None)
+
+    def _retune(self, state: FittedState[Any]) -> None:
+        memory = (state.tuning.memory if state.tuning else Memory()).aged(state.counts.classes)
+        self._state = replace(state, tuning=self._fitted_to_backlog(state, memory), backlog=Backlog(), scorer=None)
+
+    def _fitted_to_backlog(self, state: FittedState[Any], memory: Memory) -> Tuning | None:
+        counts, sample = state.counts, None
+        if state.backlog and state.backlog.held:
+            rows = self._joined([rows for rows, _ in state.backlog.batches])
+            sample = self._sample(rows, state.backlog.labels(counts.classes), counts.tally)
+        return self._tuning(counts, Lesson(sample if sample and len(sample) else None, True, memory))
 
 
 def _check_learnt(labels: Labels, classes: Classes) -> None:
@@ -107,3 +179,6 @@ def _check_enough_to_tune(sample: Sample, classes: Classes, before: Tuning | Non
             f"Too few rows to tune on: {rows}, where the model was tuned on {before.rows:,}. "
             f"Give at least {_ROWS_TO_RETUNE}, and better a few thousand."
         )
+    if lacking.any():
+        message = f"These rows have none of class {listed(classes.values[lacking])}, so the estimate leaves it out."
+        warnings.warn(message, TuningWarning, stacklevel=3)

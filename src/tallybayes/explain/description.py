@@ -19,6 +19,7 @@ _COMMONEST, _COMMONEST_PRINTED = 10, 4
 _SECONDS_A_DAY = 86_400
 _LONGEST_DURATION = 30 * _SECONDS_A_DAY
 _PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
+_ESTIMATED = ("rows", "accuracy", "margin", "log_loss")
 
 
 class TuningEstimate(NamedTuple):
@@ -26,8 +27,15 @@ class TuningEstimate(NamedTuple):
 
     rows: int
     accuracy: float
+    margin: float | None  # Half the width of a 95% confidence interval. A model from release 0.1.0 has none.
     log_loss: float
     baseline: float
+
+    def spelt_margin(self) -> str:
+        """What follows the accuracy when it is printed."""
+        if self.margin is None:
+            return " (from release 0.1.0, which measured it on the rows that it tuned on)"
+        return f" ± {max(self.margin, 0.001):.1%}"
 
 
 @dataclass(slots=True)
@@ -185,7 +193,7 @@ class Description(Page):
             "class_count": self.class_count.tolist(),
             "settings": {name: _plain_setting(value) for name, value in self.settings.items()},
             "features": self.features,
-            "tuning": self.tuning and {key: getattr(self.tuning, key) for key in ("rows", "accuracy", "log_loss")},
+            "tuning": self.tuning and {key: getattr(self.tuning, key) for key in _ESTIMATED},
             "columns": columns,
         }
 
@@ -216,8 +224,9 @@ class Description(Page):
         ]
         if tuning := self.tuning:
             lines.append(
-                f"Tuned on {counted(tuning.rows, 'row')}: held-out accuracy {tuning.accuracy:.1%}, log loss "
-                f"{tuning.log_loss:.3f}. Always guessing the largest class scores {tuning.baseline:.1%}."
+                f"Tuned on {counted(tuning.rows, 'row')}: held-out accuracy {tuning.accuracy:.1%}"
+                f"{tuning.spelt_margin()}, log loss {tuning.log_loss:.3f}. "
+                f"Always guessing the largest class scores {tuning.baseline:.1%}."
             )
         return lines
 

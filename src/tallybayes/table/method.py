@@ -10,7 +10,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.matrix.scorers.normals import check_enough_rows
 from tallybayes.table.features.interactions import Interactions
@@ -21,7 +21,7 @@ from tallybayes.table.methods.naive import naive_scorer
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.planning import plan_auto
 from tallybayes.table.tally import NAIVE, TableTally
-from tallybayes.table.tuning.search import tune
+from tallybayes.table.tuning.folds import tune
 
 
 class TableSettings(Protocol):
@@ -31,6 +31,8 @@ class TableSettings(Protocol):
 
 
 class TableMethod:
+    is_tuned = False  # It tunes itself as it learns.
+
     @abstractmethod
     def plan(self, kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableTally:
         """An empty tally for columns of these kinds, with the bins and interactions that the sample suggests."""
@@ -42,9 +44,7 @@ class TableMethod:
         """The rows to tune on, if the method tunes itself."""
         return None
 
-    def tuning(
-        self, counts: Counts[TableTally], sample: Sample, learnt: bool | None, n_jobs: int | None
-    ) -> Tuning | None:
+    def tuning(self, counts: Counts[TableTally], lesson: Lesson, n_jobs: int | None) -> Tuning | None:
         return None
 
     @abstractmethod
@@ -52,18 +52,18 @@ class TableMethod:
 
 
 class AutoTable(TableMethod):
+    is_tuned = True
+
     def plan(self, kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableTally:
         return plan_auto(kinds, sample, classes)
 
     def sample(self, rows: Frame, labels: Labels, n_jobs: int | None) -> Sample:
         return draw_sample(rows.in_arrow(), labels, n_jobs)
 
-    def tuning(
-        self, counts: Counts[TableTally], sample: Sample, learnt: bool | None, n_jobs: int | None
-    ) -> Tuning | None:
+    def tuning(self, counts: Counts[TableTally], lesson: Lesson, n_jobs: int | None) -> Tuning | None:
         if np.count_nonzero(counts.classes.rows) < 2:
             return None
-        return tune(counts.tally, counts.classes, sample, learnt, n_jobs)
+        return tune(counts.tally, counts.classes, lesson, n_jobs)
 
     def scorer(self, state: FittedState[TableTally], log_prior: Floats, settings: TableSettings) -> TableScorer:
         return auto_scorer(state.counts.tally, state.counts.classes, log_prior, state.tuning)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from tallybayes.arrays import Record
+from tallybayes.arrays import Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
@@ -15,7 +15,7 @@ from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError, MissingExtraError, quoted
@@ -123,7 +123,8 @@ class TableModel(TunedModel):
         twin = self._copy()
         state = twin._fitted()
         counts = Counts(state.counts.classes.taking(np.zeros(0, np.int64)), state.counts.tally.blank(0))
-        twin._state = replace(state, counts=counts, declared=None)
+        tuning = state.tuning and state.tuning.without_estimate(counts.classes)
+        twin._state = replace(state, counts=counts, tuning=tuning, declared=None)
         return twin
 
     def to_sql(self, table: str | tuple[str, ...], dialect: Literal["sqlite", "duckdb", "postgres"]) -> str:
@@ -243,8 +244,19 @@ class TableModel(TunedModel):
     def _sample(self, rows: Frame, labels: Labels, like: TableTally | None) -> Sample | None:
         return self._method.sample(rows, labels, self.n_jobs)
 
-    def _tuning(self, counts: Counts[TableTally], sample: Sample, learnt: bool | None) -> Tuning | None:
-        return self._method.tuning(counts, sample, learnt, self.n_jobs)
+    def _tuning(self, counts: Counts[TableTally], lesson: Lesson) -> Tuning | None:
+        return self._method.tuning(counts, lesson, self.n_jobs)
+
+    def _is_tuned(self) -> bool:
+        return self._method.is_tuned
+
+    def _kept(self, rows: Frame, places: Ints | None) -> Frame:
+        if places is None and rows.is_lists():
+            return rows
+        return rows.in_arrow().take(np.arange(len(rows)) if places is None else places)
+
+    def _joined(self, batches: list[Frame]) -> Frame:
+        return Frame.joined(batches)
 
     def _derive(self, state: FittedState[TableTally]) -> TableScorer:
         return self._method.scorer(state, self._log_prior(state, self.fit_prior), self)

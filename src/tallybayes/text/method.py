@@ -7,7 +7,7 @@ from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.state import FittedState
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError
 from tallybayes.text.counts.tally import TextTally
@@ -21,6 +21,7 @@ class TextMethod:
     features = FeatureOptions()  # What is counted, unless the settings say otherwise.
     alpha = 1.0  # The default smoothing.
     least_alpha = 1e-10
+    is_tuned = False  # It tunes itself as it learns.
     needs_prior = True  # If not, a prior is used only where the settings ask for one.
 
     def check_can(self, change: str) -> None:
@@ -31,7 +32,7 @@ class TextMethod:
         return None
 
     def tuning(
-        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
+        self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None
     ) -> Tuning | None:
         return None
 
@@ -64,15 +65,13 @@ class BernoulliText(TextMethod):
 @dataclass
 class AutoText(TextMethod):
     subwords: bool = True
-    features, alpha = auto.FEATURES, auto.ALPHA
+    features, alpha, is_tuned = auto.FEATURES, auto.ALPHA, True
 
     def sample(self, documents: Documents, labels: Labels) -> Sample:
         return auto.draw_sample(documents, labels)
 
-    def tuning(
-        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
-    ) -> Tuning:
-        return auto.tuning(tally, classes, sample, learnt, alpha, n_jobs, self.subwords)
+    def tuning(self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None) -> Tuning:
+        return auto.tuning(tally, classes, lesson, alpha, n_jobs, self.subwords)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
         return auto.scorer(
@@ -94,10 +93,9 @@ class NbsvmText(TextMethod):
     def sample(self, documents: Documents, labels: Labels) -> Sample:
         return auto.draw_sample(documents, labels, nbsvm.EVERY_ROW)
 
-    def tuning(
-        self, tally: TextTally, classes: Classes, sample: Sample, learnt: bool | None, alpha: float, n_jobs: int | None
-    ) -> Tuning:
-        return nbsvm.tuning(tally, classes, sample, alpha, n_jobs, self.subwords)
+    def tuning(self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None) -> Tuning:
+        assert lesson.sample is not None
+        return nbsvm.tuning(tally, classes, lesson.sample, alpha, n_jobs, self.subwords)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
         return nbsvm.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, alpha, self.subwords)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from tallybayes.arrays import Record
+from tallybayes.arrays import Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
@@ -12,7 +12,7 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
-from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.core.types import ClassPrior, Several
 from tallybayes.errors import InputError
@@ -104,9 +104,11 @@ class TextModel(TunedModel):
             check_number("max_features", max_features, least=1, whole=True)
         self._check_can("be pruned")
         with lock_for(self):
-            state = self._fitted()
+            state = self._settled()
             tally = state.counts.tally.pruned(min_count, max_features)
-            self._state = replace(state, counts=Counts(state.counts.classes, tally), scorer=None)
+            if len(tally) < len(state.counts.tally):
+                tuning = state.tuning and state.tuning.without_estimate(state.counts.classes)
+                self._state = replace(state, counts=Counts(state.counts.classes, tally), tuning=tuning, scorer=None)
         return self
 
     @property
@@ -166,8 +168,17 @@ class TextModel(TunedModel):
     def _sample(self, rows: Documents, labels: Labels, like: TextTally | None) -> Sample | None:
         return self._method.sample(rows, labels)
 
-    def _tuning(self, counts: Counts[TextTally], sample: Sample, learnt: bool | None) -> Tuning | None:
-        return self._method.tuning(counts.tally, counts.classes, sample, learnt, self._alpha(), self.n_jobs)
+    def _tuning(self, counts: Counts[TextTally], lesson: Lesson) -> Tuning | None:
+        return self._method.tuning(counts.tally, counts.classes, lesson, self._alpha(), self.n_jobs)
+
+    def _is_tuned(self) -> bool:
+        return self._method.is_tuned
+
+    def _kept(self, rows: Documents, places: Ints | None) -> Documents:
+        return rows if places is None else rows.take(places)
+
+    def _joined(self, batches: list[Documents]) -> Documents:
+        return Documents.joined(batches)
 
     def _alpha(self) -> float:
         return self._method.alpha if self.alpha is None else float(self.alpha)

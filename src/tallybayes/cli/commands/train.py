@@ -21,6 +21,6 @@ def run(data: Data, output: Path, like: Path | None, **options: Any) -> None:
     say_columns(model)
     say_classes(model)
     if not like:
-        say_tuning(model, how.prunes)
+        say_tuning(model)
     save(model, output)
     say(f"Saved {output}.")

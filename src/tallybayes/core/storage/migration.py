@@ -1,10 +1,18 @@
 """Records of earlier format versions, rewritten as the current version holds them."""
 
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from tallybayes.arrays import Record
 from tallybayes.schema.matching import canonical
 from tallybayes.schema.missing import NO_CATEGORY, NO_CODE
+
+_TEXT_CHANNELS = [
+    ", ".join(words)
+    for words in product(("tokens", "pairs"), ("multinomial", "complement"), ("plain", "by rarity", "by purity"))
+]
 
 
 def migrated(record: Record, version: int) -> Record:
@@ -16,6 +24,7 @@ def _from_version_1(record: Record) -> Record:
     record["schema"] = _schema_from_notes(record["notes"])
     if record["kind"] == "table":
         _mark_categories(record["tally"], record["schema"]["columns"])
+    record["tuning"] = record["tuning"] and _tuning_with_memory(record)
     record["notes"] = {key: note for key, note in record["notes"].items() if key not in ("trained_on", "not_features")}
     return record
 
@@ -47,3 +56,45 @@ def _mark_categories(tally: Record, read_as: dict[Any, str]) -> None:
                 if (form := canonical(value)) and form not in known:
                     feature["values"][place] = form
                     known.add(form)
+
+
+def _tuning_with_memory(record: Record) -> Record | None:
+    """Version 1 kept only the weights. Its figures came from the rows that those were fitted to, and never changed."""
+    old, rows = record["tuning"], record["classes"]["rows"]
+    is_table, tuned_on = record["kind"] == "table", int(old["rows"])
+    if is_table and tuned_on < 200 and rows.sum() >= max(10 * tuned_on, 100):
+        return None  # Version 1 gave such a table its default weights.
+    weights = _table_weights(old["choices"]) if is_table else dict(zip(_TEXT_CHANNELS, old["weights"], strict=False))
+    if not is_table:
+        weights["smallness of the class"] = 0.0
+    values = record["classes"]["values"]
+    labels = list(values) if values.dtype.kind in "mM" else values.tolist()
+    biases = {label: old["biases"][label] for label in labels if label in old["biases"]}
+    point = np.array([*weights.values(), *(biases.get(label, 0.0) for label in labels if len(labels) <= 300)], float)
+    # How sure the weights were is not known. This holds them about as well as their rows would in most directions.
+    mass = float(min(tuned_on, 2000))
+    memory = {"channels": list(weights), "labels": labels, "point": point, "slope": 0 * point, "mass": mass}
+    memory |= {"curvature": np.eye(len(point)) * mass / 100, "rows": rows * (tuned_on / max(rows.sum(), 1))}
+    memory |= {"surplus": np.zeros(len(labels)), "scores": np.zeros((len(labels), 3))}
+    figures = {name: old[name] for name in ("accuracy", "log_loss", "baseline")} | {"margin": None}
+    return {
+        "weights": old["weights"],
+        "biases": biases,
+        "rows": tuned_on,
+        "choices": old["choices"],
+        "estimate": figures if tuned_on == rows.sum() else None,
+        "memory": memory,
+    }
+
+
+def _table_weights(choices: Record) -> dict[Any, float]:
+    """The weights by the names of version 2's channels."""
+    weights: dict[Any, float] = {("curves",): 0.0, ("lines",): 0.0}
+    for key, (_, _, curve, line) in zip(choices["features"], choices["feature_weights"].tolist(), strict=True):
+        weights |= {("curve", *key): curve, ("line", *key): line}
+    for name, text in choices["texts"].items():
+        for channel, weight in zip(_TEXT_CHANNELS, text["channels"].tolist(), strict=True):
+            weights["text", name, channel] = weight * text["weight"]
+    heaviest = sorted(weights, key=lambda name: -abs(weights[name]))[:200]  # The memory is square in their number.
+    groups = {("group", group): weight for group, weight in enumerate(choices["group_weights"].tolist()) if weight}
+    return {name: weights[name] for name in heaviest} | groups

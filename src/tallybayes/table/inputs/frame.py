@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +23,24 @@ class Frame:
     columns: dict[Any, Column]
     rows: int
     is_scaled: bool = False  # Whether its numbers are known to be in the model's units.
+
+    @classmethod
+    def joined(cls, parts: list["Frame"]) -> "Frame":
+        """The rows of all the parts, in Arrow's form."""
+        runs: list[Frame] = []
+        for are_lists, run in groupby(parts, lambda part: part.is_lists() and tuple(part.columns)):
+            frames = list(run)
+            if are_lists:  # Rows that came one at a time are converted together.
+                columns = {name: [cell for part in frames for cell in part.columns[name]] for name in are_lists}
+                frames = [replace(frames[0], columns=columns, rows=sum(map(len, frames)))]
+            runs += [frame.in_arrow() for frame in frames]
+        while len(runs) > 1:
+            runs = [reduce(cls.followed_by, runs[at : at + 2]) for at in range(0, len(runs), 2)]
+        return runs[0]
+
+    def is_lists(self) -> bool:
+        """Whether the columns are Python lists, as those of a few rows are."""
+        return all(type(column) is list for column in self.columns.values())
 
     def __len__(self) -> int:
         return self.rows

@@ -16,13 +16,9 @@ from tallybayes.table.methods.scorer import ColumnScorer, TableScorer
 from tallybayes.table.methods.weights import FeatureWeights, TableWeights, default_weight
 from tallybayes.table.tally import TableTally
 
-_ROWS_TO_TRUST = 200
-
 
 def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: Tuning | None) -> TableScorer:
-    if tuning is not None and tuning.rows < _ROWS_TO_TRUST and tuning.is_outgrown(classes):
-        tuning = None  # What a few rows chose is worse, for many, than the defaults are.
-    weights = TableWeights() if tuning is None else TableWeights.from_record(tuning.choices)
+    weights = TableWeights.from_record(tuning.choices) if tuning and tuning.choices else TableWeights()
     require(len(weights.groups) in (0, len(tally.groups)), "the number of groups' weights")
     features, unit = binned_features(tally), mean_weight(classes)
     default = default_weight(tally) if features.keys() - weights.features.keys() else 0.0

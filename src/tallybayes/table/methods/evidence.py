@@ -13,9 +13,11 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.table.features.base import FIRST, Feature
 from tallybayes.table.features.bins import Bins
 
-_WIDTHS = (0.0, 0.01, 0.02, 0.04, 0.08, 0.16, 0.3)
-_PSEUDO_ROWS = np.array([1.0, 4.0, 16.0])
+_WIDTHS = (0.0, 0.01, 0.025, 0.06, 0.2)
+_PSEUDO_ROWS = np.array([1.0, 2.0, 4.0, 16.0])
 _PSEUDO_ROWS_OF_A_LINE = 2
+_LUCKY_NATS = 3.0  # A smoothing must beat the rule of thumb by more than the best of many would by luck.
+_BANDS = 6  # Into which bins are gathered for a test.
 _TINY = 1e-300
 
 
@@ -40,28 +42,41 @@ class FeatureEvidence:
         return isinstance(self.feature, Bins) and len(self.feature.cuts) > 1
 
     def rule_of_thumb(self) -> Smoothing:
-        return Smoothing(0.3 * (self.weight.sum() / self.unit) ** -0.25 if self.has_line else 0.0, 2.0)
+        return Smoothing(0.3 * max(self.weight.sum() / self.unit, 1.0) ** -0.25 if self.has_line else 0.0, 2.0)
 
-    def best_smoothing(self, cells: Array, left_out: LeftOut, importance: Floats) -> tuple[Smoothing, float]:
-        """The smoothing with which this feature alone best predicts these rows, and the nats that it then gains."""
-        classes = len(self.weight)
-        # Rows of one class in one cell are scored as one.
-        keys = cells.astype(np.int64) * classes + left_out.classes
-        if self.feature.cells * classes > 4 * len(keys):
-            held, keys = np.unique(keys, return_inverse=True)
-        else:
-            held = np.arange(keys.max() + 1)
-        mass, summed = np.bincount(keys, importance), np.bincount(keys, importance * left_out.weights)
-        cell, label = np.divmod(held[mass > 0], classes)
-        taken, mass = summed[mass > 0] / mass[mass > 0], mass[mass > 0]
+    def best_smoothing(self, observation: Floats) -> Smoothing:
+        """The smoothing with which this feature alone best predicts the rows learnt.
+
+        Each row is left out with the weight that `observation` gives for its class.
+        """
+        label, cell = self.feature.counts[:, : self.feature.cells].nonzero()
+        held = self.feature.counts[label, cell]
+        taken, mass = (
+            np.minimum(observation[label], held),
+            held * self.weight.sum() / (self.weight @ observation + _TINY),
+        )
         prior = np.maximum(self.weight[label] - taken, 1e-3 * self.unit) / np.maximum(self.weight.sum() - taken, _TINY)
-        pseudo, widths, gains = self.unit * _PSEUDO_ROWS[:, None], _WIDTHS if self.has_line else _WIDTHS[:1], []
-        for width in widths:
-            counts = self._smoothed(width)
+        usual = self.rule_of_thumb()
+        tried, gains = [], []
+        for width in dict.fromkeys((usual.width, *_WIDTHS) if self.has_line else (usual.width,)):
+            counts, pseudo = self._smoothed(width), self.unit * _PSEUDO_ROWS[:, None]
             own, every = np.maximum(counts[label, cell] - taken, 0), np.maximum(counts.sum(axis=0)[cell] - taken, 0)
-            gains.append(np.log((own / prior + pseudo) / (every + pseudo)) @ mass)
-        width_at, pseudo_at = divmod(int(np.argmax(np.round(gains, 6))), len(_PSEUDO_ROWS))
-        return Smoothing(widths[width_at], float(_PSEUDO_ROWS[pseudo_at])), float(np.max(gains))
+            gains += (np.log((own / prior + pseudo) / (every + pseudo)) @ mass).tolist()
+            tried += [Smoothing(width, rows) for rows in _PSEUDO_ROWS.tolist()]
+        gains[tried.index(usual)] += _LUCKY_NATS
+        return tried[int(np.argmax(np.round(gains, 6)))]
+
+    def chi_squares(self, observation: float) -> list[tuple[float, float]]:
+        """Two tests of whether the classes differ, in its cells and along its line: Pearson's statistic, and its
+        degrees of freedom. `observation` is the weight of one independent row.
+        """
+        counts = self.feature.counts[:, : self.feature.cells] / observation
+        if not self.has_line:
+            return [_chi_square(counts)] * 2
+        starts = np.flatnonzero(np.diff(np.floor(self._ranks * _BANDS), prepend=-1)) + FIRST
+        sums, rows = counts @ self._normal_ranks, counts[:, FIRST:].sum(axis=1)
+        along = float(sums**2 @ (1 / np.maximum(rows, _TINY) * (rows > 0))), max(np.count_nonzero(rows) - 1.0, 0)
+        return [_chi_square(np.add.reduceat(counts, np.append(0, starts), axis=1)), along]
 
     def curve(self, smoothing: Smoothing, cells: Array, left_out: LeftOut | None = None) -> Floats:
         """`log P(class | cell) / P(class)`, shrunk toward zero."""
@@ -97,8 +112,12 @@ class FeatureEvidence:
         counts = self.feature.counts[:, : self.feature.cells]
         if not width or not self.has_line:
             return counts
-        gaps = (self._ranks[:, None] - self._ranks) / width
-        return np.hstack([counts[:, :FIRST], counts[:, FIRST:] @ np.exp(np.maximum(-0.5 * gaps * gaps, -50))])
+        return np.hstack([counts[:, :FIRST], counts[:, FIRST:] @ np.exp(np.maximum(self._gaps / width**2, -50))])
+
+    @cached_property
+    def _gaps(self) -> Floats:
+        gaps: Floats = -0.5 * (self._ranks[:, None] - self._ranks) ** 2
+        return gaps
 
     @cached_property
     def _shares(self) -> Floats:
@@ -117,3 +136,12 @@ class FeatureEvidence:
         scores = ranks**0.14 - (1 - ranks) ** 0.14  # Tukey's approximation to the normal quantiles, up to scale.
         scores -= self._shares @ scores
         return np.concatenate([np.zeros(FIRST), np.clip(scores / np.sqrt(self._shares @ scores**2 + 1e-12), -4, 4)])
+
+
+def _chi_square(counts: Floats) -> tuple[float, float]:
+    of_class, of_cell = counts.sum(axis=1), counts.sum(axis=0)
+    classes, cells = int(np.count_nonzero(of_class)), int(np.count_nonzero(of_cell))
+    if min(classes, cells) < 2:
+        return 0.0, 0.0
+    ratio = (counts**2 / np.maximum(of_cell, _TINY)).sum(axis=1) @ ((of_class > 0) / np.maximum(of_class, _TINY))
+    return max(of_class.sum() - 1, 0) * (ratio - 1), (classes - 1) * (cells - 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
+from tallybayes.core.tuning.fitting import Channels
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.text import documents
 from tallybayes.table.inputs.frame import Frame
@@ -15,6 +16,7 @@ from tallybayes.table.methods.scorer import Adder, ColumnScorer, ColumnTerm
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import auto, textbook
+from tallybayes.text.methods.near_copies import MOST_COPIES
 from tallybayes.text.methods.scorer import TextScorer
 
 DEFAULT_WEIGHT = 0.8
@@ -63,12 +65,21 @@ def tuned_part(name: Any, words: TextTally, classes: Classes, weights: TextWeigh
     return TextColumn(name, TextScorer(words, nothing, weigh, nothing, nothing, power=0.5), weight)
 
 
+def channels(classes: Classes) -> Channels:
+    """The text model's channels. Beside other columns, one of noise may have no weight at all."""
+    alone = auto.tuned_channels(classes, classes.all_rows)
+    return alone._replace(default=DEFAULT_WEIGHT * alone.default, lowest=np.minimum(alone.lowest, 0))
+
+
 def left_out(
     name: Any, words: TextTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None
-) -> tuple[Floats, Array]:
-    """The weights of the text model's channels, tuned on this column alone, and their sum as classes × sampled rows."""
-    weights = in_fixed_point(sample.weights / sample.copies) * sample.copies
-    sample = replace(sample, rows=documents(sample.rows.columns[name]), weights=weights)
-    evidence, was_learnt = auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs)
-    channels = auto.fitted(evidence, was_learnt, sample, classes).weights
-    return channels, np.tensordot(channels.astype(np.float32), evidence, 1)
+) -> Array:
+    """Channels × classes × sampled rows. Rows of one class that share a text are left out together."""
+    texts = documents(sample.rows.columns[name])
+    weights, copies = in_fixed_point(sample.weights / sample.copies) * sample.copies, sample.copies
+    shared = np.unique(texts.hashes() + sample.codes, return_inverse=True)[1]
+    together = np.bincount(shared, copies).astype(np.int64)[shared]
+    is_joined = together <= MOST_COPIES
+    weights = np.where(is_joined, np.bincount(shared, weights)[shared], weights)
+    sample = replace(sample, rows=texts, weights=weights, copies=np.where(is_joined, together, copies))
+    return auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs)[0]

@@ -57,7 +57,10 @@ class TableWeights:
 
 
 def default_weight(tally: TableTally) -> float:
-    """The textbook's weight of 1 for a few columns. The more there are, the more they repeat each other."""
     varied = {key.column for key, feature in tally.features.items() if feature.is_varied()}
-    columns = len(varied) + len(tally.texts)
+    return weight_among(len(varied) + len(tally.texts))
+
+
+def weight_among(columns: float) -> float:
+    """The textbook's weight of 1 for a few columns. The more there are, the more they repeat each other."""
     return float(min(1.0, _SCALE / np.sqrt(max(columns, 1))))

@@ -15,7 +15,6 @@ from tallybayes.table.features.block import BlockValues
 
 _MOST_OF_A_CLASS = 0.05
 _TOO_COMMON = 10
-_MOST_EFFECTIVE_ROWS = 100_000
 
 
 def are_many(sample: Sample) -> bool:
@@ -47,8 +46,8 @@ def repeats(sample: Sample, expected: Floats, classes: Classes) -> Floats:
     return repeated
 
 
-def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Classes) -> Floats:
-    """How many independent rows each sampled row counts as, with the classes in their learnt proportions.
+def importance(sample: Sample, commonness: Floats, classes: Classes) -> Floats:
+    """The share of all the rows that each sampled row stands for, with the classes in their learnt proportions.
 
     Rows are sampled with no regard to their copies, so one of the very commonest may be in for one class and out for
     another. Dividing by `commonness`, which is the same in every class, tames those without favouring a class.
@@ -60,6 +59,5 @@ def importance(sample: Sample, repeated: Floats, commonness: Floats, classes: Cl
     else:
         sampled = np.bincount(sample.codes, sample.weights, len(classes))
         weights = sample.weights * classes.weight[sample.codes] / sampled[sample.codes]
-    weights /= weights.sum()
-    scaled: Floats = weights * min(1 / (weights**2 * repeated / sample.copies).sum(), _MOST_EFFECTIVE_ROWS)
-    return scaled
+    shares: Floats = weights / weights.sum()
+    return shares

@@ -1,153 +1,163 @@
-"""Tuning a table's model by leave-one-out: first its columns, and then the groups that add most to them."""
+"""Fitting a table's weights to some rows: first those of its columns, and then the groups that add most to them."""
 
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.core.classes import Classes
-from tallybayes.core.tuning.fitting import Tuning, fit_tuning
-from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.tuning.fitting import Channels, Fit, fit_weights
+from tallybayes.core.tuning.memory import Memory
 from tallybayes.jit.decorators import vector_kernel
 from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.methods import text_column
-from tallybayes.table.methods.auto import binned_features, mean_weight
-from tallybayes.table.methods.evidence import FeatureEvidence, Smoothing
 from tallybayes.table.methods.text_column import TextWeights
-from tallybayes.table.methods.weights import FeatureWeights, TableWeights, default_weight
-from tallybayes.table.tally import TableTally
-from tallybayes.table.tuning.validation import ValidationSet, validation_set
+from tallybayes.table.methods.weights import FeatureWeights, TableWeights, weight_among
+from tallybayes.table.tuning.columns import Judgement, judge
+from tallybayes.table.tuning.validation import TableCounts, ValidationSet
 
-_OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line.
+_OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line of their own.
 _CURVE_PENALTY, _LINE_PENALTY, _GROUP_PENALTY = 3.0, 8.0, 20.0
-_SETTLED_NATS_A_ROW = 5e-5
+_FADING = 0.15
 _ROWS_FOR_A_NEGATIVE_LINE = 20
-_ROUNDS, _GROUPS_A_ROUND, _LEAST_NATS, _HOPELESS_NATS = 2, 32, 3.0, 0.25
+_GROUPS_A_ROUND, _MOST_GROUPS, _LEAST_NATS, _HOPELESS_NATS = 32, 80, 4.0, 0.25
+_ALL_CURVES, _ALL_LINES, _WEAK_CURVES = ("curves",), ("lines",), ("weak curves",)
 
 
-class Channels:
-    """Evidence as channels × classes × rows, with each channel's default weight, pull toward it and lowest weight."""
+class Layout:
+    """A table's channels, and what goes into each. A channel's name stays the same from one fit to the next."""
 
-    def __init__(self, most: int, classes: Classes, validation: ValidationSet) -> None:
-        self._evidence = np.empty((most, len(classes), len(validation.sample)), np.float32)
-        self._rules: list[tuple[float, float, float]] = []
-        self._classes, self._validation = classes, validation
+    def __init__(self, counts: TableCounts, texts: list[Hashable], memory: Memory) -> None:
+        self.rules: dict[Hashable, tuple[float, float, float]] = {}  # The default, the penalty and the lowest weight.
+        self.judged: dict[FeatureKey, Judgement] = dict(
+            zip(counts.features, judge(list(counts.features.values()), counts.observation), strict=True)
+        )
+        self.curves: dict[FeatureKey, dict[int, float]] = {}  # How much of it goes into each channel.
+        self.lines: dict[FeatureKey, dict[int, float]] = {}
+        self._add_features(counts, len(texts))
+        rules = text_column.channels(counts.classes)
+        self.texts = {
+            name: [self._add(("text", name, channel), *rule) for channel, *rule in zip(*rules[:4], strict=True)]
+            for name in texts
+        }
+        self.groups: list[int] = []
+        known = {("group", group): group for group in range(len(counts.groups))}
+        weights = dict(zip(memory.channels, memory.point.tolist(), strict=False))
+        self.add_groups([known[name] for name, weight in weights.items() if name in known and weight > 0])
 
-    def __len__(self) -> int:
-        return len(self._rules)
+    def _add(self, name: Hashable, default: float, l2_penalty: float, lowest: float = 0.0) -> int:
+        self.rules[name] = default, l2_penalty, lowest
+        return len(self.rules) - 1
 
-    def new(self, count: int, default: float, l2_penalty: float, lowest: float = 0.0) -> Array:
-        """Room for the evidence of more channels."""
-        self._rules += [(default, l2_penalty, lowest)] * count
-        return self._evidence[len(self) - count : len(self)]
+    def _add_features(self, counts: TableCounts, texts: int) -> None:
+        believed = {key: judged for key, judged in self.judged.items() if judged.belief}
+        default = weight_among(sum({key.column: judged.belief for key, judged in believed.items()}.values()) + texts)
+        # One weight for all curves, and one for all lines, let many weak features move together.
+        l2_penalty = max(len(believed), 1) ** 0.5
+        all_curves, all_lines = self._add(_ALL_CURVES, 0.0, l2_penalty), self._add(_ALL_LINES, 0.0, l2_penalty)
+        weak = self._add(_WEAK_CURVES, default, _CURVE_PENALTY) if len(believed) > _OWN_CURVES else 0
+        # Leaving a row out moves its class's mean away from it, which in a small class a negative weight could exploit.
+        lowest = -np.inf if np.median(counts.classes.rows) >= _ROWS_FOR_A_NEGATIVE_LINE else 0.0
+        strongest = sorted(believed, key=lambda key: -round(believed[key].nats, 6))
+        ranks = {key: rank for rank, key in enumerate(strongest)}
+        for key, (_, _, belief) in believed.items():
+            # A column that may be noise has a smaller default, is held closer to it, and adds less to shared channels.
+            self.curves[key], self.lines[key] = {all_curves: belief}, {}
+            if ranks[key] < _OWN_CURVES:
+                self.curves[key][self._add(("curve", *key), default * belief, _CURVE_PENALTY / belief**2)] = 1
+            else:
+                self.curves[key][weak] = belief
+            if counts.features[key].has_line:
+                self.lines[key][all_lines] = belief
+                if ranks[key] < _OWN_LINES:
+                    self.lines[key][self._add(("line", *key), 0.0, _LINE_PENALTY / belief**2, lowest)] = 1
 
-    def add(self, evidence: Array | float, default: float, l2_penalty: float, lowest: float = 0.0) -> int:
-        """The place of one more channel."""
-        self.new(1, default, l2_penalty, lowest)[0] = evidence
-        return len(self) - 1
+    def add_groups(self, groups: list[int]) -> None:
+        for group in groups:
+            self._add(("group", group), 0.0, _GROUP_PENALTY)
+        self.groups += groups
 
-    def increase(self, places: list[int], evidence: Array) -> None:
-        for place in places:
-            self._evidence[place] += evidence
+    def channels(self) -> Channels:
+        default, l2_penalty, lowest = np.array(list(self.rules.values())).T
+        return Channels(tuple(self.rules), default, l2_penalty, lowest, _FADING)
 
-    def fit(self, start: Tuning | None) -> Tuning:
-        default, l2_penalty, lowest = np.array(self._rules).reshape(-1, 3).T
-        validation, evidence = self._validation, self._evidence[: len(self)]
-        return fit_tuning(
-            evidence, validation.sample, self._classes, default, l2_penalty,
-            lowest=lowest, left_out=bool(validation.left_out.weights.any()), counts_as=validation.importance,
-            start=start, settled=max(0.02, validation.importance.sum() * _SETTLED_NATS_A_ROW),
-        )  # fmt: skip
+    def evidence(self, counts: TableCounts, rows: ValidationSet, spare: int = 0) -> Array:
+        """Channels × classes × rows, with each row left out of the counts, and with room for `spare` more channels."""
+        evidence = np.zeros((len(self.rules) + spare, len(counts.classes), len(rows)), np.float32)
+        for (key, feature), cells in zip(counts.features.items(), rows.cells, strict=True):
+            smoothing, _, belief = self.judged[key]
+            if belief and len(rows):
+                _add_to(evidence, self.curves[key], feature.curve(smoothing, cells, rows.left_out))
+                if self.lines[key]:
+                    _add_to(evidence, self.lines[key], feature.line(cells, rows.left_out))
+        for name, channels in self.texts.items():
+            evidence[channels] = rows.texts[name]
+        groups = evidence[len(self.rules) - len(self.groups) : len(self.rules)]
+        counts.of_groups(np.array(self.groups, np.int64), rows, groups)
+        return evidence
 
-    def probabilities(self, tuning: Tuning) -> Array:
-        scores = np.tensordot(tuning.weights.astype(np.float32), self._evidence[: len(self)], 1)
-        scores += (np.log(np.maximum(self._classes.weight, 1e-300)) + tuning.bias_for(self._classes))[:, None]
-        scores = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-        probabilities: Array = scores / scores.sum(axis=0)
-        return probabilities
-
-
-def tune(tally: TableTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None) -> Tuning:
-    features, unit = binned_features(tally), mean_weight(classes)
-    validation = validation_set(tally, features, classes, sample, learnt)
-    most = min(len(features), _OWN_CURVES) + min(len(features), _OWN_LINES) + 2 + len(tally.texts)
-    channels = Channels(most + _ROUNDS * _GROUPS_A_ROUND, classes, validation)
-    evidence = [FeatureEvidence(feature, classes.weight, unit) for feature in features.values()]
-    uses = _add_features(channels, evidence, validation, default_weight(tally), classes)
-    texts = {}
-    for name, words in tally.texts.items():
-        inner, scores = text_column.left_out(name, words, classes, validation.sample, learnt, n_jobs)
-        texts[name] = inner, channels.add(scores, text_column.DEFAULT_WEIGHT, _CURVE_PENALTY)
-    tuning, chosen = _with_groups(channels, tally, validation, unit, n_jobs)
-
-    fitted, weights = tuning.weights, TableWeights(groups=np.zeros(len(tally.groups)))
-    weights.groups[chosen] = fitted[len(fitted) - len(chosen) :]
-    for key, (smoothing, curves, lines) in zip(features, uses, strict=True):
-        weights.features[key] = FeatureWeights(smoothing, fitted[curves].sum(), fitted[lines].sum())
-    weights.texts = {name: TextWeights(inner, float(fitted[channel])) for name, (inner, channel) in texts.items()}
-    return replace(tuning, choices=weights.to_record())
-
-
-def _add_features(
-    channels: Channels, evidence: list[FeatureEvidence], validation: ValidationSet, default: float, classes: Classes
-) -> list[tuple[Smoothing, list[int], list[int]]]:
-    """Returns each feature's smoothing, the channels that hold its curve, and those that hold its line."""
-    judged = [
-        e.best_smoothing(c, validation.left_out, validation.importance)
-        for e, c in zip(evidence, validation.cells, strict=True)
-    ]
-    # One weight for all curves, and one for all lines, let many weak features move together.
-    l2_penalty = max(len(evidence), 1) ** 0.5
-    all_curves, all_lines = channels.add(0, 0.0, l2_penalty), channels.add(0, 0.0, l2_penalty)
-    uses = [(smoothing, [all_curves], [all_lines]) for smoothing, _ in judged]
-    # Leaving a row out moves its class's mean away from it, which in a small class a negative weight could exploit.
-    lowest = -np.inf if np.median(classes.rows) >= _ROWS_FOR_A_NEGATIVE_LINE else 0.0
-    for rank, place in enumerate(sorted(range(len(judged)), key=lambda place: -round(judged[place][1], 6))):
-        smoothing, curves, lines = uses[place]
-        if rank < _OWN_CURVES:
-            own_curve = channels.add(0, default, _CURVE_PENALTY)
-        curves.append(own_curve)
-        channels.increase(curves, evidence[place].curve(smoothing, validation.cells[place], validation.left_out))
-        if evidence[place].has_line:
-            if rank < _OWN_LINES:
-                lines.append(channels.add(0, 0.0, _LINE_PENALTY, lowest))
-            channels.increase(lines, evidence[place].line(validation.cells[place], validation.left_out))
-    return uses
+    def weights(self, fitted: Floats, groups: int) -> TableWeights:
+        weights = TableWeights(groups=np.zeros(groups))
+        weights.groups[self.groups] = fitted[len(fitted) - len(self.groups) :]
+        for key, judged in self.judged.items():
+            uses = self.curves.get(key, {}), self.lines.get(key, {})
+            curve, line = (sum(fitted[channel] * share for channel, share in use.items()) for use in uses)
+            weights.features[key] = FeatureWeights(judged.smoothing, curve, line)
+        weights.texts = {name: TextWeights(fitted[channels], 1.0) for name, channels in self.texts.items()}
+        return weights
 
 
-def _with_groups(
-    channels: Channels, tally: TableTally, validation: ValidationSet, unit: float, n_jobs: int | None
-) -> tuple[Tuning, Ints]:
-    """Fit, add the groups that promise most against that fit, and fit again."""
-    groups, tuning = tally.groups, channels.fit(None)
-    chosen, waiting = np.zeros(0, np.int64), np.arange(len(groups.features), len(groups))
+def _add_to(evidence: Array, shares: dict[int, float], scores: Floats) -> None:
+    narrow = scores.astype(np.float32)
+    for channel, share in shares.items():
+        evidence[channel] += narrow if share == 1 else share * narrow
 
-    def evidence(some: Ints, out: Array) -> Array:
-        return groups.evidence(some, tally.group_counts, unit, validation.levels, *validation.left_out, out)
 
-    def gains(some: Ints, probabilities: Array) -> Floats:
-        out, height = np.empty(len(some)), max(1, 100_000 // probabilities.size)
-        importance = validation.importance.astype(np.float32)
+@dataclass
+class Search:
+    layout: Layout
+    fit: Fit
 
-        def work(start: int, stop: int) -> None:
-            room, means = np.empty((height, *probabilities.shape), np.float32), np.empty_like(importance)
-            for top in range(start, stop, height):
-                part = slice(top, min(top + height, stop))
-                found = evidence(some[part], room[: part.stop - top])
-                _gains(found, probabilities, validation.sample.codes, importance, _GROUP_PENALTY, means, out[part])
 
-        spread(work, even_bounds(len(some), thread_count(n_jobs, len(some) * probabilities.size)))
-        return out
+def search(counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int, n_jobs: int | None) -> Search:
+    """Fit; then, for some rounds, add the groups that promise most against that fit, and fit again."""
+    layout = Layout(counts, list(rows.texts), memory)
+    waiting = np.setdiff1d(np.arange(len(counts.groups.features), len(counts.groups)), layout.groups).astype(np.int64)
+    evidence = layout.evidence(counts, rows, min(len(waiting), rounds * _GROUPS_A_ROUND))
 
-    for _ in range(_ROUNDS if len(waiting) else 0):
-        nats = gains(waiting, channels.probabilities(tuning))
-        best = np.argsort(-nats, kind="stable")[: min(_GROUPS_A_ROUND, (nats > _LEAST_NATS).sum())]
+    def fitted(start: Fit | None) -> Fit:
+        return fit_weights(
+            layout.channels(), evidence[: len(layout.rules)], rows.outcomes, counts.classes, memory, start
+        )
+
+    fit = fitted(None)
+    for _ in range(rounds if fit.loss.importance.any() else 0):
+        if not len(waiting) or (room := min(_GROUPS_A_ROUND, _MOST_GROUPS - len(layout.groups))) <= 0:
+            break
+        nats = _gains_of(waiting, counts, rows, fit, n_jobs)
+        best = waiting[np.argsort(-nats, kind="stable")[: min(room, (nats > _LEAST_NATS).sum())]]
         if not len(best):
             break
-        evidence(waiting[best], channels.new(len(best), 0.0, _GROUP_PENALTY))
-        tuning = channels.fit(tuning)
-        chosen, waiting = np.append(chosen, waiting[best]), np.setdiff1d(waiting[nats > _HOPELESS_NATS], waiting[best])
-    return tuning, chosen
+        counts.of_groups(best, rows, evidence[len(layout.rules) : len(layout.rules) + len(best)])
+        layout.add_groups(best.tolist())
+        fit, waiting = fitted(fit), np.setdiff1d(waiting[nats > _HOPELESS_NATS], best)
+    return Search(layout, fit)
+
+
+def _gains_of(groups: Ints, counts: TableCounts, rows: ValidationSet, fit: Fit, n_jobs: int | None) -> Floats:
+    probabilities, importance = fit.minimum.probabilities, fit.loss.importance.astype(np.float32)
+    out, height = np.empty(len(groups)), max(1, 100_000 // probabilities.size)
+
+    def work(start: int, stop: int) -> None:
+        room, means = np.empty((height, *probabilities.shape), np.float32), np.empty_like(importance)
+        for top in range(start, stop, height):
+            part = slice(top, min(top + height, stop))
+            found = counts.of_groups(groups[part], rows, room[: part.stop - top])
+            _gains(found, probabilities, rows.outcomes.codes, importance, _GROUP_PENALTY, means, out[part])
+
+    spread(work, even_bounds(len(groups), thread_count(n_jobs, len(groups) * probabilities.size)))
+    return out
 
 
 @vector_kernel

@@ -1,15 +1,20 @@
-"""The rows on which a tuning is tried: their cells, how much of each to leave out, and what each counts as."""
+"""The rows on which a tuning is tried, and the counts that score them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tallybayes.arrays import Bytes, Codes, Floats
+from tallybayes.arrays import Array, Bytes, Codes, Floats, Ints
 from tallybayes.core.classes import Classes
+from tallybayes.core.tuning.outcomes import Outcomes, left_of_class
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.table.features.base import Feature, FeatureKey
+from tallybayes.table.features.base import Feature, FeatureKey, count_cells
 from tallybayes.table.features.block import BlockValues
-from tallybayes.table.methods.evidence import LeftOut
+from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.methods import text_column
+from tallybayes.table.methods.auto import binned_features, mean_weight
+from tallybayes.table.methods.evidence import FeatureEvidence, LeftOut
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning import duplicates
 
@@ -18,17 +23,91 @@ _CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the
 
 @dataclass
 class ValidationSet:
-    sample: Sample
-    cells: Codes
-    levels: Bytes
-    left_out: LeftOut
-    importance: Floats
+    """Sampled rows in order of class."""
+
+    outcomes: Outcomes
+    cells: Codes  # Features × rows.
+    levels: Bytes  # Bands × rows.
+    left_out: LeftOut  # One observation of each row.
+    texts: dict[Hashable, Array]  # Each text column's left-out evidence.
+
+    def __len__(self) -> int:
+        return len(self.outcomes.codes)
+
+    def split(self, fold: int, folds: int) -> tuple["ValidationSet", "ValidationSet"]:
+        """One fold, and the others. Observations are dealt to the folds in turn, so a common row is in them all."""
+        whole = np.maximum(self.outcomes.observations.round(), 1)
+        shares = np.diff((np.cumsum(np.append(0, whole)) + folds - 1 - fold) // folds) / whole
+        return self._part(shares), self._part(1 - shares)
+
+    def _part(self, shares: Floats) -> "ValidationSet":
+        places = np.flatnonzero(shares)
+        return ValidationSet(
+            self.outcomes.part(places, shares[places]),
+            self.cells.take(places, axis=1),
+            self.levels.take(places, axis=1),
+            LeftOut(self.left_out.classes[places], self.left_out.weights[places]),
+            {name: evidence.take(places, axis=2) for name, evidence in self.texts.items()},
+        )
+
+
+@dataclass
+class TableCounts:
+    """The part of a tally that is looked up by cell."""
+
+    classes: Classes
+    features: dict[FeatureKey, FeatureEvidence]
+    groups: Interactions
+    group_counts: Floats
+    unit: float  # The mean weight of a row.
+    observation: Floats  # For each class, the weight of a typical row together with its repeats.
+
+    def of_groups(self, chosen: Ints, rows: ValidationSet, out: Array) -> Array:
+        return self.groups.evidence(chosen, self.group_counts, self.unit, rows.levels, *rows.left_out, out)
+
+    def without(self, rows: ValidationSet) -> "TableCounts":
+        """A copy that has not learnt these rows. The classes keep their priors."""
+        codes, taken = rows.outcomes.codes.astype(np.int32), rows.left_out.weights * rows.outcomes.observations
+        weight = np.maximum(self.classes.weight - np.bincount(codes, taken, len(self.classes)), 0)
+        features, every = {}, np.arange(len(self.classes))
+        for (key, evidence), cells in zip(self.features.items(), rows.cells, strict=True):
+            feature = evidence.feature.with_classes(every)
+            count_cells(cells, codes, -taken, feature.counts)
+            feature.counts[feature.counts < 1e-9 * self.unit] = 0
+            features[key] = FeatureEvidence(feature, weight, self.unit)
+        group_counts = self.group_counts.copy()
+        if len(self.groups):
+            self.groups.count(rows.levels, codes, -taken, group_counts)
+        return replace(self, features=features, group_counts=np.maximum(group_counts, 0, out=group_counts))
 
 
 def validation_set(
-    tally: TableTally, features: dict[FeatureKey, Feature], classes: Classes, sample: Sample, learnt: bool | None
-) -> ValidationSet:
-    sample = _thinned(sample, len(classes))
+    tally: TableTally, classes: Classes, sample: Sample | None, learnt: bool | None, n_jobs: int | None
+) -> tuple[TableCounts, ValidationSet]:
+    features, unit = binned_features(tally), mean_weight(classes)
+    observation = np.where(classes.rows > 0, classes.weight / np.maximum(classes.rows, 1), unit)
+    if sample is None:
+        cells, outcomes = np.zeros((len(features), 0), np.int32), Outcomes.none()
+        texts = dict.fromkeys(tally.texts, np.zeros((1, len(classes), 0), np.float32))
+        rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
+    else:
+        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, n_jobs)
+        codes, summed = rows.outcomes.codes, weights * rows.outcomes.observations
+        totals = np.bincount(codes, summed, len(classes))
+        np.divide(np.bincount(codes, summed * weights, len(classes)), totals, out=observation, where=totals > 0)
+    evidence = {key: FeatureEvidence(feature, classes.weight, unit) for key, feature in features.items()}
+    return TableCounts(classes, evidence, tally.groups, tally.group_counts, unit, observation), rows
+
+
+def _rows(
+    tally: TableTally,
+    features: dict[FeatureKey, Feature],
+    classes: Classes,
+    sample: Sample,
+    learnt: bool | None,
+    n_jobs: int | None,
+) -> tuple[ValidationSet, Floats]:
+    """The sampled rows, and the weight of one observation of each."""
     values = BlockValues(sample.rows, tally.kinds)
     cells = values.cells(features)
     levels = tally.groups.banded(cells)
@@ -46,9 +125,13 @@ def validation_set(
         for feature, found in zip(features.values(), cells, strict=True):
             np.minimum(least, feature.counts[sample.codes, found], out=least)
         taken = np.minimum(taken, least)
-    importance = duplicates.importance(sample, repeats, commonness, classes)
+    importance, left = duplicates.importance(sample, commonness, classes), left_of_class(sample.codes, taken, classes)
+    outcomes = Outcomes(sample.codes, importance, sample.copies / repeats, left)
     sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
-    return ValidationSet(sample, cells, levels, LeftOut(sample.codes, taken), importance)
+    texts = {
+        name: text_column.left_out(name, words, classes, sample, learnt, n_jobs) for name, words in tally.texts.items()
+    }
+    return ValidationSet(outcomes, cells, levels, LeftOut(sample.codes, taken), texts), weights
 
 
 def _thinned(sample: Sample, classes: int) -> Sample:

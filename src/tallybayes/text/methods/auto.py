@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,13 +11,14 @@ from tallybayes.arrays import Array, Bools, Fields, Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.storage.modelfile import require
-from tallybayes.core.tuning.fitting import Tuning, fit_tuning
+from tallybayes.core.tuning.fitting import Channels, Lesson, Tuning, fit_weights
+from tallybayes.core.tuning.outcomes import Outcomes
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import channels, subword_channels
+from tallybayes.text.methods import channels, near_copies, subword_channels
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import SparseWeights
@@ -36,6 +38,8 @@ _FOR_TWO_CLASSES = np.array([0, 0, 0, 0, 0.7, 0.75, 0, 0, 0, 0, 0, 1, 0, 0.05, 0
 _FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0.75, 0, 0.7, 0, 1.5])
 _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
+_FADING = 0.6  # Weights for one mix of classes make up for how their vocabularies differ, and mislead in another.
+_SMALLNESS = "smallness of the class", 0.8, 4.0, -np.inf  # Its name, default weight, penalty and lowest weight.
 
 
 def many_classes(classes: Classes) -> float:
@@ -50,31 +54,48 @@ def default_weights(classes: Classes, subwords: bool = False) -> Floats:
     return weights if subwords else weights[:WHOLE_WORDS]
 
 
+def _smallness(tally: TextTally, classes: Classes) -> Floats:
+    """A class with more text has met more of any document's features. This takes back what it gains by that.
+
+    It is the same for every document, so it ends up in the biases. Unlike them, it follows the classes as they grow.
+    """
+    text = tally.totals[:, 0] * (np.count_nonzero(classes.rows) / max(tally.totals[:, 0].sum(dtype=float), 1))
+    sizes = np.log(text + channels.LEAST_CLASS)
+    smallness: Floats = (sizes.mean() - sizes) * classes.all_rows / (classes.all_rows + 50)
+    return smallness
+
+
 def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
     return Sample.draw(documents.take, documents.hashes(), labels, limits, documents.sizes)
 
 
-def tuning(
-    tally: TextTally,
-    classes: Classes,
-    sample: Sample,
-    learnt: bool | None,
-    alpha: float,
-    n_jobs: int | None,
-    subwords: bool,
-) -> Tuning:
-    """Tune on a sample of documents. `learnt` says whether the tally holds them; None to judge by its counts."""
-    sample = sample.within(LIMITS, len(classes))
-    return fitted(*left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords), sample, classes)
-
-
-def fitted(evidence: Array, was_learnt: Bools, sample: Sample, classes: Classes) -> Tuning:
+def tuned_channels(classes: Classes, rows: float, subwords: bool = False) -> Channels:
+    """The channels, for a tuning on this many rows."""
+    default = default_weights(classes, subwords)
     # Among a handful of rows, leaving one out tips the rest against its class. So there the pull is far stronger.
-    l2_penalty = 2 + 4000 / max(len(sample), 1) ** 2
-    default, left_out = default_weights(classes, len(evidence) > WHOLE_WORDS), bool(was_learnt.any())
+    l2_penalty = np.full(len(default), 2 + 4000 / max(rows, 1) ** 2)
     # A word must count for the class that uses it most, however well its pairs do alone. A pair may correct its words.
     lowest = np.where(_ARE_PAIRS[: len(default)], -np.inf, default / 4 * ~_MAY_VANISH[: len(default)])
-    return fit_tuning(evidence, sample, classes, default, l2_penalty, lowest=lowest, left_out=left_out)
+    return Channels(NAMES[: len(default)], default, l2_penalty, lowest, _FADING)
+
+
+def tuning(
+    tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None, subwords: bool
+) -> Tuning:
+    sample, learnt, memory = lesson
+    if sample is None:
+        evidence = np.zeros((len(NAMES) if subwords else WHOLE_WORDS, len(classes), 0), np.float32)
+        outcomes = Outcomes.none()
+    else:
+        sample = sample.within(LIMITS, len(classes))
+        evidence, outcomes = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords)
+    rows = classes.all_rows if memory.labels else len(outcomes.codes)
+    smallness = _smallness(tally, classes)
+    evidence = np.concatenate([evidence, np.broadcast_to(smallness[:, None], (1, *evidence.shape[1:]))], dtype="f")
+    fit = fit_weights(tuned_channels(classes, rows, subwords).plus(*_SMALLNESS), evidence, outcomes, classes, memory)
+    tuned = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=not memory.labels)
+    biases = tuned.bias_for(classes) + tuned.weights[-1] * smallness
+    return replace(tuned, weights=tuned.weights[:-1], biases=dict(zip(classes.places, biases.tolist(), strict=True)))
 
 
 def left_out_evidence(
@@ -85,8 +106,11 @@ def left_out_evidence(
     alpha: float,
     n_jobs: int | None,
     subwords: bool = False,
-) -> tuple[Array, Bools]:
-    """Channels × classes × sampled rows, each row scored as if it had not been learnt; and which rows were."""
+) -> tuple[Array, Outcomes]:
+    """Channels × classes × sampled rows, each row scored as if neither it nor its near copies had been learnt.
+
+    `learnt` says whether the tally holds the rows; None to judge by its counts.
+    """
     corpus = _corpus(tally, classes, alpha)
     pieces = SubwordScorer(tally, tuple(corpus), np.zeros(0)) if subwords else None
     lexicon = NO_LEXICON if pieces is None or learnt else pieces.lexicon
@@ -100,6 +124,11 @@ def left_out_evidence(
     sampled = channels.SampledDocuments(
         rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies, was_learnt
     )
+    times = near_copies.multiplicities(sampled, counts)
+    outcomes = Outcomes.of(sample, classes, was_learnt)._replace(observations=1 / times.round())
+    # The copies of a mail may weigh a little more in its headers than in its body.
+    sample = replace(sample, weights=sample.weights * np.where(times > 1, 1.03 * times, 1))
+    sampled = sampled._replace(weights=sample.weights)
     evidence = np.empty((len(NAMES) if subwords else WHOLE_WORDS, len(classes), len(sample)), np.float32)
 
     def work(first: int, last: int) -> None:
@@ -110,7 +139,7 @@ def left_out_evidence(
     spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
     if pieces is not None:
         evidence[WHOLE_WORDS:] = pieces.left_out(block, sample, was_learnt, n_jobs)
-    return evidence, was_learnt
+    return evidence, outcomes
 
 
 def scorer(

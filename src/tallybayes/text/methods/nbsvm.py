@@ -7,7 +7,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.storage.modelfile import require, stored
-from tallybayes.core.tuning.fitting import Tuning, fit_tuning
+from tallybayes.core.tuning.fitting import Channels, Lesson, Tuning, fit_weights
+from tallybayes.core.tuning.memory import Memory
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.jit.memory import check_room
 from tallybayes.text.counts.sparse import SparseCounts
@@ -28,7 +29,7 @@ def tuning(
     tally: TextTally, classes: Classes, every: Sample, alpha: float, n_jobs: int | None, subwords: bool
 ) -> Tuning:
     """Train on every row. The tuning's weights are `auto`'s part, and its choices hold the machine's."""
-    bayes = auto.tuning(tally, classes, every, True, alpha, n_jobs, subwords)
+    bayes = auto.tuning(tally, classes, Lesson(every), alpha, n_jobs, subwords)
     block = encode_all(every.rows, tally.recipe, tally.vocabulary)
     ids = _ids_in_saved_order(tally)
     is_common = np.bincount(block.ids, minlength=len(tally.vocabulary))[ids] >= _LEAST_DOCUMENTS
@@ -48,13 +49,13 @@ def tuning(
     places = places.within(auto.LIMITS, len(classes))
     held = replace(places, rows=every.rows.view(places.rows))
     trial = svm.train(examples, np.flatnonzero(~is_held), len(common), len(classes), n_jobs)
-    evidence = [
-        np.tensordot(bayes.weights, auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs, subwords)[0], 1),
-        trial.scores(examples, places.rows),
-    ]
+    of_channels, outcomes = auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs, subwords)
+    evidence = np.array([np.tensordot(bayes.weights, of_channels, 1), trial.scores(examples, places.rows)], np.float32)
     trust = len(every) / (len(every) + 100)  # A machine needs more rows than naive Bayes does.
     default = np.array([1 - trust / 2, 1.5 * trust])
-    blend = fit_tuning(np.array(evidence, np.float32), held, classes, default, _L2_PENALTY, lowest=0.0)
+    parts = Channels(("bayes", "machine"), default, _L2_PENALTY, np.zeros(2))
+    fit = fit_weights(parts, evidence, outcomes, classes, Memory())
+    blend = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=True)
 
     machine = svm.train(examples, np.arange(len(every)), len(common), len(classes), n_jobs)
     features, codes = np.nonzero(np.abs(machine.weights) >= _NEGLIGIBLE)
@@ -67,6 +68,7 @@ def tuning(
         weights=blend.weights[0] * bayes.weights,
         biases=dict(zip(classes.places, biases.tolist(), strict=True)),
         choices={"sizes": sizes, "codes": codes.astype(np.int32), "weights": kept},
+        memory=Memory(),
     )
 
 

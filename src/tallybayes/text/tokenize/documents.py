@@ -45,6 +45,13 @@ class Documents:
     def of_tokens(cls, documents: Iterable[Iterable[str]]) -> "Documents":
         return cls.of([b"".join([token_bytes(token) + _END for token in tokens]) for tokens in documents], SPLIT)
 
+    @classmethod
+    def joined(cls, parts: list["Documents"]) -> "Documents":
+        """The documents of all the parts, which have one form."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls.of([document for part in parts for document in part._encoded()], parts[0].form)
+
     def __len__(self) -> int:
         return len(self.starts)
 

@@ -1,0 +1,58 @@
+"""How well a tuned model will do on new rows, judged from rows that were scored before anything was fitted to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Record
+from tallybayes.core.tuning.memory import Memory
+from tallybayes.core.tuning.outcomes import Outcomes
+
+_Z = 1.96  # For 95% confidence.
+_MOST_UNSCORED = 0.1
+_LEAST_ROWS = 30
+
+
+class Estimate(NamedTuple):
+    """How well a tuned model is expected to do on new rows that are like those it has learnt."""
+
+    accuracy: float
+    margin: float | None  # Half the width of a 95% confidence interval for the accuracy.
+    log_loss: float
+    baseline: float  # The accuracy of always guessing the largest class.
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Estimate":
+        margin = None if record["margin"] is None else float(record["margin"])
+        return cls(float(record["accuracy"]), margin, float(record["log_loss"]), float(record["baseline"]))
+
+
+def scores_of(probabilities: Array, outcomes: Outcomes) -> Floats:
+    """For each class: its effective rows, how many of them are predicted rightly, and their summed log loss.
+
+    `probabilities` is classes × rows.
+    """
+    classes, codes = len(probabilities), outcomes.codes
+    right = probabilities[codes, np.arange(len(codes))].astype(np.float64)
+    figures = np.ones(len(codes)), probabilities.argmax(axis=0) == codes, -np.log(np.clip(right, 1e-15, 1))
+    sums = np.column_stack([np.bincount(codes, outcomes.importance * figure, classes) for figure in figures])
+    scores: Floats = sums * (outcomes.effective_rows(classes) / np.maximum(sums[:, 0], 1e-300))[:, None]
+    return scores
+
+
+def estimate_from(memory: Memory, weights: Floats, is_fresh: bool) -> Estimate | None:
+    """The estimate for classes of these summed weights. `is_fresh` says that the counts are those that were scored.
+
+    Otherwise scores fade as the counts change, and there is no estimate once too few are left of any common class.
+    """
+    rows, hits, loss = memory.scores.T
+    shares, is_scored = weights / weights.sum(), rows > (0 if is_fresh else 0.9)
+    if not is_scored.any() or not (is_fresh or (rows.sum() >= _LEAST_ROWS and shares @ ~is_scored <= _MOST_UNSCORED)):
+        return None
+    scored = shares[is_scored] / shares[is_scored].sum()
+    means = scored / rows[is_scored]
+    accuracy, effective = min(float(means @ hits[is_scored]), 1.0), 1 / (scored @ means)
+    # Agresti and Coull's interval, which does not shrink to nothing when every row is right.
+    centre = (accuracy * effective + _Z**2 / 2) / (effective + _Z**2)
+    margin = _Z * np.sqrt(centre * (1 - centre) / (effective + _Z**2))
+    return Estimate(accuracy, float(margin), float(means @ loss[is_scored]), float(shares.max()))

@@ -1,0 +1,148 @@
+"""What a tuning keeps of the rows that it was fitted to, so that it can go on learning without them.
+
+Near its best weights the log loss of those rows is a bowl. The memory is that bowl: its centre, its curvature, and
+what is left of its slope. As the counts change, the old rows say less about the best weights, and the bowl flattens.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints, Record
+from tallybayes.core.classes import Classes
+from tallybayes.core.storage.modelfile import require, stored
+
+MOST_BIASES = 300
+"""With more classes, each has too few sampled rows to fit a bias."""
+
+_FEW_ROWS = 10  # Added to each class's rows before growth is measured, so that a tiny class does not age everything.
+_FLATTENING = 1.5  # Rows that were tuned on at half of today's size count 2 ** -1.5 times as much as today's.
+_STALENESS = 4.0  # The same power for their scores. Accuracy grows with the rows, so old scores must go faster.
+_BIAS_FADING = 0.4
+
+_nothing = partial(np.zeros, 0)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`point`, `slope` and `curvature` are over the `channels` and then, unless there are too many, the `labels`."""
+
+    channels: tuple[Hashable, ...] = ()
+    labels: tuple[Any, ...] = ()
+    point: Floats = field(default_factory=_nothing)
+    slope: Floats = field(default_factory=_nothing)
+    curvature: Floats = field(default_factory=partial(np.zeros, (0, 0)))
+    mass: float = 0.0  # How many rows it is worth.
+    rows: Floats = field(default_factory=_nothing)  # Of each class, when it was last aged.
+    surplus: Floats = field(default_factory=_nothing)  # How many rows each class has had in it beyond its share.
+    scores: Floats = field(default_factory=partial(np.zeros, (0, 3)))  # For each class: rows, hits and summed log loss.
+    shift: float = 0.0  # How far the mix of classes has moved since the last fit: the mean change in a log share.
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Memory":
+        channels, labels = tuple(record["channels"]), tuple(record["labels"])
+        require(len({*channels}) + len({*labels}) == len(channels) + len(labels), "a repeated channel or class")
+        size = len(channels) + biases(len(labels))
+        point, slope = stored(record, "point", np.float64, size), stored(record, "slope", np.float64, size)
+        curvature = stored(record, "curvature", np.float64, size, size)
+        rows = stored(record, "rows", np.float64, len(labels), least=0)
+        surplus = stored(record, "surplus", np.float64, len(labels))
+        scores = stored(record, "scores", np.float64, len(labels), 3, least=0)
+        mass = float(record["mass"])
+        require(0 <= mass < np.inf and (curvature.diagonal() >= 0).all(), "the memory of the tuning")
+        return cls(channels, labels, point, slope, curvature, mass, rows, surplus, scores)
+
+    def to_record(self) -> Record:
+        return {name: value for name, value in vars(self).items() if name != "shift"}
+
+    def over(self, channels: Sequence[Hashable], labels: Iterable[Any], default: Floats | float = 0.0) -> "Memory":
+        """The memory of just these channels and classes. One that is new has its `default` weight, or no bias."""
+        channels, labels = tuple(channels), tuple(labels)
+        if channels == self.channels and labels == self.labels:
+            return self
+        of_class, of_channel = _places(labels, self.labels), _places(channels, self.channels)
+        has_bias = (of_class >= 0) & (biases(len(self.labels)) > 0)
+        at = np.append(of_channel, np.where(has_bias, of_class + len(self.channels), -1)[: biases(len(labels))])
+        point = _taken(self.point, at)
+        point[: len(channels)] += (of_channel < 0) * default
+        return Memory(
+            channels,
+            labels,
+            point,
+            _taken(self.slope, at),
+            _taken(_taken(self.curvature, at).T, at),
+            self.mass,
+            _taken(self.rows, of_class),
+            _taken(self.surplus, of_class),
+            _taken(self.scores, of_class),
+            self.shift,
+        )
+
+    def aged(self, classes: Classes) -> "Memory":
+        """What is still to be believed, now that the model has these classes."""
+        memory = self.over(self.channels, classes.places)
+        if not self.labels:  # It belongs to a blank model, and is as good for one set of rows as for another.
+            return replace(memory, rows=classes.rows.astype(np.float64))
+        growth = np.log((classes.rows + _FEW_ROWS) / (memory.rows + _FEW_ROWS))
+        shift = abs(growth - np.median(growth))
+        change = float(abs(growth).mean())
+        # A bias makes up for how its class differs in size from the others, so it fades as that changes.
+        kept = np.append(np.ones(len(self.channels)), np.exp(-_BIAS_FADING * (shift + shift.mean())))[
+            : len(memory.point)
+        ]
+        flat = np.exp(-_FLATTENING * change)
+        return replace(
+            memory,
+            point=memory.point * kept,
+            slope=memory.slope * kept * flat,
+            curvature=memory.curvature * np.outer(kept, kept) * flat,
+            mass=float(memory.mass * flat),
+            rows=classes.rows.astype(np.float64),
+            surplus=memory.surplus * flat,
+            scores=memory.scores * np.exp(-_STALENESS * change),
+            shift=float(shift.mean()),
+        )
+
+    def unscored(self) -> "Memory":
+        """Without the scores, which no longer describe the model."""
+        return replace(self, scores=np.zeros_like(self.scores))
+
+
+def pooled(memories: Sequence[Memory], classes: Classes) -> Memory:
+    """The memory of a merged model. Each weight is the parts' mean, and the surer part has more say."""
+    channels = tuple(dict.fromkeys(name for memory in memories for name in memory.channels))
+    parts = [memory.aged(classes).over(channels, classes.places) for memory in memories]
+    sizes = np.array([memory.rows.sum() + 1 for memory in memories])
+    says = []
+    for memory, part, size in zip(memories, parts, sizes / sizes.sum(), strict=True):
+        has = np.ones(len(part.point))
+        has[: len(channels)] = np.where(_places(channels, memory.channels) < 0, 1e-6, 1)
+        says.append(part.curvature + np.diag(2 * size * has))
+    point = np.linalg.solve(sum(says), sum(say @ part.point for say, part in zip(says, parts, strict=True)))
+    return replace(
+        parts[0].unscored(),
+        point=point,
+        slope=np.zeros(len(point)),
+        curvature=np.sum([part.curvature for part in parts], axis=0),
+        mass=sum(part.mass for part in parts),
+        surplus=np.zeros(len(classes)),
+        shift=float(np.average([part.shift for part in parts], weights=sizes)),
+    )
+
+
+def biases(classes: int) -> int:
+    """How many of this many classes have a bias."""
+    return classes if classes <= MOST_BIASES else 0
+
+
+def _places(wanted: Sequence[Any], among: Sequence[Any]) -> Ints:
+    places = {name: place for place, name in enumerate(among)}
+    return np.array([places.get(name, -1) for name in wanted], np.int64)
+
+
+def _taken(values: Floats, places: Ints) -> Floats:
+    """Rows of `values`, with zeros where the place is -1."""
+    return np.concatenate([values, np.zeros((1, *values.shape[1:]))])[places]

@@ -1,0 +1,78 @@
+"""When a model that is learning refits its weights, and on which rows.
+
+Tuning on one row costs far more than counting it. So rows wait, in memory only, until the model has grown by a share
+of itself, and a large model tunes on only some of them. The cost then follows the log of the rows.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Ints
+from tallybayes.core.classes import Classes
+from tallybayes.core.factorize import as_list
+from tallybayes.core.labels import Labels
+from tallybayes.core.tuning.fitting import Tuning
+from tallybayes.core.tuning.memory import Memory
+from tallybayes.core.tuning.newton import GOLDEN
+
+_LEAST_ROWS, _MOST_ROWS = 24, 1000  # The weights do not change for fewer rows, and no more rows wait.
+_GROWTH = 1 / 8  # The weights are refitted when the average class has grown by this much.
+_ROWS, _LEAST_ROWS_A_CLASS = 6000, 100  # Beyond its part of these, only a share of a class's new rows are tuned on.
+_NONE = np.zeros(0, np.int64)
+
+
+@dataclass(slots=True)
+class Backlog:
+    """The rows that wait, and how far the counts have moved since the weights last did."""
+
+    batches: list[tuple[Any, Labels]] = field(default_factory=list)
+    held: int = 0  # The rows in `batches`.
+    changed: int = 0  # The rows learnt, less those forgotten.
+    growth: float = 0.0  # Summed over the classes.
+
+    @classmethod
+    def since(cls, tuning: Tuning | None, classes: Classes) -> "Backlog":
+        """With no rows, for a model that has come to these classes since this tuning's weights were set."""
+        memory = tuning.memory if tuning else Memory()
+        rows, before = classes.rows[: len(classes.places)], memory.over((), classes.places).rows
+        growth = float((abs(rows - before) / (np.maximum(rows, before) + 1)).sum())
+        return cls(changed=classes.all_rows - (tuning.rows if tuning else 0), growth=growth)
+
+    def choose(self, labels: Labels, classes: Classes, are_noted: bool = False) -> Ints | None:
+        """Note that `classes` has just counted some rows. Returns the places of those to tune on, or None for all."""
+        codes, enough = labels.codes, max(_ROWS / len(classes.places), _LEAST_ROWS_A_CLASS)
+        if len(codes) == len(labels.values) == 1:
+            rows = classes.rows.item(classes.places[as_list(labels.values)[0]])
+            growth, places = 1 / (rows + 1), None if rows * GOLDEN % 1 * rows < enough else _NONE
+        else:
+            of_class = classes.rows[classes.locate(labels.values)]
+            growth = float(np.bincount(codes, minlength=len(of_class)) @ (1 / (of_class + 1)))
+            turns = (np.arange(len(codes)) + classes.all_rows) * GOLDEN
+            places = np.flatnonzero((turns - np.floor(turns)) * of_class[codes] < enough)
+        if not are_noted:
+            self.changed, self.growth = self.changed + len(codes), self.growth + growth
+        return places
+
+    def hold(self, rows: Any, labels: Labels, places: Ints | None) -> None:
+        """Keep some rows, whose labels are those at these places, or all of them."""
+        if places is not None or labels.weights is not None:
+            places = np.arange(len(labels)) if places is None else places
+            weights = None if labels.weights is None else labels.weights[places]
+            labels = Labels(labels.values, labels.codes[places], weights)
+        self.batches.append((rows, labels))
+        self.held += len(labels.codes)
+
+    def is_due(self, classes: Classes) -> bool:
+        has_grown = self.growth >= _GROWTH * len(classes.places)
+        return (has_grown and abs(self.changed) >= _LEAST_ROWS) or self.held >= _MOST_ROWS
+
+    def labels(self, classes: Classes) -> Labels:
+        """The labels of all the batches, coded by these classes."""
+        parts = [labels for _, labels in self.batches]
+        codes = [classes.locate(part.values)[part.codes] for part in parts]
+        weights = None
+        if any(part.weights is not None for part in parts):
+            weights = np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
+        return Labels(classes.values, np.concatenate(codes).astype(np.int32), weights)
