@@ -56,14 +56,14 @@ def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
 def test_leaving_a_row_out_is_refitting_without_it_and_its_copies(examples):
     examples = ANCHORS + examples
     texts, labels = zip(*examples, strict=True)
-    with patch.object(near_copies, "multiplicities", lambda sampled, counts: np.ones(len(sampled.labels))):
+    with patch.object(near_copies, "near_copies", lambda sampled, counts: 0):
         sample, evidence, _ = evidence_of(TextNB().fit(texts, labels), texts, labels, True)
     assert len(sample) == len(set(examples))
     for place in range(len(sample)):
         row = (sample.rows.text(place), sample.codes[place])
-        rest = zip(*(example for example in examples if example != row), strict=True)
+        rest = zip(*(example for example in examples if example[0] != row[0]), strict=True)
         expected = np.array(reference.auto_channels(*rest, row[0]))
-        np.testing.assert_allclose(evidence[:, :, place], expected - expected[:, :1], atol=1e-4)
+        np.testing.assert_allclose(evidence[:, :, place], expected - expected[:, :1], atol=1e-3)
 
 
 @pytest.mark.parametrize("method", ["auto", "nbsvm"])

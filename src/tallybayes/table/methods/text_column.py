@@ -74,12 +74,7 @@ def channels(classes: Classes) -> Channels:
 def left_out(
     name: Any, words: TextTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None
 ) -> Array:
-    """Channels × classes × sampled rows. Rows of one class that share a text are left out together."""
-    texts = documents(sample.rows.columns[name])
-    weights, copies = in_fixed_point(sample.weights / sample.copies) * sample.copies, sample.copies
-    shared = np.unique(texts.hashes() + sample.codes, return_inverse=True)[1]
-    together = np.bincount(shared, copies).astype(np.int64)[shared]
-    is_joined = together <= MOST_COPIES
-    weights = np.where(is_joined, np.bincount(shared, weights)[shared], weights)
-    sample = replace(sample, rows=texts, weights=weights, copies=np.where(is_joined, together, copies))
-    return auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs)[0]
+    """Channels × classes × sampled rows. Rows that share a text are left out together."""
+    weights = in_fixed_point(sample.weights / sample.copies) * sample.copies
+    sample = replace(sample, rows=documents(sample.rows.columns[name]), weights=weights)
+    return auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs, most_copies=MOST_COPIES)[0]

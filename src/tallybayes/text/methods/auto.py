@@ -106,10 +106,12 @@ def left_out_evidence(
     alpha: float,
     n_jobs: int | None,
     subwords: bool = False,
+    most_copies: float = np.inf,
 ) -> tuple[Array, Outcomes]:
     """Channels × classes × sampled rows, each row scored as if neither it nor its near copies had been learnt.
 
-    `learnt` says whether the tally holds the rows; None to judge by its counts.
+    `learnt` says whether the tally holds the rows; None to judge by its counts. Sampled rows that share a text are
+    left out together, unless there are more than `most_copies` of them.
     """
     corpus = _corpus(tally, classes, alpha)
     pieces = SubwordScorer(tally, tuple(corpus), np.zeros(0)) if subwords else None
@@ -121,13 +123,14 @@ def left_out_evidence(
     rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
     was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
     kinds = tally.is_sequence(counts.ids).view(np.uint8)
-    sampled = channels.SampledDocuments(
-        rows, block.ends, block.lengths, block.section_ends, sample.codes, sample.weights, sample.copies, was_learnt
-    )
-    times = near_copies.multiplicities(sampled, counts)
+    sections = rows, block.ends, block.lengths, block.section_ends
+    copied = near_copies.same_texts(sample, was_learnt, len(classes), most_copies)
+    sampled = channels.SampledDocuments(*sections, sample.codes, sample.weights, sample.copies, was_learnt, copied)
+    np.maximum(copied, near_copies.near_copies(sampled, counts), out=copied)
+    own = np.arange(len(sample)), sample.codes
+    times = np.maximum(copied[own] / sample.weights, 1)
     outcomes = Outcomes.of(sample, classes, was_learnt)._replace(observations=1 / times.round())
-    # The copies of a mail may weigh a little more in its headers than in its body.
-    sample = replace(sample, weights=sample.weights * np.where(times > 1, 1.03 * times, 1))
+    sample, copied[own] = replace(sample, weights=sample.weights * times), 0
     sampled = sampled._replace(weights=sample.weights)
     evidence = np.empty((len(NAMES) if subwords else WHOLE_WORDS, len(classes), len(sample)), np.float32)
 

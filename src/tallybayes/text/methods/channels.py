@@ -51,6 +51,7 @@ class SampledDocuments(NamedTuple):
     weights: Floats
     copies: Ints
     learnt: Bools
+    others: Floats  # Documents × classes: the weight of its copies in other classes, which are left out too.
 
 
 class LeaveOutScratch(NamedTuple):
@@ -148,23 +149,30 @@ def leave_out(
     The first class is taken as zero, which changes no probability and keeps float32 exact enough.
     `kinds` is 1 for each gathered feature that is a sequence, and 0 for a token.
     """
-    rows, row_ends, lengths, section_ends, labels, weights, copies, learnt = sampled
+    rows, row_ends, lengths, section_ends, labels, weights, copies, learnt, others = sampled
     _, ends, codes, units = counts
     totals, classes, documents, unit, alpha = corpus
     left, scales, rates, sums = scratch
     for document in range(*span):
         label, opening = labels[document], section_ends[document - 1] if document else 0
+        gone = weights[document] * learnt[document]
         for c in range(len(totals)):
+            gone += others[document, c]
             left[c, 0], left[c, 1] = totals[c, 0], totals[c, 1]
             for channel in range(2 * _A_KIND):
                 sums[c, channel] = 0
         for section in range(opening, section_ends[document]):
             own = _own_units(weights[document], copies[document], lengths[section], learnt[document])[0]
-            for place in range(row_ends[section - 1] if section else 0, row_ends[section]):
-                kind = kinds[index(rows[place])]
-                left[label, kind] = max(left[label, kind] - own / unit, 0.0)
+            start, sequences = row_ends[section - 1] if section else 0, 0
+            for place in range(start, row_ends[section]):
+                sequences += kinds[index(rows[place])]
+            each = UNIT / math.sqrt(max(lengths[section], 1))
+            for c in range(len(totals)):
+                taken = (own if c == label else others[document, c] * each) / unit
+                left[c, 0] = max(left[c, 0] - taken * (row_ends[section] - start - sequences), 0.0)
+                left[c, 1] = max(left[c, 1] - taken * sequences, 0.0)
         _rate_scales(left, classes, scales)
-        most_count = _most_count(left, documents - weights[document] * UNIT / unit * learnt[document])
+        most_count = _most_count(left, documents - gone * UNIT / unit)
         for section in range(opening, section_ends[document]):
             own, rounding = _own_units(weights[document], copies[document], lengths[section], learnt[document])
             scale, end = 1 / math.sqrt(max(lengths[section], 1)), row_ends[section]
@@ -180,6 +188,8 @@ def leave_out(
                     c, held = codes[index(entry)], units[index(entry)]
                     if c == label:
                         held = held - own if held - own > rounding else 0
+                    else:
+                        held = max(held - int(others[document, index(c)] * UNIT * scale), 0)
                     value = rates[index(c)] = held / unit * scales[index(c), kind]
                     count, rate, squares = count + held / unit, rate + value, squares + value * value
                 if rate == 0:  # Only this document has the feature, so without it the feature is unknown.

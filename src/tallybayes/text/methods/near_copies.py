@@ -1,16 +1,20 @@
-"""Finding, from the counts alone, how much of a class comes from near copies of a document.
+"""Finding the copies of each sampled document, exact or near, so that they can be left out with it.
 
 A reply or a forward adds the same amount to every feature that it shares with the original. So their rarest features
-all have one count, which is more than the document itself gave them. That holds whenever the copy was learnt, and
-whether or not it was sampled.
+all have one count, which is more than the document itself gave them. That shows in the counts whenever the copy was
+learnt, and whether or not it was sampled.
+
+Copies are found in every class. If only those of the document's own class went, the ones that stayed would tell the
+tuning what its class is not.
 """
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Bools, Floats, Ints
+from tallybayes.core.tuning.sample import Sample
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import index
-from tallybayes.text.counts.kernels import units_of
+from tallybayes.text.counts.kernels import UNIT, units_of
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.methods.channels import SampledDocuments
 
@@ -19,25 +23,42 @@ MOST_COPIES = 24
 
 _MOST_FEATURES = 128  # Of one document that are looked at.
 _MOST_DIFFERENT = 0.3  # The share of a document's features that its copies may lack.
-_LEAST_ALIKE = 2
-_SURE = 0.05
+_LEAST_ALIKE = 2  # A rare word and one of its pairs have one count in any document.
+_SURE = 0.05  # The share of a document's features, beyond those, that must show a copy.
+_MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
 
 
-def multiplicities(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
-    """How many times its own weight each document has together with its near copies: 1 if it has none."""
-    found, sureness = np.ones(len(sampled.labels)), np.zeros(len(sampled.labels))
-    _find(sampled, counts, np.empty(_MOST_FEATURES, np.int64), found, sureness)
-    if not len(found) or np.mean(found > 1) < 0.5 or np.mean(sureness >= _SURE) < 0.25:
-        return np.where(sureness >= _SURE, found, 1)
-    # A document of common phrases has no rare features to show its copies. But if most have copies, so has it.
-    return np.where((found == 1) & (sureness > 0), np.median(found), found)
+def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floats:
+    """Documents × classes: the weight of the learnt rows that have its text, unless there are more than `most`."""
+    text = np.unique(sample.rows.hashes(), return_inverse=True)[1]
+    cells, size = text * classes + sample.codes, len(sample) * classes
+    weights = np.bincount(cells, sample.weights * learnt, size).reshape(-1, classes)[text]
+    # Rounding may leave a little of a sum of rows behind, which would pass for a rare feature.
+    weights = weights * (np.where(np.bincount(text)[text] > 1, 1 + 1e-5, 1) * learnt)[:, None]
+    weights[np.bincount(text, sample.copies)[text] > most] = 0
+    return weights
+
+
+def near_copies(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
+    """Documents × classes: the weight of each document together with its near copies, or zeros if it has none."""
+    weights, sureness = np.zeros_like(sampled.others), np.zeros(len(sampled.labels))
+    _find(sampled, counts, np.empty((2, _MOST_FEATURES), np.int64), weights, sureness)
+    times = weights.sum(axis=1) / sampled.weights
+    if not len(times) or np.mean(times > 0) < 0.5 or np.mean(sureness >= _SURE) < 0.25:
+        weights[sureness < _SURE] = 0
+    else:
+        # A document of common phrases has no rare features to show its copies. But if most have copies, so has it.
+        likely = np.flatnonzero((times == 0) & (sureness > 0))
+        weights[likely, sampled.labels[likely]] = np.median(times) * sampled.weights[likely]
+    return _MARGIN * weights
 
 
 @kernel
-def _find(sampled: SampledDocuments, counts: SparseCounts, held: Ints, found: Floats, sureness: Floats) -> None:
-    """Write each document's multiplicity, and the share of its features that show it. `held` is scratch."""
-    rows, row_ends, lengths, section_ends, labels, weights, copies, learnt = sampled
+def _find(sampled: SampledDocuments, counts: SparseCounts, scratch: Ints, found: Floats, sureness: Floats) -> None:
+    """`sureness` is the share of a document's features that show copies, and is above zero if it could have any."""
+    rows, row_ends, lengths, section_ends, labels, weights, copies, learnt, _ = sampled
     _, ends, codes, units = counts
+    held, features = scratch[0], scratch[1]
     for document in range(len(labels)):
         first = last = length = 0
         for section in range(section_ends[document - 1] if document else 0, section_ends[document]):
@@ -47,24 +68,26 @@ def _find(sampled: SampledDocuments, counts: SparseCounts, held: Ints, found: Fl
         if not learnt[document] or last == first:
             continue
         own = (units_of(weights[document] / copies[document], length, True) + 1) * copies[document]
-        size, rarer, least = min(last - first, len(held)), 0, 1 << 62
-        for step in range(size):
-            row, held[step] = rows[index(last - 1 - step * (last - first) // size)], 0
+        size, rarer = min(last - first, len(held)), 0
+        for step in range(size):  # Pairs come last, and soon show that a document has no copy.
+            row = features[step] = rows[index(last - 1 - step * (last - first) // size)]
+            held[step] = 0
             for entry in range(ends[row - 1] if row else 0, ends[index(row)]):
-                if codes[index(entry)] == labels[document]:
-                    held[step] = units[index(entry)]
-            rarer, least = rarer + (held[step] <= own), min(least, held[step])
+                held[step] += units[index(entry)]
+            rarer += held[step] <= own
             if rarer > _MOST_DIFFERENT * size:
                 break
-        sureness[document], level = 1e-9 * (least > own), own
+        sureness[document], level = 1e-9 * (rarer == 0), own
         while rarer <= _MOST_DIFFERENT * size:
-            following, alike = 1 << 62, 0
+            following, alike, row = 1 << 62, 0, 0
             for step in range(size):
                 if level < held[step] <= following:
-                    following, alike = held[step], alike + 1 if held[step] == following else 1
+                    following, alike, row = held[step], alike + 1 if held[step] == following else 1, features[step]
             if following / own > MOST_COPIES or not alike:
                 break
             if alike >= _LEAST_ALIKE and alike > rarer:
-                found[document], sureness[document] = following / own, (alike - rarer - _LEAST_ALIKE) / size
+                sureness[document] = (alike - rarer - _LEAST_ALIKE) / size
+                for entry in range(ends[row - 1] if row else 0, ends[index(row)]):
+                    found[document, codes[entry]] = units[entry] / UNIT * max(length, 1) ** 0.5
                 break
             rarer, level = rarer + alike, following
