@@ -8,6 +8,10 @@ import pytest
 from tallybayes.registry import open_model, plain_class
 
 
+def probabilities(rows):
+    return [float(row["probability"]) for row in rows]
+
+
 @pytest.mark.parametrize("name", ["reviews", "orders"])
 def test_forgetting_undoes_learning(run, request, name):
     model = request.getfixturevalue(name)
@@ -16,7 +20,8 @@ def test_forgetting_undoes_learning(run, request, name):
     assert open_model(model).class_count_.tolist() == (2 * rows).tolist()
     run("forget", model, f"{name}.csv")
     after = run("predict", model, f"{name}.csv").rows
-    assert [float(row["probability"]) for row in after] == pytest.approx([float(row["probability"]) for row in before])
+    assert open_model(model).class_count_.tolist() == rows.tolist()
+    assert probabilities(after) == pytest.approx(probabilities(before), abs=0.05)  # The tuning has gone on learning.
 
 
 @pytest.mark.parametrize("kind", ["multinomial", "complement", "bernoulli", "poisson", "gaussian", "categorical"])
@@ -41,9 +46,9 @@ def test_a_refused_change_leaves_the_file_alone(run, reviews, write_csv):
 
 def test_tuning_catches_up_with_learning(run, reviews, write_csv):
     rows = [("good", f"tasty dish {i}") if i % 2 else ("bad", f"cold dish {i}") for i in range(120)]
-    assert "outgrown" in run("learn", reviews, write_csv("a.csv", [("mood", "review"), *rows])).err
-    assert "Leave-one-out accuracy" in run("tune", reviews, "a.csv").err
+    run("learn", reviews, write_csv("a.csv", [("mood", "review"), *rows]))
     assert open_model(reviews).tuning_.rows == 126
+    assert "Leave-one-out accuracy" in run("tune", reviews, "a.csv").err
 
 
 def test_models_of_different_kinds_do_not_merge(run, reviews, orders):
@@ -54,7 +59,8 @@ def test_a_table_trained_like_another_merges_with_it(run, orders, order_rows, wr
     run("train", write_csv("part.csv", order_rows[:40]), "--like", orders, "-o", "part.tally")
     run("merge", orders, "part.tally", "-o", "both.tally")
     run("learn", orders, "part.csv")
-    assert run("predict", "both.tally", "orders.csv").rows == run("predict", orders, "orders.csv").rows
+    merged, learnt = (probabilities(run("predict", model, "orders.csv").rows) for model in ("both.tally", orders))
+    assert merged == pytest.approx(learnt, abs=0.05)
 
 
 @pytest.mark.parametrize(

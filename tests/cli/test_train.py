@@ -87,11 +87,11 @@ def test_several_labels_on_a_line_are_refused(run, shared_data):
     assert "lists of several labels" in run("train", data, "-o", "a.tally", status=2).err
 
 
-def test_pruning_says_what_it_removed_and_whose_accuracy_is_shown(run, reviews):
+def test_pruning_says_what_it_removed_and_shows_no_stale_accuracy(run, reviews):
     features = len(open_model(reviews).vocabulary_)
     said = run("train", "reviews.csv", "--max-features", 3, "-o", "small.tally").err
     assert f"removed {features - 3} of {features} features, and kept 3." in said
-    assert "accuracy before pruning" in said
+    assert "accuracy" not in said
 
 
 def test_a_model_pruned_to_nothing_is_not_saved(run, reviews):

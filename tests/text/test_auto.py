@@ -1,4 +1,3 @@
-
 from unittest.mock import patch
 
 import numpy as np

@@ -23,7 +23,7 @@ MOST_COPIES = 24
 
 _MOST_FEATURES = 128  # Of one document that are looked at.
 _MOST_DIFFERENT = 0.3  # The share of a document's features that its copies may lack.
-_LEAST_ALIKE = 2  # A rare word and one of its pairs have one count in any document.
+_ONE_WORD = 3  # A rare word and its two pairs may have one count in any document.
 _SURE = 0.05  # The share of a document's features, beyond those, that must show a copy.
 _MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
 
@@ -32,7 +32,7 @@ def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floa
     """Documents × classes: the weight of the learnt rows that have its text, unless there are more than `most`."""
     text = np.unique(sample.rows.hashes(), return_inverse=True)[1]
     cells, size = text * classes + sample.codes, len(sample) * classes
-    weights = np.bincount(cells, sample.weights * learnt, size).reshape(-1, classes)[text]
+    weights: Floats = np.bincount(cells, sample.weights * learnt, size).reshape(-1, classes)[text].astype(float)
     # Rounding may leave a little of a sum of rows behind, which would pass for a rare feature.
     weights = weights * (np.where(np.bincount(text)[text] > 1, 1 + 1e-5, 1) * learnt)[:, None]
     weights[np.bincount(text, sample.copies)[text] > most] = 0
@@ -85,8 +85,8 @@ def _find(sampled: SampledDocuments, counts: SparseCounts, scratch: Ints, found:
                     following, alike, row = held[step], alike + 1 if held[step] == following else 1, features[step]
             if following / own > MOST_COPIES or not alike:
                 break
-            if alike >= _LEAST_ALIKE and alike > rarer:
-                sureness[document] = (alike - rarer - _LEAST_ALIKE) / size
+            if alike > 1 and alike > rarer:
+                sureness[document] = (alike - rarer - _ONE_WORD) / size
                 for entry in range(ends[row - 1] if row else 0, ends[index(row)]):
                     found[document, codes[entry]] = units[entry] / UNIT * max(length, 1) ** 0.5
                 break
