@@ -25,6 +25,8 @@ _MOST_FEATURES = 128  # Of one document that are looked at.
 _MOST_DIFFERENT = 0.3  # The share of a document's features that its copies may lack.
 _ONE_WORD = 3  # A rare word and its two pairs may have one count in any document.
 _SURE = 0.05  # The share of a document's features, beyond those, that must show a copy.
+_HIDDEN = -9.0  # The sureness of a document that shows no copy, but has no feature of its own either.
+_ENOUGH_TO_TELL = 300
 _MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
 
 
@@ -32,34 +34,45 @@ def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floa
     """Documents × classes: the weight of the learnt rows that have its text, unless there are more than `most`."""
     text = np.unique(sample.rows.hashes(), return_inverse=True)[1]
     cells, size = text * classes + sample.codes, len(sample) * classes
-    weights: Floats = np.bincount(cells, sample.weights * learnt, size).reshape(-1, classes)[text].astype(float)
+    summed = np.bincount(cells, sample.weights * learnt, size).reshape(-1, classes)
     # Rounding may leave a little of a sum of rows behind, which would pass for a rare feature.
-    weights = weights * (np.where(np.bincount(text)[text] > 1, 1 + 1e-5, 1) * learnt)[:, None]
-    weights[np.bincount(text, sample.copies)[text] > most] = 0
+    scale = np.where(np.bincount(text) > 1, 1 + 1e-5, 1) * (np.bincount(text, sample.copies) <= most)
+    weights: Floats = summed[text] * (scale[text] * learnt)[:, None]
     return weights
 
 
 def near_copies(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
     """Documents × classes: the weight of each document together with its near copies, or zeros if it has none."""
-    weights, sureness = np.zeros_like(sampled.others), np.zeros(len(sampled.labels))
-    _find(sampled, counts, np.empty((2, _MOST_FEATURES), np.int64), weights, sureness)
-    times = weights.sum(axis=1) / sampled.weights
-    if not len(times) or np.mean(times > 0) < 0.5 or np.mean(sureness >= _SURE) < 0.25:
-        weights[sureness < _SURE] = 0
-    else:
-        # A document of common phrases has no rare features to show its copies. But if most have copies, so has it.
-        likely = np.flatnonzero((times == 0) & (sureness > 0))
-        weights[likely, sampled.labels[likely]] = np.median(times) * sampled.weights[likely]
+    weights, sureness = _search(sampled, counts, False, 1)
+    weights[sureness < _SURE] = 0
+    step = len(weights) // _ENOUGH_TO_TELL + 1
+    some, signs = (found[::step] for found in _search(sampled, counts, True, step))
+    if len(some) and some.any(axis=1).mean() >= 0.5 and (signs >= 0).mean() >= 0.25:
+        # Most documents have copies in their own class. So faint signs of one are believed, and so are none at all
+        # in a document that has no rare features to show them.
+        own, signs = _search(sampled, counts, True, 1)
+        likely = np.flatnonzero(signs == _HIDDEN)
+        own[likely, sampled.labels[likely]] = np.median(own.sum(axis=1) / sampled.weights) * sampled.weights[likely]
+        np.maximum(weights, own, out=weights)
     return _MARGIN * weights
 
 
+def _search(sampled: SampledDocuments, counts: SparseCounts, in_class: bool, step: int) -> tuple[Floats, Floats]:
+    weights, sureness = np.zeros_like(sampled.others), np.full(len(sampled.labels), -np.inf)
+    _find(sampled, counts, in_class, step, np.empty((2, _MOST_FEATURES), np.int64), weights, sureness)
+    return weights, sureness
+
+
 @kernel
-def _find(sampled: SampledDocuments, counts: SparseCounts, scratch: Ints, found: Floats, sureness: Floats) -> None:
-    """`sureness` is the share of a document's features that show copies, and is above zero if it could have any."""
+def _find(
+    sampled: SampledDocuments, counts: SparseCounts, in_class: bool, stride: int, scratch: Ints, found: Floats,
+    sureness: Floats,
+) -> None:  # fmt: skip
+    """Search each document's own class, or all of them. `sureness` is the share of its features that show copies."""
     rows, row_ends, lengths, section_ends, labels, weights, copies, learnt, _ = sampled
     _, ends, codes, units = counts
     held, features = scratch[0], scratch[1]
-    for document in range(len(labels)):
+    for document in range(0, len(labels), stride):
         first = last = length = 0
         for section in range(section_ends[document - 1] if document else 0, section_ends[document]):
             start = row_ends[section - 1] if section else 0
@@ -73,11 +86,11 @@ def _find(sampled: SampledDocuments, counts: SparseCounts, scratch: Ints, found:
             row = features[step] = rows[index(last - 1 - step * (last - first) // size)]
             held[step] = 0
             for entry in range(ends[row - 1] if row else 0, ends[index(row)]):
-                held[step] += units[index(entry)]
+                held[step] += units[index(entry)] * (not in_class or codes[index(entry)] == labels[document])
             rarer += held[step] <= own
             if rarer > _MOST_DIFFERENT * size:
                 break
-        sureness[document], level = 1e-9 * (rarer == 0), own
+        sureness[document], level = -np.inf if rarer else _HIDDEN, own
         while rarer <= _MOST_DIFFERENT * size:
             following, alike, row = 1 << 62, 0, 0
             for step in range(size):
@@ -88,6 +101,7 @@ def _find(sampled: SampledDocuments, counts: SparseCounts, scratch: Ints, found:
             if alike > 1 and alike > rarer:
                 sureness[document] = (alike - rarer - _ONE_WORD) / size
                 for entry in range(ends[row - 1] if row else 0, ends[index(row)]):
-                    found[document, codes[entry]] = units[entry] / UNIT * max(length, 1) ** 0.5
+                    if not in_class or codes[entry] == labels[document]:
+                        found[document, codes[entry]] = units[entry] / UNIT * max(length, 1) ** 0.5
                 break
             rarer, level = rarer + alike, following
