@@ -16,7 +16,7 @@ import numpy as np
 
 import tallybayes
 from benchmarks.timing import DATA, best_seconds, duration, header, row
-from tallybayes.cli.grammar import FILTER_CONFIDENCE
+from tallybayes.pipeline.decisions import MAIL_CONFIDENCE
 from tallybayes.registry import open_model
 from tallybayes.text.model import TextModel
 
@@ -73,7 +73,7 @@ def ours(folder, is_spam):
         training,
         best_seconds(lambda: command(*program, "filter", path, stdin=folder / "one.eml")),
     ]
-    row("tallybayes", *with_cutoff(is_spam, classify()[:, 1], FILTER_CONFIDENCE), *map(duration, times))
+    row("tallybayes", *with_cutoff(is_spam, classify()[:, 1], MAIL_CONFIDENCE), *map(duration, times))
 
 
 def bogofilter(folder, is_spam):

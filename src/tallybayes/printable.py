@@ -34,3 +34,8 @@ def percent(share: float | None) -> str:
     if share is None:
         return "-"
     return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def probability_text(probability: float) -> str:
+    """A probability with all its digits, which for a cutoff are few."""
+    return repr(probability).removesuffix(".0")

@@ -11,8 +11,6 @@ from tallybayes.cli.options import add_data_arguments, add_unit_argument, take_d
 from tallybayes.errors import TallyError, did_you_mean, quoted
 from tallybayes.sources.writers import OUTPUT_FORMATS
 
-FILTER_CONFIDENCE = 0.95
-
 Argument = Callable[[ArgumentParser], object]
 
 
@@ -42,15 +40,16 @@ def output(metavar: str, about: str, required: bool = True) -> Argument:
     return argument("-o", "--output", type=Path, required=required, metavar=metavar, help=about)
 
 
-def min_confidence(default: float | None) -> Argument:
+def min_confidence(default: str = "") -> Argument:
     about = "answer unsure below this probability" + (f" (default: {default})" if default else "")
-    return argument("--min-confidence", type=probability, default=default, metavar="P", help=about)
+    return argument("--min-confidence", type=probability, metavar="P", help=about)
 
 
 MODEL = argument("model", type=Path, metavar="MODEL", help="a model file")
 DATA = add_data_arguments
 TEXT = argument("--text", type=typed_text, help="one text, in place of DATA")
 JSON = argument("--json", dest="as_json", action="store_true", help="print JSON")
+PROBABILITIES = argument("--probabilities", action="store_true", help="add a column for each class's probability")
 WHOLE = argument("--all", dest="whole", action="store_true", help="cut no list short")
 PAGE_FORMAT = argument("--format", choices=("text", "markdown", "latex", "html"), default="text", help="default: text")
 
@@ -83,7 +82,10 @@ VERBS = {
             MODEL,
             DATA,
             TEXT,
-            min_confidence(None),
+            min_confidence(),
+            argument("--top", type=count, default=1, metavar="K", help="give each row's K likeliest classes"),
+            PROBABILITIES,
+            argument("--rank", type=typed_text, metavar="CLASS", help="sort the rows by their probability of a class"),
             argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),
             argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
             output("OUT", "the file to write, in place of standard output", required=False),
@@ -145,7 +147,7 @@ VERBS = {
     ),
     "filter": Verb(
         "Copy one message from standard input to standard output, adding an X-Tallybayes header.",
-        [MODEL, min_confidence(FILTER_CONFIDENCE)],
+        [MODEL, min_confidence("0.95, or none if the model has a cutoff")],
         ["filter mail.tally < message.eml"],
     ),
     "export": Verb(

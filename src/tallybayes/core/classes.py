@@ -9,7 +9,7 @@ from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.factorize import as_list, count_codes, label_array
 from tallybayes.core.labels import Labels, read_labels, sort_order
 from tallybayes.core.storage.modelfile import require, stored
-from tallybayes.errors import ForgetError, listed, quoted
+from tallybayes.errors import ForgetError, InputError, did_you_mean, listed, quoted
 from tallybayes.schema.matching import match_labels
 
 _ROUNDING = 1e-9
@@ -64,6 +64,15 @@ class Classes:
     def locate(self, values: Array) -> Ints:
         """The index of each label's class, or -1 where it has none."""
         return np.array([self.places.get(label, -1) for label in as_list(values)], dtype=np.int64)
+
+    def place_of(self, label: Any) -> int:
+        """The place of the class that a caller names, in any spelling of it."""
+        if isinstance(label, str | int | float):
+            (label,) = match_labels([label], self.places, loosely=True)
+        if label not in list(self.places):
+            hint = did_you_mean(label, self.places)
+            raise InputError(f"The model has no class {quoted(label)}.{hint} Its classes are {listed(self.places)}.")
+        return self.places[label]
 
     def coding(self, labels: Labels) -> Labels:
         """The same labels, with each row's code changed to the index of its class here. All must be classes."""

@@ -1,15 +1,61 @@
-"""Each row's answer, and its probability."""
+"""Each row's answer, and the columns that go with it. PyArrow is loaded only to write them."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.decisions.rule import chosen, in_order
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
+from tallybayes.jit.threads import lock_for
 
 UNSURE = "unsure"
+MAIL_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """What to say of each row, as the options of `tallybayes predict` ask for it."""
+
+    min_confidence: float | None = None
+    top: int = 1
+    probabilities: bool = False
+    reasons: int = 0
+    rank: Any = None
+    """A class whose probability is to be given, and for which the reasons are to speak."""
+
+
+@dataclass(frozen=True)
+class AnswerColumns:
+    """The columns to add to some rows."""
+
+    choices: list[Any]
+    columns: dict[str, Array]
+    """By name: probabilities, places among `choices`, or objects, which are reasons or None."""
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Each row as plain values."""
+        cells = (
+            [self.choices[place] for place in column.tolist()] if column.dtype.kind == "i" else column.tolist()
+            for column in self.columns.values()
+        )
+        return (dict(zip(self.columns, row, strict=True)) for row in zip(*cells, strict=True))
+
+    def for_writing(self) -> dict[str, Any]:
+        """The columns as `OutputBatch` takes them."""
+        from tallybayes.schema.arrow import strings
+        from tallybayes.sources.writers.batch import Choices
+
+        forms: dict[str, Any] = {
+            "i": lambda places: Choices(self.choices, places),
+            "O": strings,
+            "f": np.ascontiguousarray,
+        }
+        return {name: forms[column.dtype.kind](column) for name, column in self.columns.items()}
 
 
 def answers(model: Model) -> list[Any]:
@@ -18,17 +64,65 @@ def answers(model: Model) -> list[Any]:
 
 
 def decide(model: Model, X: Any, min_confidence: float | None) -> tuple[Array, Floats]:
-    """Each row's place among `answers`, and the probability of its likeliest class."""
-    probabilities = model.predict_proba(X)
-    best = probabilities.argmax(axis=1)
-    confidence = probabilities[np.arange(len(best)), best]
-    if min_confidence is not None:
-        best[confidence < min_confidence] = len(model.classes_)
-    return best, confidence
+    """Each row's place among `answers`, and the probability of the class that it has or would have had."""
+    columns = answer_columns(model, X, Wanted(min_confidence=min_confidence)).columns
+    return columns["prediction"], columns["probability"]
 
 
 def decide_text(model: Model, text: str, min_confidence: float | None) -> tuple[Any, float]:
+    best, confidence = decide(model, one_text(model, text), min_confidence)
+    return answers(model)[best[0]], float(confidence[0])
+
+
+def decide_message(model: Model, text: str, min_confidence: float | None = None) -> tuple[Any, float]:
+    """`decide_text` for a mail filter, which by default is unsure of a doubtful message unless there is a cutoff."""
+    if min_confidence is None:
+        min_confidence = MAIL_CONFIDENCE
+    return decide_text(model, text, min_confidence)
+
+
+def one_text(model: Model, text: str) -> list[str]:
     if model.kind != "text":
         raise InputError(f"This is a {model.kind} model, which classifies rows of a file, not one text or message.")
-    best, confidence = decide(model, [text], min_confidence)
-    return answers(model)[best[0]], float(confidence[0])
+    return [text]
+
+
+def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
+    """The columns for a batch of rows. With None for `X`, the same columns with no rows."""
+    state = model._fitted()
+    places = state.counts.classes.places
+    probabilities = np.empty((0, len(places))) if X is None else model.predict_proba(X)
+    best, rows = chosen(probabilities, places, None), np.arange(len(probabilities))
+    columns: dict[str, Array] = {}
+    for number, classes in enumerate(in_order(probabilities, best, min(wanted.top, len(places))).T, 1):
+        suffix = f"_{number}" * (number > 1)
+        columns |= {f"prediction{suffix}": classes, f"probability{suffix}": probabilities[rows, classes]}
+    if wanted.min_confidence is not None:
+        columns["prediction"] = np.where(columns["probability"] < wanted.min_confidence, len(places), best)
+    ranked = None if wanted.rank is None else state.counts.classes.place_of(wanted.rank)
+    if wanted.probabilities or ranked is not None:
+        names = enumerate(probability_names(list(places), wanted.top))
+        columns |= {name: probabilities[:, at] for at, name in names if wanted.probabilities or at == ranked}
+    if wanted.reasons:
+        argued = best if ranked is None else np.full_like(best, ranked)
+        found = _reasons(model, X, in_order(probabilities, argued, 2), wanted.reasons)
+        columns |= {f"reason_{number}": column for number, column in enumerate(found.T, 1)}
+    return AnswerColumns([*places, *[UNSURE] * (wanted.min_confidence is not None)], columns)
+
+
+def probability_names(classes: list[Any], top: int) -> list[str]:
+    """The column of each class's probability. Where the class 2 would take the second answer's, all are longer."""
+    labels = list(map(str, classes))
+    if len(set(labels)) < len(labels):
+        raise InputError("Two of the model's classes are spelt alike, so their columns cannot be told apart.")
+    is_taken = not set(labels).isdisjoint(map(str, range(2, min(top, len(classes)) + 1)))
+    return [f"probability_{'of_' * is_taken}{label}" for label in labels]
+
+
+def _reasons(model: Model, X: Any, pairs: Ints, most: int) -> Array:
+    found = np.full((len(pairs), most), None, object)
+    if len(pairs) and pairs.shape[1] == 2:
+        with lock_for(model):
+            for row, reasons in enumerate(model._explainer().reasons(X, pairs, most)):  # type: ignore[attr-defined]
+                found[row, : len(reasons)] = reasons
+    return found

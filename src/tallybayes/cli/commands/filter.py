@@ -17,7 +17,7 @@ from tallybayes.mail.stamp import stamped, unstamped
 T = TypeVar("T")
 
 
-def run(model: Path, min_confidence: float) -> None:
+def run(model: Path, min_confidence: float | None) -> None:
     message = sys.stdin.buffer.read(MOST_MESSAGE_BYTES)
     try:
         verdict, probability = _in_a_child(lambda: _classify(model, message, min_confidence))
@@ -34,15 +34,15 @@ def pass_through() -> None:
         _deliver(unstamped(sys.stdin.buffer.read(MOST_MESSAGE_BYTES)))
 
 
-def _classify(path: Path, message: bytes, min_confidence: float) -> tuple[str, float]:
+def _classify(path: Path, message: bytes, min_confidence: float | None) -> tuple[str, float]:
     # OpenBLAS reserves address space for each core as it loads, and exits if a mail server's limit refuses it.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imported here, so that even a broken installation loses no mail.
     from tallybayes.cli.models import open_model
     from tallybayes.mail.message import read_message
-    from tallybayes.pipeline.decisions import decide_text
+    from tallybayes.pipeline.decisions import decide_message
 
-    verdict, probability = decide_text(open_model(path), read_message(message).text, min_confidence)
+    verdict, probability = decide_message(open_model(path), read_message(message).text, min_confidence)
     return str(verdict), float(probability)
 
 
