@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tallybayes import TableNB
 from tallybayes.table.features.base import FIRST, MISSING, count_cells
-from tallybayes.table.features.bins import Bins, Points, quantile_cuts
+from tallybayes.table.features.bins import Bins, DistinctNumbers, quantile_cuts
 from tallybayes.table.features.block import BlockValues
 from tallybayes.table.methods.evidence import FeatureEvidence, LeftOut, Smoothing
 from tallybayes.table.tuning.search import _gains
@@ -36,7 +36,7 @@ def test_bins_are_numpys(points, values):
 
 def test_points_coarsen_alike_in_any_order():
     def tally(values):
-        points, cells = Points.none(1), np.empty(len(values), np.int32)
+        points, cells = DistinctNumbers.none(1), np.empty(len(values), np.int32)
         points.enter(values, cells)
         count_cells(cells, np.zeros(len(values), np.int32), np.ones(len(values)), points.counts)
         return points

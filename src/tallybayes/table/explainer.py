@@ -21,7 +21,7 @@ from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.explainer import high_and_low, number_columns
 from tallybayes.schema.matching import cell_text
 from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
-from tallybayes.table.features.bins import Bins, Points, even_runs
+from tallybayes.table.features.bins import Bins, DistinctNumbers, even_runs
 from tallybayes.table.features.block import BlockValues, label_of
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.features.text import documents
@@ -29,7 +29,7 @@ from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods import scorer, text_column
 from tallybayes.table.methods.auto import WeightedFeature
-from tallybayes.table.methods.lookups import Lookups
+from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.naive import GaussianColumns, PoissonColumn, category_totals
 from tallybayes.text import summary, words
 from tallybayes.text.counts.tally import TextTally
@@ -175,8 +175,8 @@ class NaiveTableExplainer(TableExplainer):
                 said.append(rules.gaussian(part.normals.epsilon, self.model.ddof))
             elif isinstance(part, text_column.TextColumn):
                 said.append(rules.multinomial(alpha, len(part.scorer.tally), "word"))
-            elif isinstance(part, Lookups | PoissonColumn):
-                said.append(rules.categorical(alpha) if isinstance(part, Lookups) else rules.poisson(alpha))
+            elif isinstance(part, LookupScorer | PoissonColumn):
+                said.append(rules.categorical(alpha) if isinstance(part, LookupScorer) else rules.poisson(alpha))
             else:
                 said.append("A kernel column's density is a mean of normal laws, one about each value of the class.")
         return MethodSummary(" ".join(dict.fromkeys(said)), totals, prior, numbers=list(self._numbers().values()))
@@ -195,7 +195,7 @@ class NaiveTableExplainer(TableExplainer):
                 yield str(name), NormalDensity(values.numbers(name)[0], mean[at], variance[at])
         elif isinstance(part, PoissonColumn):
             yield str(part.name), PoissonMass(values.numbers(part.name)[0], part.rates, self._numbers()[part.name].sums)
-        elif isinstance(part, Lookups):
+        elif isinstance(part, LookupScorer):
             for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
                 (totals, size), alpha = category_totals(feature), self.model.alpha
                 yield (
@@ -213,7 +213,7 @@ class AutoTableExplainer(TableExplainer):
         )
 
     def _factors(self, part: scorer.ColumnScorer, values: BlockValues) -> Iterator[tuple[str, Factor]]:
-        if isinstance(part, Lookups):
+        if isinstance(part, LookupScorer):
             for (key, feature), cells in zip(part.features.items(), values.cells(part.features), strict=True):
                 weigh, count = part.weigh[key], feature.counts[:, cells[0]].copy()
                 assert isinstance(weigh, WeightedFeature)
@@ -224,7 +224,7 @@ class AutoTableExplainer(TableExplainer):
         for part in self.scorer.parts:
             if isinstance(part, text_column.TextColumn):
                 yield str(part.name), part.weight
-            elif isinstance(part, Lookups):
+            elif isinstance(part, LookupScorer):
                 for key, weigh in part.weigh.items():
                     assert isinstance(weigh, WeightedFeature)
                     for channel, (weight, _) in weigh.channels(np.array([MISSING])).items():
@@ -239,9 +239,9 @@ class AutoTableExplainer(TableExplainer):
 EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {"auto": AutoTableExplainer, "naive": NaiveTableExplainer}
 
 
-def _ranges(column: ColumnSummary, feature: Bins | Points, most: int) -> tuple[list[str], Floats]:
+def _ranges(column: ColumnSummary, feature: Bins | DistinctNumbers, most: int) -> tuple[list[str], Floats]:
     """A number's bins in at most `most` runs of about equal weight: their names, and counts as classes × runs."""
-    bins = feature.binned() if isinstance(feature, Points) else feature
+    bins = feature.binned() if isinstance(feature, DistinctNumbers) else feature
     counts = bins.counts[:, FIRST:]
     if not counts.any():
         return [], counts[:, :0]

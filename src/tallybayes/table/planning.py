@@ -10,7 +10,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.schema.kinds import missing_marks
 from tallybayes.table.features.base import FIRST, MISSING, UNSEEN, Feature, FeatureKey
-from tallybayes.table.features.bins import MOST_BINS, Bins, Points, even_runs, quantile_cuts
+from tallybayes.table.features.bins import MOST_BINS, Bins, DistinctNumbers, even_runs, quantile_cuts
 from tallybayes.table.features.block import PERIODS, BlockValues
 from tallybayes.table.features.categories import Categories, spelt
 from tallybayes.table.features.interactions import Interactions, margins
@@ -33,7 +33,7 @@ def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableT
             features |= _binned(values, name, sample.copies)
         elif kind in ("category", "boolean"):
             features[FeatureKey(name)] = _commonest(values, name, sample.copies)
-    fixed = {key: feature for key, feature in features.items() if not isinstance(feature, Points)}
+    fixed = {key: feature for key, feature in features.items() if not isinstance(feature, DistinctNumbers)}
     groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Interactions.none()
     return TableTally.empty(AUTO, kinds, fixed | features, groups, len(classes))
 

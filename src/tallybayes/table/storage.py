@@ -7,7 +7,7 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features.base import FIRST, UNSEEN, Feature, FeatureKey
-from tallybayes.table.features.bins import MOST_BINS, Bins, Points
+from tallybayes.table.features.bins import MOST_BINS, Bins, DistinctNumbers
 from tallybayes.table.features.block import PERIODS
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.features.interactions import Interactions
@@ -36,7 +36,9 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
     for (name, period), feature in features.items():
         fitting = ("category", "boolean") if isinstance(feature, Categories) else NUMERIC
         require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
-    groups = Interactions.from_record(record["groups"], sum(not isinstance(f, Points) for f in features.values()))
+    groups = Interactions.from_record(
+        record["groups"], sum(not isinstance(f, DistinctNumbers) for f in features.values())
+    )
     group_counts = stored(record["groups"], "counts", np.float64, size, groups.cells, least=0)
     tally = TableTally.empty({"auto": AUTO, "naive": NAIVE}[method], kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
@@ -67,6 +69,6 @@ def _feature_from(record: Record, classes: int) -> Feature:
         points, bits = stored(record, "points", np.float64, None), record["dropped_bits"]
         require(record["type"] == "points" and type(bits) is int and 0 <= bits < 60, "the type of a column")
         require((points[1:] > points[:-1]).all(), "the order of the points")
-        feature = Points(points, bits, counts)
+        feature = DistinctNumbers(points, bits, counts)
     require(counts.shape[1] == feature.cells and not counts[:, UNSEEN].any(), "the shape of a column's counts")
     return feature

@@ -18,7 +18,7 @@ from tallybayes.matrix.inputs.dense import DenseMatrix
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features import text
 from tallybayes.table.features.base import MISSING, Feature, FeatureKey, count_cells
-from tallybayes.table.features.bins import Points
+from tallybayes.table.features.bins import DistinctNumbers
 from tallybayes.table.features.block import PERIODS, BlockValues, check_counts
 from tallybayes.table.features.categories import Categories, hashed
 from tallybayes.table.features.interactions import Interactions
@@ -256,7 +256,8 @@ def _unplanned(counting: Counting, name: Any, kind: str, classes: int) -> dict[F
         return {FeatureKey(name): Categories.of([], classes)}
     if kind == "kernel" or (kind in NUMERIC and counting.bins_numbers):
         return {
-            FeatureKey(name, period): Points.none(classes) for period in (0.0, *(PERIODS if kind == "date" else ()))
+            FeatureKey(name, period): DistinctNumbers.none(classes)
+            for period in (0.0, *(PERIODS if kind == "date" else ()))
         }
     return {}
 

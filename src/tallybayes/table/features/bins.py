@@ -45,7 +45,7 @@ class Bins(Feature):
         return {"type": "bins", "cuts": self.cuts, "counts": self.counts}
 
 
-class Points(Feature):
+class DistinctNumbers(Feature):
     """Numbers as they are, for a column that has shown too little to be binned, and for kernel densities.
 
     When there come to be too many, they all lose binary digits. How many depends only on the values, and not on their
@@ -57,18 +57,18 @@ class Points(Feature):
 
     def __reduce__(self) -> tuple[Any, ...]:
         saved = self.to_record()  # Which has no forgotten values.
-        return Points, (saved["points"], self.dropped_bits, np.ascontiguousarray(saved["counts"]))
+        return DistinctNumbers, (saved["points"], self.dropped_bits, np.ascontiguousarray(saved["counts"]))
 
     @classmethod
-    def none(cls, classes: int) -> "Points":
+    def none(cls, classes: int) -> "DistinctNumbers":
         return cls(np.empty(0), 0, np.zeros((classes, FIRST)))
 
     @property
     def cells(self) -> int:
         return FIRST + len(self.points)
 
-    def blank(self, classes: int) -> "Points":
-        return Points(np.empty(0), self.dropped_bits, np.zeros((classes, FIRST)))
+    def blank(self, classes: int) -> "DistinctNumbers":
+        return DistinctNumbers(np.empty(0), self.dropped_bits, np.zeros((classes, FIRST)))
 
     def find(self, values: Floats, out: Codes) -> None:
         rounded = _rounded(values, self.dropped_bits)
@@ -82,7 +82,7 @@ class Points(Feature):
             self._include(values[out == UNSEEN], self.dropped_bits)
             self.find(values, out)
 
-    def aligned(self, other: "Points", grow: bool) -> tuple[Array, Floats]:
+    def aligned(self, other: "DistinctNumbers", grow: bool) -> tuple[Array, Floats]:
         if grow:
             self._include(other.points, max(self.dropped_bits, other.dropped_bits))
         cells = np.empty(len(other.points), np.int32)

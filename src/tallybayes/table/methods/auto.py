@@ -8,10 +8,10 @@ from tallybayes.core.classes import Classes
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.table.features.base import Feature, FeatureKey
-from tallybayes.table.features.bins import Points
+from tallybayes.table.features.bins import DistinctNumbers
 from tallybayes.table.methods import text_column
 from tallybayes.table.methods.evidence import FeatureEvidence
-from tallybayes.table.methods.lookups import Lookups
+from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.scorer import ColumnScorer, TableScorer
 from tallybayes.table.methods.weights import FeatureWeights, TableWeights, default_weight
 from tallybayes.table.tally import TableTally
@@ -27,7 +27,7 @@ def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: 
         evidence = FeatureEvidence(feature, classes.weight, unit)
         chosen = weights.features.get(key) or FeatureWeights(evidence.rule_of_thumb(), default, 0.0)
         weigh[key] = WeightedFeature(evidence, chosen)
-    parts: list[ColumnScorer] = [Lookups(tally, features, weigh, weights.groups, unit)] if features else []
+    parts: list[ColumnScorer] = [LookupScorer(tally, features, weigh, weights.groups, unit)] if features else []
     parts += [
         text_column.tuned_part(name, words, classes, weights.texts.get(name)) for name, words in tally.texts.items()
     ]
@@ -35,7 +35,7 @@ def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: 
 
 
 def binned_features(tally: TableTally) -> dict[FeatureKey, Feature]:
-    return {key: f.binned() if isinstance(f, Points) else f for key, f in tally.features.items()}
+    return {key: f.binned() if isinstance(f, DistinctNumbers) else f for key, f in tally.features.items()}
 
 
 def mean_weight(classes: Classes) -> float:

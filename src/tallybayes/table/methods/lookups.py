@@ -22,7 +22,7 @@ _STRIPE = 256
 _NOTHING_LEFT_OUT = np.zeros(0, np.int64), np.zeros(0)
 
 
-class Tables(NamedTuple):
+class LookupTables(NamedTuple):
     """The scores of every cell, as cells × classes: each feature's from its start, and then each group's."""
 
     scores: Floats
@@ -31,8 +31,11 @@ class Tables(NamedTuple):
 
 
 @dataclass
-class Lookups(ColumnScorer):
-    """The tables of all cells are deferred. Until they are built, just the cells at hand are weighed."""
+class LookupScorer(ColumnScorer):
+    """Scores binned and categorical columns, and their interactions, by looking up each row's cells.
+
+    The table of all cells is deferred. Until it is built, only the cells at hand are weighed.
+    """
 
     tally: TableTally
     features: dict[FeatureKey, Feature]
@@ -84,7 +87,7 @@ class Lookups(ColumnScorer):
         return add
 
     @cached_property
-    def tables(self) -> Tables:
+    def tables(self) -> LookupTables:
         groups = self.tally.groups
         parts = [self.weigh[key](np.arange(feature.cells)) for key, feature in self.features.items()]
         parts += [
@@ -94,7 +97,7 @@ class Lookups(ColumnScorer):
         starts = np.cumsum([0, *(part.shape[1] for part in parts)])
         layout = groups.layout[self.chosen]
         layout[:, -1] = starts[len(self.features) : -1]
-        return Tables(np.ascontiguousarray(np.hstack(parts).T), starts[: len(self.features) + 1], layout)
+        return LookupTables(np.ascontiguousarray(np.hstack(parts).T), starts[: len(self.features) + 1], layout)
 
     def _adder_from_counts(self, frame: Frame) -> Adder:
         cells = BlockValues(frame, self.tally.kinds).cells(self.features)

@@ -14,12 +14,12 @@ from tallybayes.matrix.inputs.dense import DenseMatrix
 from tallybayes.matrix.scorers.normals import GaussianScorer
 from tallybayes.matrix.tallies.moments import Moments
 from tallybayes.table.features.base import FIRST, Feature, FeatureKey
-from tallybayes.table.features.bins import Points
+from tallybayes.table.features.bins import DistinctNumbers
 from tallybayes.table.features.block import BlockValues, check_counts
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.methods import text_column
-from tallybayes.table.methods.lookups import Lookups
+from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.scorer import Adder, ColumnScorer, ColumnTerm, TableScorer
 from tallybayes.table.tally import TableTally
 
@@ -33,7 +33,7 @@ def naive_scorer(
     categories: dict[FeatureKey, Feature] = {s: f for s, f in tally.features.items() if isinstance(f, Categories)}
     if categories:
         weigh = {key: partial(_categorical, f, *category_totals(f), alpha) for key, f in categories.items()}
-        parts.append(Lookups(tally, categories, dict(weigh)))
+        parts.append(LookupScorer(tally, categories, dict(weigh)))
     if normal := [name for name in tally.numeric if tally.kinds[name] in ("number", "date")]:
         moments = _moments(tally, normal)
         normals = GaussianScorer.of(moments, np.zeros(len(log_prior)), var_smoothing, ddof)
@@ -41,7 +41,7 @@ def naive_scorer(
     for name, kind in tally.kinds.items():
         if kind == "poisson":
             parts += PoissonColumn.of(name, _moments(tally, [name]), alpha)
-        elif isinstance(feature := tally.features.get(FeatureKey(name)), Points):
+        elif isinstance(feature := tally.features.get(FeatureKey(name)), DistinctNumbers):
             parts += KernelColumn.of(name, feature)
     parts += [text_column.textbook_part(name, words, alpha) for name, words in tally.texts.items()]
     return TableScorer(log_prior, log_prior, parts)
@@ -130,7 +130,7 @@ class KernelColumn(ColumnScorer):
     classes: list[tuple[Floats, Floats, float]]
 
     @classmethod
-    def of(cls, name: Any, feature: Points) -> "list[KernelColumn]":
+    def of(cls, name: Any, feature: DistinctNumbers) -> "list[KernelColumn]":
         counts = feature.counts[:, FIRST:]
         pooled = counts.sum(axis=0)
         if np.count_nonzero(pooled) < 2:

@@ -18,7 +18,7 @@ from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
 from tallybayes.table.features.bins import Bins
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.inputs.kinds import NUMERIC
-from tallybayes.table.methods.lookups import Lookups
+from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.naive import GaussianColumns, KernelColumn, PoissonColumn
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.sql import cells
@@ -36,7 +36,7 @@ def select(
     _check_exportable(scorer, schema.columns)
     dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], schema, declared, scorer.start)
     for part in scorer.parts:
-        if isinstance(part, Lookups):
+        if isinstance(part, LookupScorer):
             query.look_up(part)
         elif isinstance(part, GaussianColumns):
             query.add_gaussian(part)
@@ -91,7 +91,7 @@ class _Query:
         self._names: dict[Any, str] = {}
         self._terms: list[list[Sql]] = [[literal(score)] for score in start]
 
-    def look_up(self, part: Lookups) -> None:
+    def look_up(self, part: LookupScorer) -> None:
         scores, starts, layout = part.tables
         if scores.size > _MOST_SCORES:
             raise InputError(f"The query would hold {scores.size:,} scores, and the limit is {_MOST_SCORES:,}.")
