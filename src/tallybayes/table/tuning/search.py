@@ -25,7 +25,7 @@ _GROUPS_A_ROUND, _MOST_GROUPS, _LEAST_NATS, _HOPELESS_NATS = 32, 80, 4.0, 0.25
 _ALL_CURVES, _ALL_LINES, _WEAK_CURVES = ("curves",), ("lines",), ("weak curves",)
 
 
-class Layout:
+class ChannelLayout:
     """A table's channels, and what goes into each. A channel's name stays the same from one fit to the next."""
 
     def __init__(self, counts: TableCounts, texts: list[Hashable], memory: Memory) -> None:
@@ -116,13 +116,13 @@ def _add_to(evidence: Array, shares: dict[int, float], scores: Floats) -> None:
 
 @dataclass
 class Search:
-    layout: Layout
+    layout: ChannelLayout
     fit: Fit
 
 
 def search(counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int, n_jobs: int | None) -> Search:
     """Fit; then, for some rounds, add the groups that promise most against that fit, and fit again."""
-    layout = Layout(counts, list(rows.texts), memory)
+    layout = ChannelLayout(counts, list(rows.texts), memory)
     waiting = np.setdiff1d(np.arange(len(counts.groups.features), len(counts.groups)), layout.groups).astype(np.int64)
     evidence = layout.evidence(counts, rows, min(len(waiting), rounds * _GROUPS_A_ROUND))
 

@@ -26,7 +26,7 @@ _PADDING_TABS = re.compile(r'[,;|]"?\t++|(?<!\t)\t++"?(?:[,;|]|$)')
 _LONGEST_SPACED_LINE = 1 << 20
 
 
-class _Fit(NamedTuple):
+class _DialectScore(NamedTuple):
     share: float
     width: int
     perfect: bool
@@ -75,14 +75,14 @@ def tabbed(lines: Sequence[str], dialect: CsvDialect) -> list[str]:
     return with_tabs("\n".join([*lines, ""]).encode(), dialect.spaces, dialect.quotes).decode().split("\n")[:-1]
 
 
-def _may_be_spaced(lines: Sequence[str], separator: str, fit: _Fit) -> bool:
+def _may_be_spaced(lines: Sequence[str], separator: str, fit: _DialectScore) -> bool:
     """Columns separated by spaces may hold decimal commas, and may have a tab for one of their gaps."""
     if separator == "," or fit.share < 0.9:
         return not fit.perfect
     return separator == "\t" and all("  " in line for line in lines[:SAMPLE_ROWS] if line)
 
 
-def _spaced(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialect, _Fit] | None:
+def _spaced(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialect, _DialectScore] | None:
     """The dialect of a table separated by spaces. Lines of prose may also have the same number of words."""
     lines = lines[:SAMPLE_ROWS]
     if not any(" " in line for line in lines) or max(map(len, lines)) > _LONGEST_SPACED_LINE:
@@ -102,20 +102,20 @@ def _spaced(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialect, _Fi
     return dialect, fits[dialect]
 
 
-def _fit(lines: Sequence[str], dialect: CsvDialect, options: ReadOptions) -> _Fit:
+def _fit(lines: Sequence[str], dialect: CsvDialect, options: ReadOptions) -> _DialectScore:
     rows = first_rows(first_records(lines, dialect), dialect)
     if not dialect.spaces and (top := end_of_notes(rows, options)):
-        return _Fit(1, len(rows[top]), False)
+        return _DialectScore(1, len(rows[top]), False)
     widths = [len(row) for row in rows if not is_blank(row)]
     if not widths or max(widths) == 1:
-        return _Fit(0, 1, False)
+        return _DialectScore(0, 1, False)
     width, count = Counter(width for width in widths if width > 1).most_common(1)[0]
     # A title says nothing against a separator, so long as the table is the greater part.
     title = min(widths.index(width), count - 1)
-    return _Fit(count / (len(widths) - title), width, count == len(widths))
+    return _DialectScore(count / (len(widths) - title), width, count == len(widths))
 
 
-def _best(fits: dict[str, _Fit]) -> str:
+def _best(fits: dict[str, _DialectScore]) -> str:
     most = max(fit.share for fit in fits.values())
     near = [mark for mark, fit in fits.items() if fit.perfect] or [m for m in fits if fits[m].share >= most - 0.05]
     # A bar that makes fewer columns than the comma separates the items of a list, inside one cell.
