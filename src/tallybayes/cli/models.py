@@ -8,9 +8,9 @@ from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
 from tallybayes.explain.description import TuningEstimate
 from tallybayes.jit import decorators
+from tallybayes.pipeline.journal import open_model
 from tallybayes.pipeline.log import note_lookalikes
 from tallybayes.printable import counted, percent
-from tallybayes.registry import open_model
 
 __all__ = ["open_model", "say_classes", "say_columns", "say_tuning"]
 

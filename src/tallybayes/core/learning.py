@@ -44,6 +44,7 @@ class Learner:
     _passes: ClassVar[int] = 1  # How often `fit` reads its rows: twice if it must `_survey` them to `_count` them.
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
     _state: FittedState[Any] | None = None
+    _journals: Mapping[str, int] = {}  # By a journal's name, how many of its changes the model holds.
 
     def fit(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> Self:
         """Learn from these rows alone, dropping whatever was learnt before.
@@ -97,6 +98,8 @@ class Learner:
     ) -> Self:
         """Learn more rows, on top of those learnt before.
 
+        A mail message counts once: learning it again changes nothing, or moves it if the class is another.
+
         Parameters
         ----------
         X
@@ -129,9 +132,7 @@ class Learner:
                 return self._all_or_none(batches, lambda model, X, y, w: model.partial_fit(X, y, classes, w))
             # Two spellings of a label may be two classes, as `a` and `A` are, so learning matches them strictly.
             rows, labels = self._read_batch(X, y, sample_weight, self._state, loosely=False)
-            if declared is not None or not self._add_unsorted(self._state, rows, labels):
-                self._add(rows, labels, declared)
-            self._after_learning(self._state, rows, labels)
+            self._learn(self._state, rows, labels, declared)
         return self
 
     def forget(self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None) -> Self:
@@ -158,12 +159,16 @@ class Learner:
         ['up']
         """
         with lock_for(self):
-            state = self._fitted()
+            self._fitted()
             self._check_can("forget")
+            done: set[Any] = set()
+            batches: Iterator[tuple[Any, ...]] = iter([(X, y, sample_weight)])
             if isinstance(X, Readable):
-                return self._all_or_none(X._examples(self, y, sample_weight, "Forgetting"), Learner.forget)
-            self._subtract(*self._read_batch(X, y, sample_weight, state))
-        return self
+                batches = X._examples(self, y, sample_weight, "Forgetting")
+            return self._all_or_none(
+                batches,
+                lambda model, *batch: model._forget(*model._read_batch(*batch, model._fitted()), done),
+            )
 
     def merge(self, other: Self) -> Self:
         """Add two models' counts. Neither is changed.
@@ -195,6 +200,7 @@ class Learner:
             theirs = other._settled()
             schema = mine.schema.merged(theirs.schema)
             counts = mine.counts.add(theirs.counts)
+        merged._journals = dict(sorted([*self._journals.items(), *other._journals.items()], key=lambda pair: pair[1]))
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
         tuning = merged._merged_tuning(counts, [mine.tuning, theirs.tuning])
@@ -413,6 +419,15 @@ class Learner:
             step(model, *batch)
         self._state = model._state
         return self
+
+    def _learn(self, state: FittedState[Any], rows: Any, labels: Labels, declared: Array | None) -> None:
+        if declared is not None or not self._add_unsorted(state, rows, labels):
+            self._add(rows, labels, declared)
+        self._after_learning(self._state or state, rows, labels)
+
+    def _forget(self, rows: Any, labels: Labels, done: set[Any]) -> None:
+        """Forget one batch. `done` is the model's own, for what the batches of one call must know of each other."""
+        self._subtract(rows, labels)
 
     def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
         state = self._fitted()

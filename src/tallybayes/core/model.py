@@ -299,6 +299,7 @@ class Model(Learner):
             "declared": state.declared is not None,
             "schema": vars(state.schema),
             "notes": self.__dict__.get("_notes", {}),
+            **({"journals": dict(self._journals)} if self._journals else {}),
         }
 
     @classmethod
@@ -315,6 +316,8 @@ class Model(Learner):
             Schema.from_record(record["schema"]),
         )
         model.notes.update(record["notes"])
+        if "journals" in record:
+            model._journals = {str(name): int(changes) for name, changes in record["journals"].items()}
         if classes.rows.any():
             model._scorer()
         return model

@@ -3,7 +3,7 @@
 import tallybayes
 from tallybayes.core.model import Model
 from tallybayes.core.types import FilePath
-from tallybayes.registry import open_model
+from tallybayes.pipeline.journal import open_model
 
 
 def load(path: FilePath, **settings: object) -> Model:

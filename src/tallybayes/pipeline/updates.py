@@ -7,9 +7,9 @@ from pathlib import Path
 from tallybayes.atomic import lock_path
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
+from tallybayes.pipeline.journal import drop_journal, journal_path, open_model
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.outputs import check_output, check_writable
-from tallybayes.registry import open_model
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz", ".arff")
 
@@ -23,21 +23,27 @@ def check_model_output(path: Path, inputs: Iterable[str | Path]) -> None:
 
 def save(model: Model, path: Path) -> None:
     """Save a model once no other command is changing its file."""
-    with _lock(path):
+    with locked(path):
+        if not path.exists():  # The journal of a model that was deleted goes with it.
+            journal_path(path).unlink(missing_ok=True)
         model.save(path)
+        if journal_path(path).exists():
+            note(f"What a server has lately learnt, in {journal_path(path)}, is added to the new model.")
 
 
 @contextmanager
 def changing(path: Path) -> Iterator[Model]:
     """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
-    with _lock(path):
+    with locked(path):
         model = open_model(path)
         yield model
         model.save(path)
+        drop_journal(path, model)
 
 
 @contextmanager
-def _lock(path: Path) -> Iterator[None]:
+def locked(path: Path, seconds: float | None = None) -> Iterator[None]:
+    """Keep others from changing a model's file or its journal. Raises TimeoutError if they take more `seconds`."""
     if not path.is_file():
         yield
         return
@@ -47,10 +53,12 @@ def _lock(path: Path) -> Iterator[None]:
     # The model file itself cannot hold the lock, as saving replaces it.
     lock = FileLock(lock_path(path))
     try:
-        lock.acquire(timeout=5)
+        lock.acquire(timeout=5 if seconds is None else seconds, poll_interval=0.005)
     except Timeout:
+        if seconds is not None:
+            raise
         note(f"Waiting for another command to finish with {path}.")
-        lock.acquire()
+        lock.acquire(poll_interval=0.005)
     try:
         yield
     finally:

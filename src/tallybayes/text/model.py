@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from tallybayes.arrays import Ints, Record
+from tallybayes.arrays import Array, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
@@ -19,7 +19,9 @@ from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.text.columns import documents_in, joined
 from tallybayes.text.counts.kernels import in_fixed_point
+from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.messages import to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer, read_documents
@@ -161,6 +163,27 @@ class TextModel(TunedModel):
 
     def _tally(self, rows: Documents, labels: Labels, like: TextTally | None) -> TextTally:
         return TextTally.of(rows, labels, self._features() if like is None else like.features, self.n_jobs)
+
+    def _learn(self, state: FittedState[TextTally], rows: Documents, labels: Labels, declared: Array | None) -> None:
+        if not (hashes := message_hashes(rows)):
+            return super()._learn(state, rows, labels, declared)
+        counts = self._fitted().counts
+        moved, added = to_learn(counts, (rows, labels), hashes)
+        # A new class may be refused, and by then the messages would have left their old one.
+        model = (
+            self._copy() if moved and (declared is not None or counts.classes.locate(labels.values).min() < 0) else self
+        )
+        if moved:
+            model._subtract(*moved)
+        if added:
+            super(TextModel, model)._learn(model._fitted(), *added, declared)
+        self._state = model._state
+        return None
+
+    def _forget(self, rows: Documents, labels: Labels, done: set[Any]) -> None:
+        hashes = message_hashes(rows)
+        if batch := to_forget(self._fitted().counts, (rows, labels), hashes, done) if hashes else (rows, labels):
+            self._subtract(*batch)
 
     def _add_in_place(self, tally: TextTally, rows: Documents, labels: Labels) -> bool:
         return labels.weights is None and tally.add_in_place(rows, labels.codes)

@@ -10,6 +10,7 @@ from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
 from tallybayes.pipeline.updates import changing
 from tallybayes.printable import counted
+from tallybayes.text.messages import remembered
 
 
 def run(model: Path, data: Data) -> None:
@@ -19,7 +20,13 @@ def run(model: Path, data: Data) -> None:
 def update(path: Path, data: Data, step: Callable[[Model, Any], object], done: str) -> None:
     """Change the model in a file by the data, and say by how many rows."""
     with changing(path) as model:
-        before = model._fitted().counts.classes.all_rows
+        before, messages = model._fitted().counts.classes.all_rows, remembered(model)
         step(model, data.open())
-    say(f"{done} {counted(abs(model._fitted().counts.classes.all_rows - before), 'row')}. {path} now holds:")
+    rows = abs(model._fitted().counts.classes.all_rows - before)
+    known = {hash for hash, _ in messages}
+    if moved := sum(hash in known for hash, _ in remembered(model) - messages):
+        say(f"Moved {counted(moved, 'message')} from another class.")
+    elif messages and not rows:
+        say("The model had already learnt this mail.")
+    say(f"{done} {counted(rows, 'row')}. {path} now holds:")
     say_classes(model)
