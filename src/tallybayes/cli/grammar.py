@@ -150,6 +150,25 @@ VERBS = {
         [MODEL, min_confidence("0.95, or none if the model has a cutoff")],
         ["filter mail.tally < message.eml"],
     ),
+    "serve": Verb(
+        "Answer over HTTP, or as SpamAssassin's spamd, until stopped.",
+        [
+            MODEL,
+            argument("--http", metavar="HOST:PORT", help="where to serve HTTP (with no --spamd: 127.0.0.1:8000)"),
+            argument("--spamd", metavar="HOST:PORT|SOCKET", help="where to serve spamc, Exim and the milters"),
+            argument("--allow-learn", action="store_true", help="let clients learn and forget"),
+            argument("--token-file", type=Path, metavar="PATH", help="a file with the token that HTTP clients need"),
+            argument(
+                "--allow-peer",
+                action="append",
+                default=[],
+                metavar="ADDRESS",
+                help="a host or network that may use spamd",
+            ),
+            argument("--spam-class", type=typed_text, metavar="CLASS", help="default: the class named spam or junk"),
+        ],
+        ["serve reviews.tally", "serve mail.tally --spamd 127.0.0.1:7830 --allow-learn"],
+    ),
     "export": Verb(
         "Print a table model as one SQL query.",
         [

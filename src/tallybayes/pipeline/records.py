@@ -14,7 +14,7 @@ from tallybayes.errors import ForgetError, InputError, listed, quoted
 from tallybayes.explain.explanation import Explanation
 from tallybayes.mail.mbox import is_mail
 from tallybayes.mail.message import read_message
-from tallybayes.pipeline.decisions import answers, decide
+from tallybayes.pipeline.decisions import Wanted, answer_columns
 from tallybayes.printable import counted
 from tallybayes.schema.matching import cell_text, match_column, match_labels
 from tallybayes.text.columns import documents_in
@@ -22,6 +22,8 @@ from tallybayes.text.messages import possible_classes
 from tallybayes.text.tokenize.documents import read_documents
 
 _IMPOSSIBLE = -1e300  # JSON has no minus infinity. This has the same softmax, and can still be added up.
+_MOST_SCORES = 1 << 22  # At a time, so that thousands of classes still fit in memory.
+_PLAIN = Wanted()
 _NESTED = {list, dict}
 
 
@@ -67,19 +69,17 @@ def checked(model: Model, rows: list[Any]) -> list[Any]:
     return [*map(_as_message, rows)] if schema.mail else rows
 
 
-def predictions(model: Model, rows: list[Any], min_confidence: float | None = None) -> list[dict[str, Any]]:
+def predictions(model: Model, rows: list[Any], wanted: Wanted = _PLAIN) -> list[dict[str, Any]]:
     """For each row, what `tallybayes predict` adds to it."""
-    if not (rows := checked(model, rows)):
-        return []
+    rows = checked(model, rows)
+    found: list[dict[str, Any]] = []
+    step = _MOST_SCORES // (len(model.classes_) + 1) + 1
     try:
-        best, confidence = decide(model, _as_input(model, rows), min_confidence)
+        for top in range(0, len(rows), step):
+            found += answer_columns(model, _as_input(model, rows[top : top + step]), wanted).rows()
     except InputError as error:
         raise _located(model, rows, error) from None
-    choices = answers(model)
-    return [
-        {"prediction": choices[place], "probability": probability}
-        for place, probability in zip(best.tolist(), confidence.tolist(), strict=True)
-    ]
+    return found
 
 
 def explanations(model: Model, rows: list[Any], against: Any = None, html: bool = False) -> list[dict[str, Any]]:

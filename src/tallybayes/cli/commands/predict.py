@@ -55,7 +55,9 @@ def _predict_data(model: Model, data: Data, wanted: Wanted, format: str | None, 
     from tallybayes.pipeline.predictions import output_batches
     from tallybayes.pipeline.rows import rows_for
 
-    rows = rows_for(model, data.open(), labelled=False)
+    rows = rows_for(model, data.open(live=True), labelled=False)
+    if format is None and rows.source.origins[0].is_live and sys.stdin.isatty():
+        format = "csv"  # Someone is typing, and a table can be drawn only at the end.
     if format is None:
         _draw_first(rows, wanted)
     else:
