@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         MultinomialNB,
         PoissonNB,
     )
+    from tallybayes.estimators.multilabel import MultiLabelNB
     from tallybayes.estimators.table import TableNB
     from tallybayes.estimators.text import TextNB
     from tallybayes.estimators.training import train
@@ -31,6 +32,7 @@ __all__ = [
     "GaussianNB",
     "InputError",
     "ModelFileError",
+    "MultiLabelNB",
     "MultinomialNB",
     "PoissonNB",
     "Schema",
@@ -48,6 +50,7 @@ _HOMES = {
     "errors": ("ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
     "estimators.loading": ("load",),
     "estimators.matrix": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "PoissonNB"),
+    "estimators.multilabel": ("MultiLabelNB",),
     "estimators.table": ("TableNB",),
     "estimators.text": ("TextNB",),
     "estimators.training": ("train",),

@@ -11,6 +11,7 @@ from tallybayes.errors import InputError, ModelFileError, quoted
 
 KINDS = {
     "text": ("text.model", "TextModel"),
+    "multilabel": ("text.multilabel.model", "MultiLabelModel"),
     "table": ("table.model", "TableModel"),
     "multinomial": ("matrix.models.multinomial", "MultinomialModel"),
     "complement": ("matrix.models.complement", "ComplementModel"),

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from hypothesis import strategies as st
+
+_LETTERS = st.sampled_from("abcd")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Case:
     tally: Callable[[Any], Any] = lambda model: model._to_record()["tally"]
     tolerance: float = 0.0  # For tallies of floats.
     tuned: bool = False  # Probabilities then agree only under the same tuning.
+    labels: Any = _LETTERS  # A Hypothesis strategy for one row's labels.
+    one_class: bool = True  # Whether the classes share one probability between them.
 
     def empty(self, whole):
         return self.blank(whole) if self.blank else self.new()

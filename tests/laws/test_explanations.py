@@ -32,7 +32,7 @@ SCORINGS = [
     Case("multinomial by column", partial(MultinomialNB, alpha=[0, 1, 2], fit_prior=False), COUNTS, np.array),
     Case("bernoulli shares", partial(BernoulliNB, binarize=None), rows_of(0.0, 0.3, 1.0, np.nan), np.array),
 ]
-pytestmark = pytest.mark.parametrize("case", CASES + SCORINGS, ids=lambda case: case.name)
+pytestmark = pytest.mark.parametrize("case", [c for c in CASES + SCORINGS if c.one_class], ids=lambda case: case.name)
 
 LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 

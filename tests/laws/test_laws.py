@@ -22,7 +22,7 @@ pytestmark = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 def draw_examples(data, case, least=1):
-    example = st.tuples(case.rows, st.sampled_from("abcd"), st.sampled_from([1.0, 1.0, 0.1, 2.5]))
+    example = st.tuples(case.rows, case.labels, st.sampled_from([1.0, 1.0, 0.1, 2.5]))
     return data.draw(st.lists(example, min_size=least, max_size=10))
 
 
@@ -121,6 +121,8 @@ def test_what_is_refused_changes_nothing(case, data):
 
 @given(st.data())
 def test_the_four_kinds_of_prediction_agree(case, data):
+    if not case.one_class:
+        pytest.skip("Each label has a probability of its own: see tests/text/multilabel.")
     examples, others = draw_examples(data, case), draw_examples(data, case)
     model, X = case.new().fit(**batch(case, examples)), batch(case, examples + others)["X"]
     probabilities = model.predict_proba(X)

@@ -42,6 +42,7 @@ class Learner:
     n_jobs: int | None
     _prior_setting: ClassVar[str] = "class_prior"
     _passes: ClassVar[int] = 1  # How often `fit` reads its rows: twice if it must `_survey` them to `_count` them.
+    _reads_text: ClassVar[bool] = False  # Whether a row is one document.
     _not_fitted: ClassVar[type[Exception]] = NotFittedError
     _state: FittedState[Any] | None = None
     _journals: Mapping[str, int] = {}  # By a journal's name, how many of its changes the model holds.
@@ -265,7 +266,7 @@ class Learner:
 
     def _adopt(self, counts: Counts[Any], declared: Array | None = None, schema: Schema | None = None) -> Self:
         """Replace the fitted state by these counts, and tune on their sample if they have one."""
-        if not counts.classes.rows.any():
+        if not self._strata(counts).rows.any():
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         if declared is not None:
             _check_declared(counts.classes.values, frozenset(as_list(declared)))
@@ -302,6 +303,10 @@ class Learner:
     @abstractmethod
     def _tally(self, rows: Any, labels: Labels, like: Any) -> Any:
         """A new tally of the rows, with a class for each of `labels.values`."""
+
+    def _strata(self, counts: Counts[Any]) -> Classes:
+        """Groups that hold each row exactly once: the classes, unless a row may have several."""
+        return counts.classes
 
     def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
         return read_labels(y, sample_weight)
@@ -459,7 +464,7 @@ class Learner:
 
         def changed() -> FittedState[Any]:
             counts = state.counts.subtract(batch, kept)
-            tuning = state.tuning and state.tuning.without_estimate(counts.classes)
+            tuning = state.tuning and state.tuning.without_estimate(self._strata(counts))
             return replace(state, counts=counts, tuning=tuning, scorer=None)
 
         self._change(changed)

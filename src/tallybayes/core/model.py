@@ -318,7 +318,7 @@ class Model(Learner):
         model.notes.update(record["notes"])
         if "journals" in record:
             model._journals = {str(name): int(changes) for name, changes in record["journals"].items()}
-        if classes.rows.any():
+        if model._strata(model._state.counts).rows.any():
             model._scorer()
         return model
 
@@ -348,7 +348,7 @@ class Model(Learner):
 
     def _saved_settings(self) -> Record:
         settings: Record = {**self.settings, "n_jobs": None}
-        if hasattr(settings[self._prior_setting], "to_dict"):
+        if hasattr(settings.get(self._prior_setting), "to_dict"):
             settings[self._prior_setting] = settings[self._prior_setting].to_dict()
         return settings
 
@@ -381,7 +381,7 @@ class Model(Learner):
             state = self._fitted()
             if state.scorer is None:
                 self._check_against(state)
-                if not state.counts.classes.all_rows:
+                if not self._strata(state.counts).all_rows:
                     raise self._not_fitted("The model has forgotten every row. Let it learn some first.")
                 state.scorer = self._derive(state)
             return state.scorer

@@ -79,17 +79,17 @@ class TunedModel(Model):
         with lock_for(self):
             state = self._fitted()
             self._check_can("be tuned again")
-            counts, whole = state.counts, None
+            counts, classes, whole = state.counts, self._strata(state.counts), None
             for X, y, *weights in batches():
-                rows, labels = self._read_batch(X, y, next(iter(weights), None), state)
-                _check_learnt(labels, counts.classes)
-                sample = self._sample(rows, counts.classes.coding(labels), counts.tally)
+                rows, labels = self._for_tuning(*self._read_batch(X, y, next(iter(weights), None), state))
+                _check_learnt(labels, classes)
+                sample = self._sample(rows, classes.coding(labels), counts.tally)
                 if sample is None:
                     raise InputError('This model\'s method has no tuning. Train one with method="auto".')
-                whole = sample if whole is None else whole.plus(sample, len(counts.classes))
+                whole = sample if whole is None else whole.plus(sample, len(classes))
             if whole is None or not len(whole):
                 raise InputError("There is nothing to tune on: there are no rows, or every sample weight is zero.")
-            _check_enough_to_tune(whole, counts.classes, state.tuning)
+            _check_enough_to_tune(whole, classes, state.tuning)
             self._state = replace(state, tuning=self._tuning(counts, Lesson(whole, learnt)), backlog=None, scorer=None)
         return self
 
@@ -107,12 +107,16 @@ class TunedModel(Model):
     def _joined(self, batches: list[Any]) -> Any:
         """The rows of these results of `_kept`, as one batch."""
 
+    def _for_tuning(self, rows: Any, labels: Labels) -> tuple[Any, Labels]:
+        """The rows as `_kept` and `_sample` take them, and which of the `_strata` each is in."""
+        return rows, labels
+
     # Keeping the tuning in step with the counts.
 
     def _after_learning(self, state: FittedState[Any], rows: Any, labels: Labels) -> None:
         if not self._is_tuned():
             return
-        classes = state.counts.classes
+        (rows, labels), classes = self._for_tuning(rows, labels), self._strata(state.counts)
         if state.backlog is None:
             backlog = state.backlog = Backlog.since(state.tuning, classes)
             places = backlog.choose(labels, classes, are_noted=True)
@@ -127,15 +131,15 @@ class TunedModel(Model):
     def _subtract(self, rows: Any, labels: Labels) -> None:
         super()._subtract(rows, labels)
         state = self._fitted()
-        classes = state.counts.classes
+        classes = self._strata(state.counts)
         if state.tuning and classes.all_rows and Backlog.since(state.tuning, classes).is_due(classes):
             self._retune(state)
 
     def _merged_tuning(self, counts: Counts[Any], tunings: list[Tuning | None]) -> Tuning | None:
         memories = [tuning.memory for tuning in tunings if tuning is not None]
-        if not self._is_tuned() or not memories or not counts.classes.all_rows:
+        if not self._is_tuned() or not memories or not self._strata(counts).all_rows:
             return tunings[0]
-        return self._tuning(counts, Lesson(None, memory=pooled(memories, counts.classes)))
+        return self._tuning(counts, Lesson(None, memory=pooled(memories, self._strata(counts))))
 
     def _settled(self) -> FittedState[Any]:
         state = self._fitted()
@@ -147,14 +151,14 @@ class TunedModel(Model):
         return replace(state, tuning=tuning, backlog=None)
 
     def _retune(self, state: FittedState[Any]) -> None:
-        memory = (state.tuning.memory if state.tuning else Memory()).aged(state.counts.classes)
+        memory = (state.tuning.memory if state.tuning else Memory()).aged(self._strata(state.counts))
         self._state = replace(state, tuning=self._fitted_to_backlog(state, memory), backlog=Backlog(), scorer=None)
 
     def _fitted_to_backlog(self, state: FittedState[Any], memory: Memory) -> Tuning | None:
         counts, sample = state.counts, None
         if state.backlog and state.backlog.held:
             rows = self._joined([rows for rows, _ in state.backlog.batches])
-            sample = self._sample(rows, state.backlog.labels(counts.classes), counts.tally)
+            sample = self._sample(rows, state.backlog.labels(self._strata(counts)), counts.tally)
         return self._tuning(counts, Lesson(sample if sample and len(sample) else None, True, memory))
 
 

@@ -37,7 +37,8 @@ class Several(Protocol[_Item]):
 Label: TypeAlias = Hashable
 Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | Readable | None
 Rows: TypeAlias = Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | Readable
-Targets: TypeAlias = Several[Label] | Iterator[Label] | ArrayLike
+LabelLists: TypeAlias = Several[Several[Label]] | Iterator[Several[Label]] | ScipySparse  # For `MultiLabelNB`.
+Targets: TypeAlias = Several[Label] | Iterator[Label] | ArrayLike | LabelLists
 Weights: TypeAlias = float | Sequence[float] | ArrayLike
 Batches: TypeAlias = Callable[[], Iterable[tuple[Rows, Targets] | tuple[Rows, Targets | None, Weights | None]]]
 Alpha: TypeAlias = float | Sequence[float] | ArrayLike

@@ -35,7 +35,9 @@ class UnfittedEstimatorError(errors.NotFittedError, exceptions.NotFittedError):
     """The model has learnt nothing yet. Either library's `except` clause catches it."""
 
 
-def estimator(*, class_labels: bool = True, poor_score: bool = False, **input_tags: bool) -> Callable[[M], M]:
+def estimator(
+    *, class_labels: bool = True, poor_score: bool = False, multi_label: bool = False, **input_tags: bool
+) -> Callable[[M], M]:
     """Give a model's class scikit-learn's conventions: its tags, its error when not fitted, and its checks on `y`.
 
     `input_tags` say what `X` may be. Without `class_labels`, fractions may be labels too.
@@ -46,6 +48,7 @@ def estimator(*, class_labels: bool = True, poor_score: bool = False, **input_ta
             tags = ClassifierMixin.__sklearn_tags__(self)
             tags.input_tags = replace(tags.input_tags, allow_nan=True, **input_tags)
             tags.classifier_tags.poor_score = poor_score
+            tags.classifier_tags.multi_label = multi_label
             return tags
 
         face: Any = cls

@@ -4,6 +4,7 @@ import tallybayes
 from tallybayes.core.model import Model
 from tallybayes.core.types import FilePath
 from tallybayes.pipeline.journal import open_model
+from tallybayes.registry import KINDS
 
 
 def load(path: FilePath, **settings: object) -> Model:
@@ -29,4 +30,10 @@ def load(path: FilePath, **settings: object) -> Model:
     >>> load("reviews.tally", alpha=0.5)
     TextNB(alpha=0.5, method='multinomial')
     """
-    return open_model(path, lambda kind: getattr(tallybayes, f"{kind.title()}NB"), **settings)
+    return open_model(path, estimator_class, **settings)
+
+
+def estimator_class(kind: str) -> type[Model]:
+    """The public class for a kind of model."""
+    found: type[Model] = getattr(tallybayes, KINDS[kind][1].replace("Model", "NB"))
+    return found

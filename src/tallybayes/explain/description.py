@@ -230,6 +230,9 @@ class Description(Page):
             )
         return lines
 
+    def _rows_in_all(self) -> float:
+        return float(self.class_count.sum())
+
     def largest_classes(self, most: int | None) -> list[int]:
         """Their places, in the order of the classes."""
         return sorted(np.argsort(-self.class_count, kind="stable")[:most].tolist())
@@ -240,7 +243,7 @@ class Description(Page):
             [
                 shortened(self.classes[at]),
                 _figure(count[at]),
-                NumberCell(percent(count[at] / count.sum())),
+                NumberCell(percent(count[at] / self._rows_in_all())),
                 Bar(count[at] / count.max(), two_sided=False),
             ]
             for at in places

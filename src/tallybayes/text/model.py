@@ -1,7 +1,6 @@
 """The text model."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, Literal, Self
 
 from tallybayes.arrays import Array, Ints, Record
@@ -11,27 +10,22 @@ from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
-from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.core.types import ClassPrior, Several
-from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
-from tallybayes.text.columns import documents_in, joined
+from tallybayes.text.base import DocumentModel
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.messages import to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
 from tallybayes.text.methods.scorer import TextScorer
-from tallybayes.text.tokenize.documents import Documents, Tokenizer, read_documents
-from tallybayes.text.tokenize.features import FeatureOptions, word_list
-from tallybayes.text.tokenize.keys import LONGEST_NGRAM
-
-_shared_features = lru_cache(maxsize=8)(replace)  # A long list of words is then entered once, not once a batch.
+from tallybayes.text.tokenize.documents import Documents, Tokenizer
+from tallybayes.text.tokenize.features import FeatureOptions
 
 
-class TextModel(TunedModel):
+class TextModel(DocumentModel):
     """Naive Bayes for raw text in any language. `tallybayes.TextNB` describes the settings."""
 
     kind = "text"
@@ -64,18 +58,6 @@ class TextModel(TunedModel):
         self.prior_alpha = prior_alpha
         self.prior_from = prior_from
         self.n_jobs = n_jobs
-
-    @property
-    def vocabulary_(self) -> list[str]:
-        """The known features in sorted order. The tokens of a sequence are joined by spaces."""
-        with lock_for(self):
-            tally = self._fitted().counts.tally
-            return sorted(tally.names(tally.known()))
-
-    @property
-    def vocabulary_size_(self) -> int:
-        """How many features are known."""
-        return len(self._fitted().counts.tally)
 
     def prune(self, min_count: float | None = None, max_features: int | None = None) -> Self:
         """Drop rare features, in place, to make the model smaller.
@@ -126,34 +108,12 @@ class TextModel(TunedModel):
         check_flag("fit_prior", self.fit_prior)
         if self.alpha is not None:
             check_number("alpha", self.alpha, self._method.least_alpha, 1e100)
-        if self.ngrams is not None:
-            check_number("ngrams", self.ngrams, 1, LONGEST_NGRAM, whole=True)
-        if self.tokenizer is not None and not callable(self.tokenizer):
-            raise InputError(
-                "The tokenizer must be a function from a string to its tokens. A model that was trained with one "
-                "needs it again when it is loaded, in Python: tallybayes.load(path, tokenizer=...)."
-            )
 
-    def _check_tally(self, tally: TextTally) -> None:
-        tally.features.check_same(self._features(), "The settings are not those that the model was fitted with")
+    def _default_features(self) -> FeatureOptions:
+        return self._method.features
 
-    def _features(self) -> FeatureOptions:
-        default = self._method.features
-        features: FeatureOptions = _shared_features(
-            default,
-            ngrams=int(self.ngrams or default.ngrams),
-            own_tokenizer=self.tokenizer is not None,
-            stop_words=() if self.stop_words is None else word_list("stop_words", self.stop_words),
-            vocabulary=None if self.vocabulary is None else word_list("vocabulary", self.vocabulary),
-        )
-        return features
-
-    def _read(self, X: Any, state: FittedState[TextTally] | None) -> Documents:
-        names = state and state.schema.columns
-        return read_documents(documents_in(X, names) if names else X, self.tokenizer)
-
-    def _from_columns(self, columns: dict[Any, Any]) -> Any:
-        return joined(columns.values())
+    def _text_of(self, tally: TextTally) -> TextTally:
+        return tally
 
     def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
         labels = super()._read_labels(y, sample_weight)
@@ -220,14 +180,6 @@ class TextModel(TunedModel):
         from tallybayes.text.explainer import EXPLAINERS
 
         return EXPLAINERS[self.method](self)
-
-    def _saved_settings(self) -> Record:
-        features = self._features()
-        return super()._saved_settings() | {
-            "tokenizer": None if self.tokenizer is None else getattr(self.tokenizer, "__name__", "unnamed"),
-            "stop_words": None if self.stop_words is None else list(features.stop_words),
-            "vocabulary": None if features.vocabulary is None else list(features.vocabulary),
-        }
 
     def _tally_from(self, record: Record, classes: Classes) -> TextTally:
         tally = TextTally.from_record(record, len(classes))

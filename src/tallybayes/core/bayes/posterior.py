@@ -50,7 +50,7 @@ def scores(job: Job, output: Output, n_jobs: int | None) -> Floats:
         elif job.shared is not None:
             block += job.shared(start, stop)[:, None]
 
-    _by_blocks(job, work, n_jobs)
+    by_blocks(job, work, n_jobs)
     return out
 
 
@@ -66,11 +66,12 @@ def decisions(job: Job, min_confidence: float | None, n_jobs: int | None) -> Int
             softmax(block, job.log_prior)
             best[start:stop][block[np.arange(len(block)), best[start:stop]] < min_confidence] = -1
 
-    _by_blocks(job, work, n_jobs)
+    by_blocks(job, work, n_jobs)
     return best
 
 
-def _by_blocks(job: Job, work: Callable[[int, int], None], n_jobs: int | None) -> None:
+def by_blocks(job: Job, work: Callable[[int, int], None], n_jobs: int | None) -> None:
+    """Call `work(start, stop)` for each block of the job's rows, on as many threads as it is worth."""
     cells = job.rows * len(job.log_prior)
     threads = thread_count(n_jobs, job.nanoseconds + _NANOSECONDS_A_CELL * cells) if job.rows > 1 else 1
     if threads > 1 or cells > _BLOCK_CELLS:

@@ -1,7 +1,7 @@
 """Minimising the log loss of weighted channels of evidence, by Newton's method with a floor under each weight."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -76,6 +76,16 @@ class Loss:
         return ridged
 
 
+class Objective(Protocol):
+    """What `minimise` needs of a loss. `gradient` and `hessian` are asked for at the point that `at` was last given."""
+
+    @property
+    def curvature(self) -> Floats: ...
+    def at(self, point: Floats) -> tuple[float, Array]: ...
+    def gradient(self, point: Floats, probabilities: Array) -> Floats: ...
+    def hessian(self, probabilities: Array) -> Floats: ...
+
+
 class Minimum(NamedTuple):
     point: Floats
     probabilities: Array
@@ -105,7 +115,7 @@ def normalise(scores: Array) -> Array:
     return total
 
 
-def minimise(loss: Loss, floor: Floats, first: Floats, settled: float) -> Minimum:
+def minimise(loss: Objective, floor: Floats, first: Floats, settled: float) -> Minimum:
     """Newton's method, until under `settled` nats are left to gain. What is pressed against the floor is held there."""
     point = np.maximum(first, floor)
     value, probabilities = loss.at(point)

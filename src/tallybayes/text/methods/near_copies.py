@@ -27,7 +27,7 @@ _ONE_WORD = 3  # A rare word and its two pairs may have one count in any documen
 _SURE = 0.05  # The share of a document's features, beyond those, that must show a copy.
 _HIDDEN = -9.0  # The sureness of a document that shows no copy, but has no feature of its own either.
 _ENOUGH_TO_TELL = 300
-_MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
+MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
 
 
 def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floats:
@@ -54,7 +54,7 @@ def near_copies(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
         likely = np.flatnonzero(signs == _HIDDEN)
         own[likely, sampled.labels[likely]] = np.median(own.sum(axis=1) / sampled.weights) * sampled.weights[likely]
         np.maximum(weights, own, out=weights)
-    return _MARGIN * weights
+    return MARGIN * weights
 
 
 def _search(sampled: SampledDocuments, counts: SparseCounts, in_class: bool, step: int) -> tuple[Floats, Floats]:

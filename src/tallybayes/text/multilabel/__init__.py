@@ -1,0 +1,1 @@
+"""Text with any number of labels to a row."""
