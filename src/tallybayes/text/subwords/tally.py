@@ -16,6 +16,7 @@ from tallybayes.text.tokenize.unknown import WORD_ROOM, Lexicon
 from tallybayes.text.tokenize.vocabulary import Vocabulary
 
 _PIECES_A_WORD = 3  # A guess that spares most of the growing.
+_DEVIATIONS_TO_BE_SURE = 2.5
 
 
 class SubwordTally:
@@ -60,6 +61,27 @@ class SubwordTally:
         """The `Lexicon` for the encoder. It finds other spellings only if `respell`."""
         is_known, _, commonest, characters = self._spellings
         return tuple(Lexicon(is_known, characters, *self.counts[:2], commonest if respell else commonest[:0]))
+
+    def spellings_agree(self, tally: TextTally) -> bool:
+        """False if the known spellings of a word mostly go to different classes, as in telling scripts apart."""
+        siblings = self._spellings.siblings[: len(tally.vocabulary)]
+        ids = np.flatnonzero(siblings).astype(np.int32)
+        ids = ids[siblings[ids] != ids]
+        # Each ring is named by its first member, which is found by leaping twice as far each time.
+        rings, leaps = np.arange(len(ids)), np.searchsorted(ids, siblings[ids])
+        for _ in range(len(ids).bit_length()):
+            rings, leaps = np.minimum(rings, rings[leaps]), leaps[leaps]
+        sizes = np.bincount(rings, tally.knows(ids))[rings] * tally.knows(ids)
+        counts, rings, sizes = tally.gather(ids[sizes > 1]), rings[sizes > 1], sizes[sizes > 1]
+        if not (words := len(np.unique(rings))):
+            return True
+        rows = counts.rows()
+        shares = counts.units / np.bincount(rows, counts.units)[rows]
+        cells = np.unique(rings[rows] * self.classes + counts.codes, return_inverse=True)[1]
+        agreement = shares @ ((np.bincount(cells, shares)[cells] - shares) / (sizes * (sizes - 1))[rows]) / words
+        chance = np.square(np.bincount(counts.codes, shares) / len(rings)).sum()
+        deviation = np.sqrt(max(chance * (1 - chance), 0) / words)
+        return bool(agreement >= min(chance / 2, chance - _DEVIATIONS_TO_BE_SURE * deviation))
 
     def share(self) -> None:
         """Leave the present arrays as they are for other threads to read: the next change is made to copies."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Bytes, Codes, Ints
+from tallybayes.arrays import Bytes, Codes, Fields, Ints
 from tallybayes.errors import InputError
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, load_word, prefetch, scramble, shift_right, store_word
@@ -88,7 +88,7 @@ class Vocabulary:
         """The id of each key, given as `HashTable.keys` holds them. One that is new is added, or is `UNKNOWN`."""
         ids = np.empty(len(keys), np.int32)
         done = 0
-        while (done := _find_all(*self.table, keys, spellings, grow, done, ids)) < len(keys):
+        while (done := _find_all(tuple(self.table), keys, spellings, grow, done, ids)) < len(keys):
             self.reserve(len(keys) - done, len(spellings))
         return ids
 
@@ -226,17 +226,8 @@ def same_spelling(spellings: Bytes, place: int, source: Bytes, at: int) -> bool:
 
 
 @kernel
-def _find_all(
-    slots: Ints,
-    keys: Ints,
-    spellings: Bytes,
-    used: Ints,
-    wanted: Ints,
-    source: Bytes,
-    grow: bool,
-    first: int,
-    ids: Codes,
-) -> int:
+def _find_all(table: Fields, wanted: Ints, source: Bytes, grow: bool, first: int, ids: Codes) -> int:
+    slots, keys, spellings, used = HashTable(*table)
     for place in range(first, len(wanted)):
         expect(slots, wanted[min(place + 16, len(wanted) - 1)])
         key, at = wanted[place], wanted[place] & BODY_MASK
