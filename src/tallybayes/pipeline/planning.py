@@ -9,7 +9,7 @@ from tallybayes.pipeline.columns import guess_label, usable_columns
 from tallybayes.pipeline.log import note, note_lookalikes
 from tallybayes.pipeline.rows import ModelRows
 from tallybayes.printable import counted
-from tallybayes.schema.kinds import READ_AS
+from tallybayes.schema.kinds import READ_AS, are_bare_identifiers
 from tallybayes.sources.source import Source
 
 TEXT_METHODS = ("nbsvm", "multinomial", "bernoulli", "complement")
@@ -58,7 +58,11 @@ class TrainingColumns:
         apart = {*texts, *(column for column, kind in kinds.items() if kind in ("ignore", "empty"))}
         others = [column for column in self.kinds if column not in apart]
         if not texts and len(others) == 1 and others[0] in strings:
-            return others
+            # Beside strings that never repeat, such as URLs, a few categories are no text. A table weighs them both.
+            unique = {c: sample[c].drop_null()[:_ROWS_JUDGED].to_pylist() for c in strings if kinds[c] == "ignore"}
+            has_names = not all(are_bare_identifiers(column, values) for column, values in unique.items())
+            is_few = len(sample[others[0]].unique()) <= len(sample) / 10
+            return [] if has_names and is_few and method == "auto" else others
         if others and method in TEXT_METHODS:
             if len(strings) == len(self.kinds) and not texts:
                 return strings

@@ -26,6 +26,7 @@ _DIGITS_OF_A_CODE = r"^(0[0-9]+|[0-9]{16,})$"  # Leading zeros, or more digits t
 _CODE = re.compile("(?!YES$|NO$)[A-Z]{2,5}")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
 _NAME_OF_AN_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|row)$|^unnamed: 0$)|[a-z](Id|ID)$")
+_HEXADECIMAL = re.compile("[-{}0-9a-fA-F]{12,}")
 _ROWS_TO_TELL, _ROWS_TO_TELL_BY_NAME = 50, 8
 _MOST_REPEATED = 0.02
 _WIDEST_RUN = 1.5  # Serial numbers span this many times their count once a third of the rows are held out.
@@ -91,6 +92,16 @@ def are_prose(values: Sequence[str], rows: int) -> bool:
 
 def is_named_as_identifier(name: Any) -> bool:
     return isinstance(name, str) and _NAME_OF_AN_IDENTIFIER.search(name) is not None
+
+
+def are_bare_identifiers(name: Any, values: Sequence[str]) -> bool:
+    """Whether strings that hardly repeat are no more than labels of rows: so named, hexadecimal, or numbered off.
+
+    Their pieces could only tell where a row stood in the file, which may be sorted by class.
+    """
+    some = values[:: len(values) // 500 + 1]
+    is_hexadecimal = all(map(_HEXADECIMAL.fullmatch, some))
+    return is_named_as_identifier(name) or is_hexadecimal or len({re.sub(r"\d+", "0", value) for value in some}) <= 1
 
 
 def are_serial_numbers(name: Any, values: Floats, rows: float) -> bool:

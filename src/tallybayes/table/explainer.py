@@ -24,7 +24,6 @@ from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
 from tallybayes.table.features.bins import Bins, DistinctNumbers, even_runs
 from tallybayes.table.features.block import BlockValues, label_of
 from tallybayes.table.features.categories import Categories
-from tallybayes.table.features.text import documents
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods import scorer, text_column
@@ -61,12 +60,16 @@ class TableExplainer(Explainer):
         evidence = Evidence(log_prior, [], bias if bias.any() else None, left_out={"unknown": [], "missing": []})
         values = {name: self._value(rows, name) for name in self.tally.needed}
         for part in self.scorer.parts:
-            if isinstance(part, text_column.TextColumn) and values[part.name] is not None:
+            if isinstance(part, text_column.TextColumn) and (part.categories or values[part.name] is not None):
                 self._add_words(part, rows, evidence, worked)
                 continue
             factors = dict(self._factors(part, BlockValues(rows, self.tally.kinds))) if worked else {}
             for term in part.terms(rows):
                 self._add(term, values, factors.get(term.name), evidence)
+        for name in (part.name for part in self.scorer.parts if isinstance(part, text_column.TextColumn)):
+            if any(term.feature.startswith(f"{name}: ") for term in evidence.terms):  # Its pieces spoke for it.
+                said = str(name), f"{name} = {values[name]}"
+                evidence.left_out = {why: [x for x in out if x not in said] for why, out in evidence.left_out.items()}
         order = {str(name): place for place, name in enumerate(values)}
         evidence.terms.sort(key=lambda term: order.get(term.feature, len(order)))
         return evidence
@@ -150,12 +153,13 @@ class TableExplainer(Explainer):
 
     def _add_words(self, part: text_column.TextColumn, row: Frame, evidence: Evidence, worked: bool) -> None:
         text, tally = part.scorer, part.scorer.tally
-        found = words.DocumentFeatures.of(documents(row.columns[part.name]), text)
-        terms = found.terms(part.weight * text.weights_of(found.ids))
+        found = words.DocumentFeatures.of(part.documents(row), text)
+        terms = found.terms(text.weights_of(found.ids), part.weight)
         if worked:
             terms = self._with_factors(terms, tally, found.ids)
         evidence.terms += [term._replace(feature=f"{part.name}: {term.feature}") for term in terms]
-        evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
+        if part.categories is None:
+            evidence.left_out["unknown"] += [f"{token} (in {part.name})" for token in found.left_out()["unknown"]]
 
     def _with_factors(self, terms: list[Term], tally: TextTally, ids: Codes) -> list[Term]:
         """The terms of a text column's words, with their arithmetic if the method can show it."""

@@ -180,7 +180,10 @@ class TableModel(TunedModel):
         for key, feature in tally.features.items():
             if isinstance(feature, Categories):
                 feature.missing = missing_marks(present_texts(read.columns[key.column])[0])
-        return FittedState(Counts(survey.classes.taking(np.zeros(0, np.int64)), tally), schema=schema)
+        return FittedState(
+            Counts(survey.classes.taking(np.zeros(0, np.int64)), tally),
+            schema=replace(schema, columns=dict(tally.kinds)),
+        )
 
     def _declared_units(self) -> dict[Any, str]:
         return by_column("units", self.units, '{"rate": "fraction"}') if self.units is not None else {}

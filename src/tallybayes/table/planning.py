@@ -4,16 +4,19 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tallybayes.arrays import Array, Bytes
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.schema.arrow import is_string
 from tallybayes.schema.kinds import missing_marks
 from tallybayes.table.features.base import FIRST, MISSING, UNSEEN, Feature, FeatureKey
 from tallybayes.table.features.bins import MOST_BINS, Bins, DistinctNumbers, even_runs, quantile_cuts
 from tallybayes.table.features.block import PERIODS, BlockValues
 from tallybayes.table.features.categories import Categories, spelt
 from tallybayes.table.features.interactions import Interactions, margins
+from tallybayes.table.features.pieces import is_more_than_identifier
 from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.tally import AUTO, TableTally
 
@@ -26,6 +29,11 @@ _MOST_GROUP_CELLS = 1_500_000  # Times classes.
 
 
 def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableTally:
+    kinds = dict(kinds)
+    for name, cells in sample.rows.columns.items():  # The sample lacks the columns that the user has set to "ignore".
+        are_names = is_string(cells.type) or pa.types.is_dictionary(cells.type)
+        if kinds[name] == "ignore" and are_names and is_more_than_identifier(name, cells, sample.codes):
+            kinds[name] = "category"
     values = BlockValues(sample.rows, kinds)
     features: dict[FeatureKey, Feature] = {}
     for name, kind in kinds.items():

@@ -139,12 +139,12 @@ def test_a_tuning_without_subwords_gains_them_when_it_is_made_again():
     assert model.tune(*train).score(*test) > 0.9
 
 
-def test_an_unknown_word_counts_once_and_a_field_has_pieces_of_its_own():
-    model = TextNB().fit([marked("from", "greenway") + "x", "x hillside"], [0, 1])
+def test_an_unknown_word_counts_once_and_fields_and_long_codes_have_no_pieces():
+    model = TextNB().fit([marked("from", "greenway") + "x " + "qz7" * 9, "x hillside"], [0, 1])
     once, twice, plain = model.predict_proba(["hills", "hills hills", "greenways"])[:, 1]
     assert once == twice > 0.6
     assert plain == 0.5
-    assert model.predict_proba([marked("from", "greenways")])[0, 0] > 0.6
+    np.testing.assert_allclose(model.predict_proba([marked("from", "greenways"), "qz7"]), 0.5)
 
 
 def test_too_many_weights_to_fold_give_the_same_answers(monkeypatch):

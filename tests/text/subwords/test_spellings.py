@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallybayes import TextNB
+from tallybayes import TextNB, load
 
 OTHER_SPELLINGS = {
     "iyi": ["İyi", "IYI"],
@@ -71,3 +71,13 @@ def test_the_commonest_spelling_stands_for_the_rest_however_it_came_to_be(learnt
 def test_stop_words_have_no_pieces():
     model = TextNB(stop_words=["there"]).fit(["therein", "zzz"], [0, 1])
     np.testing.assert_allclose(model.predict_proba(["there"]), 0.5)
+
+
+@pytest.mark.parametrize("method", ["auto", "nbsvm"])
+def test_no_spelling_is_borrowed_where_spellings_tell_the_classes_apart(method, tmp_path):
+    TextNB(method).fit([*"满电话买卖东车马鸟鱼门", *"滿電話買賣東車馬鳥魚"], [0] * 11 + [1] * 10).save(
+        tmp_path / "model"
+    )
+    assert load(tmp_path / "model").explain("門").unknown == ["門"]
+    alike = TextNB(method).fit([*"满电话买卖滿電話買賣门", *"东车马鸟鱼東車馬鳥魚"], [0] * 11 + [1] * 10)
+    assert [term.through for term in alike.explain("門").terms if term.through] == ["as 门"]

@@ -13,6 +13,10 @@ _TEXT_CHANNELS = [
     ", ".join(words)
     for words in product(("tokens", "pairs"), ("multinomial", "complement"), ("plain", "by rarity", "by purity"))
 ]
+_TEXT_DEFAULTS = (  # For two classes, and for many.
+    np.array([0, 0, 0, 0, 1.15, 0.05, 0, 0, 0, 0.2, 0.65, 0.3]),
+    np.array([0.05, 0.6, 1.6, 0.85, 0.7, 0.65, 0.05, 0, 0.75, 0.25, 0.15, 0.15]),
+)
 
 
 def migrated(record: Record, version: int) -> Record:
@@ -24,6 +28,7 @@ def _from_version_1(record: Record) -> Record:
     record["schema"] = _schema_from_notes(record["notes"])
     if record["kind"] == "table":
         _mark_categories(record["tally"], record["schema"]["columns"])
+        _keep_text_defaults(record)
     record["tuning"] = record["tuning"] and _tuning_with_memory(record)
     record["notes"] = {key: note for key, note in record["notes"].items() if key not in ("trained_on", "not_features")}
     return record
@@ -58,12 +63,24 @@ def _mark_categories(tally: Record, read_as: dict[Any, str]) -> None:
                     known.add(form)
 
 
-def _tuning_with_memory(record: Record) -> Record | None:
+def _keep_text_defaults(record: Record) -> None:
+    """Version 1 gave default weights to a table that had outgrown a small tuning, and had other defaults for text."""
+    old, rows, tally = record["tuning"], record["classes"]["rows"], record["tally"]
+    if old and old["rows"] < 200 and rows.sum() >= max(10 * old["rows"], 100):
+        old = record["tuning"] = None
+    if tally["method"] == "auto" and tally["texts"]:
+        nothing = {"features": [], "feature_weights": np.zeros((0, 4)), "group_weights": np.zeros(0), "texts": {}}
+        figures = dict.fromkeys(("accuracy", "log_loss", "baseline"))
+        old = record["tuning"] = old or {"weights": np.zeros(0), "biases": {}, "rows": 0, "choices": nothing, **figures}
+        many = 1 - 2 / max(int(np.count_nonzero(rows)), 2)
+        default = {"channels": (1 - many) * _TEXT_DEFAULTS[0] + many * _TEXT_DEFAULTS[1], "weight": 0.8}
+        old["choices"]["texts"] = dict.fromkeys(tally["texts"], default) | old["choices"]["texts"]
+
+
+def _tuning_with_memory(record: Record) -> Record:
     """Version 1 kept only the weights. Its figures came from the rows that those were fitted to, and never changed."""
     old, rows = record["tuning"], record["classes"]["rows"]
     is_table, tuned_on = record["kind"] == "table", int(old["rows"])
-    if is_table and tuned_on < 200 and rows.sum() >= max(10 * tuned_on, 100):
-        return None  # Version 1 gave such a table its default weights.
     weights = _table_weights(old["choices"]) if is_table else dict(zip(_TEXT_CHANNELS, old["weights"], strict=False))
     if not is_table:
         weights["smallness of the class"] = 0.0

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
+from tallybayes.schema.kinds import are_bare_identifiers
 from tallybayes.table.features.base import FIRST, MISSING
 from tallybayes.table.features.categories import Categories, spelt
 from tallybayes.table.inputs.columns import Column
@@ -23,7 +25,8 @@ from tallybayes.text.methods import auto
 from tallybayes.text.subwords.pieces import pieces_of
 from tallybayes.text.tokenize.documents import Documents, read_documents
 
-LEAST_VALUES = 6
+_LEAST_VALUES = 6
+_TO_WEIGH, _TO_KEEP = 3.0, 4.5  # Standard deviations: for a column of categories, and for one that never repeats.
 _MOST_JUDGED, _LONGEST_JUDGED = 600, 100
 _WORD = re.compile(r"[^\W_]+")
 
@@ -42,7 +45,7 @@ _derived: WeakKeyDictionary[Categories, _Derived] = WeakKeyDictionary()  # So no
 
 def words_of(feature: Categories, classes: Classes) -> TextTally:
     """The tally of a column's values as documents. Only the counts that have changed since the last call are read."""
-    counts, values = feature.counts[:, FIRST : feature.cells].copy(), feature.values()
+    counts, values = np.rint(feature.counts[:, FIRST : feature.cells] * UNIT) / UNIT, feature.values()
     known = _derived.pop(feature, None)
     if known is None or len(known.counts) != len(counts):
         words = _tally_of(values, counts, counts > 0, classes)
@@ -59,7 +62,7 @@ def words_of(feature: Categories, classes: Classes) -> TextTally:
 
 def _tally_of(values: list[str], counts: Floats, chosen: Array, classes: Classes) -> TextTally:
     codes, places = np.nonzero(chosen)
-    labels = Labels(classes.values, codes.astype(np.int32), np.rint(counts[codes, places] * UNIT) / UNIT)
+    labels = Labels(classes.values, codes.astype(np.int32), counts[codes, places])
     return TextTally.of(read_documents([values[place] for place in places.tolist()]), labels, auto.FEATURES, 1)
 
 
@@ -70,20 +73,43 @@ def value_documents(column: Column, feature: Categories) -> Documents:
     return read_documents(texts).view(places)
 
 
-def pieces_tell(values: Sequence[str], counts: Floats) -> float:
+def has_telling_pieces(feature: Categories) -> bool:
+    """Whether a column's pieces say enough of the class to be worth weighing."""
+    is_varied = feature.cells - FIRST >= _LEAST_VALUES
+    return is_varied and _likeness(feature.values(), feature.counts[:, FIRST : feature.cells]) > _TO_WEIGH
+
+
+def is_more_than_identifier(name: Any, column: Column, codes: Array) -> bool:
+    """Whether values that hardly repeat have pieces that tell of the class, which `codes` gives for each row."""
+    values, places = spelt(column, False)
+    if are_bare_identifiers(name, list(filter(None, values))):
+        return False
+    rows = _judged([values[place] for place in places.tolist()])
+    counts = np.zeros((codes.max() + 1, len(rows)))
+    counts[codes[rows], np.arange(len(rows))] = 1
+    return _likeness([values[place] or "" for place in places[rows].tolist()], counts) > _TO_KEEP
+
+
+def _judged(values: Sequence[str | None]) -> list[int]:
+    """The places of some of the values that are not missing, which do not depend on their order."""
+    hashes = {zlib.crc32(value.encode(errors="replace")): at for at, value in enumerate(values) if value}
+    return [hashes[key] for key in sorted(hashes)[:_MOST_JUDGED]]
+
+
+def _likeness(values: Sequence[str], counts: Floats) -> float:
     """How many standard deviations more alike in class than chance those values are that share pieces.
 
     `counts` is classes × values. This is quick and needs no kernel, so that an ordinary table pays nothing for pieces.
     """
-    hashes = {at: zlib.crc32(values[at].encode(errors="replace")) for at in np.flatnonzero(counts.any(axis=0)).tolist()}
-    judged = sorted(hashes, key=hashes.__getitem__)[:_MOST_JUDGED]
+    is_learnt: Any = counts.any(axis=0)
+    judged = _judged([value if kept else None for value, kept in zip(values, is_learnt, strict=True)])
     ids, owners, found = dict[str, int](), list[int](), list[int]()
     for owner, at in enumerate(judged):
         words = _WORD.findall(values[at][:_LONGEST_JUDGED].casefold())
         own = dict.fromkeys(piece for word in words for piece in pieces_of(word))
         found += [ids.setdefault(piece, len(ids)) for piece in own]
         owners += [owner] * len(own)
-    if len(judged) < LEAST_VALUES or not found:
+    if len(judged) < _LEAST_VALUES or not found:
         return 0.0
     shares = counts[:, judged] / counts[:, judged].sum(axis=0)
     shares -= shares.mean(axis=1, keepdims=True)

@@ -28,9 +28,10 @@ def auto_scorer(tally: TableTally, classes: Classes, log_prior: Floats, tuning: 
         chosen = weights.features.get(key) or FeatureWeights(evidence.rule_of_thumb(), default, 0.0)
         weigh[key] = WeightedFeature(evidence, chosen)
     parts: list[ColumnScorer] = [LookupScorer(tally, features, weigh, weights.groups, unit)] if features else []
-    parts += [
-        text_column.tuned_part(name, words, classes, weights.texts.get(name)) for name, words in tally.texts.items()
+    pieced = [
+        name for name, text in weights.texts.items() if tally.kinds.get(name) == "category" and text.channels.any()
     ]
+    parts += [text_column.tuned_part(name, tally, classes, weights.texts.get(name)) for name in [*tally.texts, *pieced]]
     return TableScorer(log_prior, log_prior if tuning is None else log_prior + tuning.bias_for(classes), parts)
 
 

@@ -1,4 +1,4 @@
-"""Columns of free text, which the text model counts and scores."""
+"""Columns of free text, and the words and pieces of categories, which the text model counts and scores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,16 +8,22 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.tuning.fitting import Channels
+from tallybayes.core.tuning.fitting import Channels, Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.table.features.base import FeatureKey
+from tallybayes.table.features.categories import Categories
+from tallybayes.table.features.pieces import has_telling_pieces, value_documents, words_of
 from tallybayes.table.features.text import documents
+from tallybayes.table.inputs.columns import Column
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.methods.scorer import Adder, ColumnScorer, ColumnTerm
+from tallybayes.table.tally import TableTally
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import auto, textbook
 from tallybayes.text.methods.near_copies import MOST_COPIES
 from tallybayes.text.methods.scorer import TextScorer
+from tallybayes.text.tokenize.documents import Documents, read_documents
 
 DEFAULT_WEIGHT = 0.8
 
@@ -32,6 +38,16 @@ class TextColumn(ColumnScorer):
     name: Any
     scorer: TextScorer
     weight: float = 1.0
+    categories: Categories | None = None  # The column's, if it is no free text.
+
+    def documents(self, frame: Frame) -> Documents:
+        return _documents(frame.columns[self.name], self.categories)
+
+    def scores_of(self, texts: list[str]) -> Floats:
+        """Texts × classes."""
+        scores = np.empty((len(texts), len(self.scorer.start)))
+        self.scorer.job(read_documents(texts)).fill(0, len(texts), scores)
+        return self.weight * scores
 
     @property
     def nanoseconds(self) -> float:
@@ -43,7 +59,7 @@ class TextColumn(ColumnScorer):
         yield ColumnTerm(str(self.name), (self.name,), scores)
 
     def adder(self, frame: Frame) -> Adder:
-        job = self.scorer.job(documents(frame.columns[self.name]))
+        job = self.scorer.job(self.documents(frame))
 
         def add(rows: slice, block: Frame, out: Floats) -> None:
             scores = np.empty_like(out)
@@ -58,23 +74,40 @@ def textbook_part(name: Any, words: TextTally, alpha: float) -> TextColumn:
     return TextColumn(name, textbook.multinomial(words, alpha, nothing, nothing))
 
 
-def tuned_part(name: Any, words: TextTally, classes: Classes, weights: TextWeights | None) -> TextColumn:
-    channels, weight = weights or (auto.default_weights(classes), DEFAULT_WEIGHT)
-    nothing = np.zeros(len(classes))
-    weigh = auto.weigher(words, classes, channels, auto.ALPHA)
-    return TextColumn(name, TextScorer(words, nothing, weigh, nothing, nothing, power=0.5), weight)
+def text_names(tally: TableTally) -> list[Any]:
+    """The columns to weigh as text: those of free text, and those of categories whose pieces tell of the class."""
+    features = ((key.column, feature) for key, feature in tally.features.items() if isinstance(feature, Categories))
+    return [*tally.texts, *(name for name, feature in features if has_telling_pieces(feature))]
+
+
+def tuned_part(name: Any, tally: TableTally, classes: Classes, weights: TextWeights | None) -> TextColumn:
+    channels, weight = weights or (auto.default_weights(classes, subwords=True), DEFAULT_WEIGHT)
+    (words, categories), nothing = _counts(name, tally, classes), np.zeros(len(classes))
+    scorer = auto.scorer(words, classes, Tuning(channels), nothing, nothing, auto.ALPHA, subwords=True)
+    return TextColumn(name, scorer, weight, categories)
 
 
 def channels(classes: Classes) -> Channels:
     """The text model's channels. Beside other columns, one of noise may have no weight at all."""
-    alone = auto.tuned_channels(classes, classes.all_rows)
+    alone = auto.tuned_channels(classes, classes.all_rows, subwords=True)
     return alone._replace(default=DEFAULT_WEIGHT * alone.default, lowest=np.minimum(alone.lowest, 0))
 
 
 def left_out(
-    name: Any, words: TextTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None
+    name: Any, tally: TableTally, classes: Classes, sample: Sample, learnt: bool | None, n_jobs: int | None
 ) -> Array:
-    """Channels × classes × sampled rows. Rows that share a text are left out together."""
+    """Channels × classes × sampled rows. Rows that share a free text are left out together, but not a category."""
+    words, categories = _counts(name, tally, classes)
     weights = in_fixed_point(sample.weights / sample.copies) * sample.copies
-    sample = replace(sample, rows=documents(sample.rows.columns[name]), weights=weights)
-    return auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs, most_copies=MOST_COPIES)[0]
+    sample = replace(sample, rows=_documents(sample.rows.columns[name], categories), weights=weights)
+    most_copies = MOST_COPIES if categories is None else 0
+    return auto.left_out_evidence(words, classes, sample, learnt, auto.ALPHA, n_jobs, True, most_copies)[0]
+
+
+def _counts(name: Any, tally: TableTally, classes: Classes) -> tuple[TextTally, Categories | None]:
+    feature = tally.features.get(FeatureKey(name))
+    return (words_of(feature, classes), feature) if isinstance(feature, Categories) else (tally.texts[name], None)
+
+
+def _documents(column: Column, categories: Categories | None) -> Documents:
+    return documents(column) if categories is None else value_documents(column, categories)

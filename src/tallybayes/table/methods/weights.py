@@ -11,7 +11,6 @@ from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.methods.evidence import Smoothing
 from tallybayes.table.methods.text_column import TextWeights
 from tallybayes.table.tally import TableTally
-from tallybayes.text.methods import channels
 
 _SCALE = 1.7
 
@@ -48,7 +47,7 @@ class TableWeights:
             for key, (width, pseudo_rows, curve, line) in zip(record["features"], numbers.tolist(), strict=True)
         }
         texts = {
-            name: TextWeights(stored(saved, "channels", np.float64, len(channels.NAMES)), float(saved["weight"]))
+            name: TextWeights(stored(saved, "channels", np.float64, None), float(saved["weight"]))
             for name, saved in record["texts"].items()
         }
         groups = stored(record, "group_weights", np.float64, None)

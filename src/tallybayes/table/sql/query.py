@@ -1,5 +1,6 @@
 """A table's scorer as one SELECT: values, then cells, then each class's score, then the likeliest class."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -21,11 +22,12 @@ from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.naive import GaussianColumns, KernelColumn, PoissonColumn
 from tallybayes.table.methods.scorer import TableScorer
+from tallybayes.table.methods.text_column import TextColumn
 from tallybayes.table.sql import cells
 from tallybayes.table.sql.dialects import DIALECTS, IMPOSSIBLE, ROW, Sql, SqlDialect, Step, call, case, cast, literal
 
 _MOST_STEP_COLUMNS, _MOST_CATEGORIES, _MOST_SCORES = 1500, 100_000, 5_000_000
-_MOST_ARGUMENTS = 100
+_MOST_ARGUMENTS, _MOST_VALUES_WITH_PIECES = 100, 20_000
 
 
 def select(
@@ -37,7 +39,7 @@ def select(
     dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], schema, declared, scorer.start)
     for part in scorer.parts:
         if isinstance(part, LookupScorer):
-            query.look_up(part)
+            query.look_up(part, {text.name: text for text in scorer.parts if isinstance(text, TextColumn)})
         elif isinstance(part, GaussianColumns):
             query.add_gaussian(part)
         elif isinstance(part, PoissonColumn):
@@ -91,16 +93,25 @@ class _Query:
         self._names: dict[Any, str] = {}
         self._terms: list[list[Sql]] = [[literal(score)] for score in start]
 
-    def look_up(self, part: LookupScorer) -> None:
+    def look_up(self, part: LookupScorer, pieces: dict[Any, TextColumn]) -> None:
         scores, starts, layout = part.tables
-        if scores.size > _MOST_SCORES:
-            raise InputError(f"The query would hold {scores.size:,} scores, and the limit is {_MOST_SCORES:,}.")
-        for at, (key, feature) in enumerate(part.features.items()):
+        features = [
+            (key, feature, scores[starts[at] : starts[at + 1]])
+            for at, (key, feature) in enumerate(part.features.items())
+        ]
+        size = scores.size
+        for at, (key, feature, own) in enumerate(features):
+            if key.column in pieces and isinstance(feature, Categories):
+                features[at] = key, *_by_values(feature, own, pieces[key.column])
+                size += features[at][2].size - own.size
+        if size > _MOST_SCORES:
+            raise InputError(f"The query would hold {size:,} scores, and the limit is {_MOST_SCORES:,}.")
+        for at, (key, feature, own) in enumerate(features):
             if isinstance(feature, Bins):
                 self._cells[f"tally_cell_{at}"] = self._bin(key, feature)
             elif isinstance(feature, Categories):
                 self._cells[f"tally_cell_{at}"] = self._category(key.column, feature)
-            self._add_scores(f"tally_cell_{at}", scores[starts[at] : starts[at + 1]])
+            self._add_scores(f"tally_cell_{at}", own)
         groups = part.tally.groups
         for band in set(layout[:, :3].ravel().tolist()) - {0}:
             cell, levels = exp.column(f"tally_cell_{groups.features[band]}"), groups.levels[band]
@@ -198,6 +209,25 @@ class _Query:
             )
         text, marks = cells.trimmed(self._dialect, _cell(name)), tuple(self._schema.missing)
         return cells.category(self._dialect, text, self._value(name), categories, marks)
+
+
+def _by_values(feature: Categories, scores: Floats, pieces: TextColumn) -> tuple[Categories, Floats]:
+    """The commonest values of a column whose pieces count, and their scores with those of their pieces."""
+    counts, values = feature.counts[:, : feature.cells], feature.values()
+    rows, planned = counts[:, FIRST:].sum(axis=0), FIRST + feature.planned
+    ranked = sorted(np.flatnonzero(rows).tolist(), key=lambda at: (-rows[at], values[at]))
+    kept = np.union1d(np.arange(planned), np.array(ranked[:_MOST_VALUES_WITH_PIECES], int) + FIRST)
+    fewer = Categories([values[at - FIRST] for at in kept[FIRST:]], feature.planned, counts[:, kept], feature.missing)
+    # As Good and Turing found, new values come about as often as those that have come once.
+    held = rows[kept[FIRST:] - FIRST]
+    lost = (rows.sum() - held[held > 1].sum()) / max(counts.sum(), 1e-300)
+    warnings.warn(
+        f"SQL cannot split column {quoted(pieces.name)} into pieces. The query answers as the model does for "
+        f"{len(fewer.learnt()):,} of its values, and takes no evidence from any other: about {lost:.0%} of new "
+        "rows, to judge by the values that were learnt only once.",
+        stacklevel=5,
+    )
+    return fewer, scores[kept] + pieces.scores_of([""] * FIRST + fewer.values())
 
 
 def _check_exportable(scorer: TableScorer, kinds: Mapping[Any, str]) -> None:

@@ -88,7 +88,7 @@ def validation_set(
     observation = np.where(classes.rows > 0, classes.weight / np.maximum(classes.rows, 1), unit)
     if sample is None:
         cells, outcomes = np.zeros((len(features), 0), np.int32), Outcomes.none()
-        texts = dict.fromkeys(tally.texts, np.zeros((1, len(classes), 0), np.float32))
+        texts = dict.fromkeys(text_column.text_names(tally), np.zeros((1, len(classes), 0), np.float32))
         rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
     else:
         rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, n_jobs)
@@ -129,7 +129,8 @@ def _rows(
     outcomes = Outcomes(sample.codes, importance, sample.copies / repeats, left)
     sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
     texts = {
-        name: text_column.left_out(name, words, classes, sample, learnt, n_jobs) for name, words in tally.texts.items()
+        name: text_column.left_out(name, tally, classes, sample, learnt, n_jobs)
+        for name in text_column.text_names(tally)
     }
     return ValidationSet(outcomes, cells, levels, LeftOut(sample.codes, taken), texts), weights
 

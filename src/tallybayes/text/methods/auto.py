@@ -22,6 +22,7 @@ from tallybayes.text.methods import channels, near_copies, subword_channels
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import SparseWeights
+from tallybayes.text.subwords.tally import SubwordTally
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -95,7 +96,9 @@ def tuning(
     fit = fit_weights(tuned_channels(classes, rows, subwords).plus(*_SMALLNESS), evidence, outcomes, classes, memory)
     tuned = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=not memory.labels)
     biases = tuned.bias_for(classes) + tuned.weights[-1] * smallness
-    return replace(tuned, weights=tuned.weights[:-1], biases=dict(zip(classes.places, biases.tolist(), strict=True)))
+    by_label = dict(zip(classes.places, biases.tolist(), strict=True))
+    choices = {"respell": SubwordTally.of(tally).spellings_agree(tally)} if subwords else {}
+    return replace(tuned, weights=tuned.weights[:-1], biases=by_label, choices=choices)
 
 
 def left_out_evidence(
@@ -111,7 +114,7 @@ def left_out_evidence(
     """Channels × classes × sampled rows, each row scored as if neither it nor its near copies had been learnt.
 
     `learnt` says whether the tally holds the rows; None to judge by its counts. Sampled rows that share a text are
-    left out together, unless there are more than `most_copies` of them.
+    left out together, unless there are more than `most_copies` of them. With 0, not even near copies are.
     """
     corpus = _corpus(tally, classes, alpha)
     pieces = SubwordScorer(tally, tuple(corpus), np.zeros(0)) if subwords else None
@@ -126,7 +129,8 @@ def left_out_evidence(
     sections = rows, block.ends, block.lengths, block.section_ends
     copied = near_copies.same_texts(sample, was_learnt, len(classes), most_copies)
     sampled = channels.SampledDocuments(*sections, sample.codes, sample.weights, sample.copies, was_learnt, copied)
-    np.maximum(copied, near_copies.near_copies(sampled, counts), out=copied)
+    if most_copies:
+        np.maximum(copied, near_copies.near_copies(sampled, counts), out=copied)
     own = np.arange(len(sample)), sample.codes
     times = np.maximum(copied[own] / sample.weights, 1)
     outcomes = Outcomes.of(sample, classes, was_learnt)._replace(observations=1 / times.round())
@@ -160,7 +164,8 @@ def scorer(
     bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
     corpus, pieces = tuple(_corpus(tally, classes, alpha)), None
     if subwords and len(weights) > WHOLE_WORDS:
-        pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS:])
+        respell = tuned is None or bool(tuned.choices.get("respell", True))
+        pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS:], respell)
     return TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, find_subwords=pieces)
 
 

@@ -67,7 +67,7 @@ def tuning(
         blend if len(held) else bayes,
         weights=blend.weights[0] * bayes.weights,
         biases=dict(zip(classes.places, biases.tolist(), strict=True)),
-        choices={"sizes": sizes, "codes": codes.astype(np.int32), "weights": kept},
+        choices=bayes.choices | {"sizes": sizes, "codes": codes.astype(np.int32), "weights": kept},
         memory=Memory(),
     )
 

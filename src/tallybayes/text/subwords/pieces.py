@@ -39,7 +39,7 @@ def split(spellings: Bytes, at: int, keys: Ints, first: int) -> int:
 
 
 def pieces_of(word: str) -> list[str]:
-    """The pieces in the order of `split`, if it finds any. One that does not reach an end of the word has a hyphen on that side.
+    """The pieces in the order of `split`, if it finds any. A hyphen marks a side that is no end of the word.
 
     >>> pieces_of("cold")
     ['c-', '-co-', '-ol-', 'col-', '-ld-', '-cold-', '-d', '-old']
