@@ -44,6 +44,13 @@ def test_payees_that_never_repeat_count_by_their_pieces(payee, rows, tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model").predict_proba(test[0]), model.predict_proba(test[0]))
 
 
+def test_faint_pieces_count_unless_another_column_has_said_it_all():
+    X, shops = payments(3000, with_reference)
+    y = np.random.default_rng(1).random(3000) < np.where(shops < 2, 0.33, 0.67)
+    assert list(TableNB().fit(X, y).tuning_.choices["texts"]) == ["payee"]
+    assert list(TableNB().fit(X.assign(shop=np.array(SHOPS)[shops]), y).tuning_.choices["texts"]) == []
+
+
 def test_a_new_branch_of_a_known_shop():
     model = TableNB().fit(*payments(400, with_branch))
     X, y = payments(200, lambda shop, _: f"{shop} #7", 1)

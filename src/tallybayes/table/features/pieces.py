@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,9 +26,28 @@ from tallybayes.text.subwords.pieces import pieces_of
 from tallybayes.text.tokenize.documents import Documents, read_documents
 
 _LEAST_VALUES = 6
-_TO_WEIGH, _TO_KEEP = 3.0, 4.5  # Standard deviations: for a column of categories, and for one that never repeats.
 _MOST_JUDGED, _LONGEST_JUDGED = 600, 100
 _WORD = re.compile(r"[^\W_]+")
+
+
+class Likeness(NamedTuple):
+    """Among so many values, by how many standard deviations those that share pieces are more alike than by chance."""
+
+    deviations: float
+    values: int
+
+    @property
+    def is_likely(self) -> bool:
+        return self.deviations > 3
+
+    @property
+    def is_certain(self) -> bool:
+        return self.deviations > 4.5
+
+    @property
+    def is_strong(self) -> bool:
+        """With two classes: whether what its pieces say has a correlation of over a half with a value's class."""
+        return self.is_likely and self.deviations**2 > self.values / 4
 
 
 @dataclass
@@ -73,10 +92,11 @@ def value_documents(column: Column, feature: Categories) -> Documents:
     return read_documents(texts).view(places)
 
 
-def has_telling_pieces(feature: Categories) -> bool:
-    """Whether a column's pieces say enough of the class to be worth weighing."""
-    is_varied = feature.cells - FIRST >= _LEAST_VALUES
-    return is_varied and _likeness(feature.values(), feature.counts[:, FIRST : feature.cells]) > _TO_WEIGH
+def likeness_of(feature: Categories) -> Likeness:
+    """How far the values of a column that share pieces also share a class."""
+    if feature.cells - FIRST < _LEAST_VALUES:
+        return Likeness(0.0, 0)
+    return _likeness(feature.values(), feature.counts[:, FIRST : feature.cells])
 
 
 def is_more_than_identifier(name: Any, column: Column, codes: Array) -> bool:
@@ -87,7 +107,7 @@ def is_more_than_identifier(name: Any, column: Column, codes: Array) -> bool:
     rows = _judged([values[place] for place in places.tolist()])
     counts = np.zeros((codes.max() + 1, len(rows)))
     counts[codes[rows], np.arange(len(rows))] = 1
-    return _likeness([values[place] or "" for place in places[rows].tolist()], counts) > _TO_KEEP
+    return _likeness([values[place] or "" for place in places[rows].tolist()], counts).is_certain
 
 
 def _judged(values: Sequence[str | None]) -> list[int]:
@@ -96,11 +116,8 @@ def _judged(values: Sequence[str | None]) -> list[int]:
     return [hashes[key] for key in sorted(hashes)[:_MOST_JUDGED]]
 
 
-def _likeness(values: Sequence[str], counts: Floats) -> float:
-    """How many standard deviations more alike in class than chance those values are that share pieces.
-
-    `counts` is classes × values. This is quick and needs no kernel, so that an ordinary table pays nothing for pieces.
-    """
+def _likeness(values: Sequence[str], counts: Floats) -> Likeness:
+    """`counts` is classes × values. This is quick and needs no kernel, so that an ordinary table pays little for it."""
     is_learnt: Any = counts.any(axis=0)
     judged = _judged([value if kept else None for value, kept in zip(values, is_learnt, strict=True)])
     ids, owners, found = dict[str, int](), list[int](), list[int]()
@@ -110,7 +127,7 @@ def _likeness(values: Sequence[str], counts: Floats) -> float:
         found += [ids.setdefault(piece, len(ids)) for piece in own]
         owners += [owner] * len(own)
     if len(judged) < _LEAST_VALUES or not found:
-        return 0.0
+        return Likeness(0.0, 0)
     shares = counts[:, judged] / counts[:, judged].sum(axis=0)
     shares -= shares.mean(axis=1, keepdims=True)
     pieces, holders = np.array(found), np.array(owners)
@@ -119,4 +136,4 @@ def _likeness(values: Sequence[str], counts: Floats) -> float:
     others = ((np.bincount(pieces, row[holders])[pieces] - row[holders]) / damping for row in shares)
     said = np.array([np.bincount(holders, row, len(judged)) for row in others])
     variance = np.square(shares.T @ said).sum() / len(judged)
-    return float((shares * said).sum() / np.sqrt(variance + 1e-12))
+    return Likeness(float((shares * said).sum() / np.sqrt(variance + 1e-12)), len(judged))

@@ -12,7 +12,7 @@ from tallybayes.core.tuning.fitting import Channels, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.categories import Categories
-from tallybayes.table.features.pieces import has_telling_pieces, value_documents, words_of
+from tallybayes.table.features.pieces import likeness_of, value_documents, words_of
 from tallybayes.table.features.text import documents
 from tallybayes.table.inputs.columns import Column
 from tallybayes.table.inputs.frame import Frame
@@ -74,10 +74,14 @@ def textbook_part(name: Any, words: TextTally, alpha: float) -> TextColumn:
     return TextColumn(name, textbook.multinomial(words, alpha, nothing, nothing))
 
 
-def text_names(tally: TableTally) -> list[Any]:
-    """The columns to weigh as text: those of free text, and those of categories whose pieces tell of the class."""
-    features = ((key.column, feature) for key, feature in tally.features.items() if isinstance(feature, Categories))
-    return [*tally.texts, *(name for name, feature in features if has_telling_pieces(feature))]
+def text_names(tally: TableTally) -> dict[Any, bool]:
+    """The columns to weigh as text: free text, and categories whose pieces tell of the class.
+
+    Each comes with whether it is weighed even if the other columns leave it nothing to add. Strong pieces are: when
+    every sampled value is known they seem idle, but they will speak for the new ones.
+    """
+    found = {key.column: likeness_of(f) for key, f in tally.features.items() if isinstance(f, Categories)}
+    return dict.fromkeys(tally.texts, True) | {name: like.is_strong for name, like in found.items() if like.is_likely}
 
 
 def tuned_part(name: Any, tally: TableTally, classes: Classes, weights: TextWeights | None) -> TextColumn:

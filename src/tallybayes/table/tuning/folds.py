@@ -11,8 +11,9 @@ import numpy as np
 
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.fitting import Lesson, Tuning
+from tallybayes.table.methods.text_column import text_names
 from tallybayes.table.tally import TableTally
-from tallybayes.table.tuning.search import search
+from tallybayes.table.tuning.search import search, without_idle_texts
 from tallybayes.table.tuning.validation import validation_set
 
 _FOLDS = 4
@@ -22,7 +23,9 @@ _ROUNDS = 2
 
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None) -> Tuning:
     sample, learnt, memory = lesson
-    counts, rows = validation_set(tally, classes, sample, learnt, n_jobs)
+    texts = text_names(tally)
+    counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs)
+    rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
     observations = rows.outcomes.observations.sum()
     # Rows that add little to the memory are all one fold: the memory alone chooses how they are scored.
     folds = _FOLDS if observations > memory.mass else 1

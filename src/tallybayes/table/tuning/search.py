@@ -1,7 +1,7 @@
 """Fitting a table's weights to some rows: first those of its columns, and then the groups that add most to them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _CURVE_PENALTY, _LINE_PENALTY, _GROUP_PENALTY = 3.0, 8.0, 20.0
 _FADING = 0.15
 _ROWS_FOR_A_NEGATIVE_LINE = 20
 _GROUPS_A_ROUND, _MOST_GROUPS, _LEAST_NATS, _HOPELESS_NATS = 32, 80, 4.0, 0.25
+_LEAST_NATS_OF_PIECES = 8.0  # They bring many weights, take time, and are more than SQL can do.
 _ALL_CURVES, _ALL_LINES, _WEAK_CURVES = ("curves",), ("lines",), ("weak curves",)
 
 
@@ -143,6 +144,24 @@ def search(counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int
         layout.add_groups(best.tolist())
         fit, waiting = fitted(fit), np.setdiff1d(waiting[nats > _HOPELESS_NATS], best)
     return Search(layout, fit)
+
+
+def without_idle_texts(
+    counts: TableCounts, rows: ValidationSet, doubtful: list[Hashable], memory: Memory
+) -> ValidationSet:
+    """The rows without the `doubtful` texts that promise little against a fit of the rest, and have no weights yet."""
+    rules = text_column.channels(counts.classes)
+    if not (doubtful := [name for name in doubtful if ("text", name, rules.names[0]) not in memory.channels]):
+        return rows
+    sure = replace(rows, texts={name: evidence for name, evidence in rows.texts.items() if name not in doubtful})
+    if not len(rows):
+        return sure
+    fit, nats = search(counts, sure, memory, 0, 1).fit, np.empty(len(doubtful))
+    evidence = np.array([np.tensordot(rules.default, rows.texts[name], 1) for name in doubtful], np.float32)
+    importance, codes = fit.loss.importance.astype(np.float32), rows.outcomes.codes
+    _gains(evidence, fit.minimum.probabilities, codes, importance, _CURVE_PENALTY, np.empty_like(importance), nats)
+    idle = {name for name, gain in zip(doubtful, nats, strict=True) if gain < _LEAST_NATS_OF_PIECES}
+    return replace(rows, texts={name: evidence for name, evidence in rows.texts.items() if name not in idle})
 
 
 def _gains_of(groups: Ints, counts: TableCounts, rows: ValidationSet, fit: Fit, n_jobs: int | None) -> Floats:

@@ -82,16 +82,22 @@ class TableCounts:
 
 
 def validation_set(
-    tally: TableTally, classes: Classes, sample: Sample | None, learnt: bool | None, n_jobs: int | None
+    tally: TableTally,
+    classes: Classes,
+    sample: Sample | None,
+    learnt: bool | None,
+    names: list[Hashable],
+    n_jobs: int | None,
 ) -> tuple[TableCounts, ValidationSet]:
+    """`names` are the columns to score as text."""
     features, unit = binned_features(tally), mean_weight(classes)
     observation = np.where(classes.rows > 0, classes.weight / np.maximum(classes.rows, 1), unit)
     if sample is None:
         cells, outcomes = np.zeros((len(features), 0), np.int32), Outcomes.none()
-        texts = dict.fromkeys(text_column.text_names(tally), np.zeros((1, len(classes), 0), np.float32))
+        texts = dict.fromkeys(names, np.zeros((1, len(classes), 0), np.float32))
         rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
     else:
-        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, n_jobs)
+        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, names, n_jobs)
         codes, summed = rows.outcomes.codes, weights * rows.outcomes.observations
         totals = np.bincount(codes, summed, len(classes))
         np.divide(np.bincount(codes, summed * weights, len(classes)), totals, out=observation, where=totals > 0)
@@ -105,6 +111,7 @@ def _rows(
     classes: Classes,
     sample: Sample,
     learnt: bool | None,
+    names: list[Hashable],
     n_jobs: int | None,
 ) -> tuple[ValidationSet, Floats]:
     """The sampled rows, and the weight of one observation of each."""
@@ -128,10 +135,7 @@ def _rows(
     importance, left = duplicates.importance(sample, commonness, classes), left_of_class(sample.codes, taken, classes)
     outcomes = Outcomes(sample.codes, importance, sample.copies / repeats, left)
     sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
-    texts = {
-        name: text_column.left_out(name, tally, classes, sample, learnt, n_jobs)
-        for name in text_column.text_names(tally)
-    }
+    texts = {name: text_column.left_out(name, tally, classes, sample, learnt, n_jobs) for name in names}
     return ValidationSet(outcomes, cells, levels, LeftOut(sample.codes, taken), texts), weights
 
 
