@@ -147,7 +147,9 @@ def blocks(
                 yield space.block(first, held, lexicon)
             first, held = first + held, 0
             if status == NO_ROOM:
-                space = _Workspace(max(2 * space.tokens, int(documents.stops[first] - documents.starts[first]) // 3))
+                # A token a byte is nearly always enough. Only a huge document risks a second try, to save memory.
+                size = int(documents.stops[first] - documents.starts[first])
+                space = _Workspace(max(2 * space.tokens, min(size + _TOKENS, 1 << 22), size // 3))
     if space.tokens == _TOKENS:
         _idle.append(space)
 
