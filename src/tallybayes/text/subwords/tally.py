@@ -31,6 +31,7 @@ class SubwordTally:
         self.counts = PieceCounts(none, none, none, ids, ids, np.zeros(0))
         self._spellings = Spellings(np.zeros(0, bool), ids, ids, skeleton_table())
         self._scratch = np.zeros(WORD_ROOM, np.uint8), np.empty(MOST_PIECES + 2, np.int64)
+        self._lexicons: list[Fields] = []
         self._is_shared = False
 
     @classmethod
@@ -59,8 +60,7 @@ class SubwordTally:
 
     def lexicon(self, respell: bool) -> Fields:
         """The `Lexicon` for the encoder. It finds other spellings only if `respell`."""
-        is_known, _, commonest, characters = self._spellings
-        return tuple(Lexicon(is_known, characters, *self.counts[:2], commonest if respell else commonest[:0]))
+        return self._lexicons[respell]
 
     def spellings_agree(self, tally: TextTally) -> bool:
         """False if the known spellings of a word mostly go to different classes, as in telling scripts apart."""
@@ -126,3 +126,5 @@ class SubwordTally:
         is_known, siblings = (grown(array, len(tally.heads), len(tally.vocabulary)) for array in by_token)
         self._spellings = Spellings(is_known, siblings, grown(commonest, len(keys), len(self)), characters)
         self.counts, self._is_shared = counts, False
+        stand_ins = commonest[:0], self._spellings.commonest
+        self._lexicons = [tuple(Lexicon(is_known, characters, slots, keys, by_skeleton)) for by_skeleton in stand_ins]
