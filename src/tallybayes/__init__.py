@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from tallybayes.errors import ForgetError, InputError, ModelFileError, TallyError, TuningWarning
+    from tallybayes.errors import DriftWarning, ForgetError, InputError, ModelFileError, TallyError, TuningWarning
     from tallybayes.estimators.loading import load
     from tallybayes.estimators.matrix import (
         BernoulliNB,
@@ -28,6 +28,7 @@ __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "DriftWarning",
     "ForgetError",
     "GaussianNB",
     "InputError",
@@ -47,7 +48,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "errors": ("ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
+    "errors": ("DriftWarning", "ForgetError", "InputError", "ModelFileError", "TallyError", "TuningWarning"),
     "estimators.loading": ("load",),
     "estimators.matrix": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "PoissonNB"),
     "estimators.multilabel": ("MultiLabelNB",),

@@ -75,6 +75,19 @@ class TuningWarning(UserWarning):
     """
 
 
+class DriftWarning(UserWarning):
+    """A column is blank, unseen or out of range in far more of the rows being scored than in training.
+
+    >>> import warnings
+    >>> from tallybayes import TableNB
+    >>> model = TableNB().fit({"plan": ["basic", "plus"] * 20}, ["left", "stayed"] * 20)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = model.predict({"plan": ["starter", "premium"] * 20})
+    >>> str(caught[0].message)[:78]
+    'The column "plan" has a category that training never saw in 100% of these rows'
+    """
+
+
 class ReadingWarning(UserWarning):
     """Rows were skipped, or cells could not be read and count as missing."""
 

@@ -67,7 +67,7 @@ VERBS = {
                 help="auto (default); for text also nbsvm, multinomial, bernoulli, complement; for tables also naive",
             ),
             argument("--like", type=Path, metavar="MODEL", help="use this table model's bins, so as to merge with it"),
-            argument("--min-count", type=count, metavar="N", help="drop text features seen fewer times than this"),
+            argument("--min-count", type=count, metavar="N", help="drop text features that fewer documents have"),
             argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
             argument("--scheduler", metavar="ADDRESS", help="let the workers of a Dask cluster read the files"),
         ],

@@ -337,6 +337,17 @@ class Model(Learner):
         job: Job = scorer.job(rows)
         return job
 
+    def _read_to_score(self, X: Any) -> Any:
+        return self._read(X, self._fitted())
+
+    def _cautions(self) -> list[str]:
+        """Reasons that the counts give to doubt the model, as sentences."""
+        return []
+
+    def _drift(self) -> Any:
+        """What checks rows against the training rows, with `add(rows)` and then `warn()`. None if nothing does."""
+        return None
+
     def _tally_record(self, tally: Any) -> Record:
         """The tally as the model file holds it."""
         record: Record = tally.to_record()
@@ -398,7 +409,7 @@ class Model(Learner):
 
     def _prepare(self, X: Any) -> tuple[Array, Job]:
         """The classes, and a job that scores `X` for them."""
-        rows = self._read(X, self._fitted())
+        rows = self._read_to_score(X)
         with lock_for(self):
             state = self._fitted()
             return state.counts.classes.values, self._job(state.scorer or self._scorer(), rows)

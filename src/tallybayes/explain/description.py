@@ -150,6 +150,7 @@ class Description(Page):
     columns: list[ColumnSummary]
     tuning: TuningEstimate | None = None
     features: int | None = None  # The size of a vocabulary.
+    cautions: Sequence[str] = ()  # Reasons to doubt the model, as sentences.
 
     def column(self, name: str | int) -> ColumnSummary:
         """The summary of one column.
@@ -194,6 +195,7 @@ class Description(Page):
             "settings": {name: _plain_setting(value) for name, value in self.settings.items()},
             "features": self.features,
             "tuning": self.tuning and {key: getattr(self.tuning, key) for key in _ESTIMATED},
+            "cautions": list(self.cautions),
             "columns": columns,
         }
 
@@ -228,7 +230,7 @@ class Description(Page):
                 f"{tuning.spelt_margin()}, log loss {tuning.log_loss:.3f}. "
                 f"Always guessing the largest class scores {tuning.baseline:.1%}."
             )
-        return lines
+        return [*lines, *self.cautions]
 
     def _rows_in_all(self) -> float:
         return float(self.class_count.sum())

@@ -2,7 +2,7 @@
 
 A feature's score is `log((count + m) / (expected + m))`, where `expected` is the count that the class would have at
 the rate of all the other classes. A word that is common everywhere has a ratio near 1, and so has one that is rare
-beside `m`, which is half the root of the class's rows.
+beside `m`, which is half the root of the class's rows. A tuned model lists only what it counts for that class.
 """
 
 import re
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Array, Bools, Floats, Ints
 from tallybayes.explain.blocks import Block, Table
 from tallybayes.explain.page import Page
 from tallybayes.printable import shortened
@@ -37,6 +37,7 @@ class FeatureCounts(NamedTuple):
     names: Callable[[Ints], Sequence[Any]]
     unit: float = 1.0  # What a row of weight 1 adds to a feature that it has once.
     phrases_of: str | None = None  # If the features are words and phrases, what goes before their names.
+    weights: Callable[[Ints], Floats] | None = None  # What a tuned model makes of some, as features × classes.
 
     @classmethod
     def of(cls, counts: Floats, totals: Floats, names: Sequence[Any]) -> "FeatureCounts":
@@ -70,12 +71,24 @@ def top_features(
     for source in sources:
         scores = _scores(source, weight, rows)
         best = best_of_each_class(scores, source.codes, len(labels), _CANDIDATES * n)
+        best = (
+            best if source.weights is None or np.count_nonzero(rows) < 2 else best[_count_for(source, best, rows > 0)]
+        )
         keys = zip(source.codes[best].tolist(), source.names(source.features[best]), strict=True)
         found = dict(zip(keys, scores[best].tolist(), strict=True))
         for (code, name), score in found.items():
             if source.phrases_of is None or not _repeats_a_word(code, name, found):
                 candidates[code].append(RankedFeature((source.phrases_of or "") + name, score))
     return TopFeatures(zip(labels, (sorted(found, key=_rank)[:n] for found in candidates), strict=True))
+
+
+def _count_for(source: FeatureCounts, places: Ints, has_rows: Bools) -> Bools:
+    """Whether the model counts each of these features for its class. Tuning may ignore one, or turn it round."""
+    assert source.weights is not None
+    features, rows = np.unique(source.features[places], return_inverse=True)
+    weights = source.weights(features)
+    favours: Bools = weights[rows, source.codes[places]] > weights[:, has_rows].mean(axis=1)[rows] + _NOISE
+    return favours
 
 
 def _scores(source: FeatureCounts, weight: Floats, rows: Ints) -> Floats:

@@ -6,6 +6,8 @@ from typing import Any
 from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
+from tallybayes.core.overlap import Overlap
+from tallybayes.core.readable import Readable
 from tallybayes.core.types import Rows, Targets
 from tallybayes.errors import listed
 from tallybayes.pipeline.log import note
@@ -36,15 +38,31 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation:
     0.5
     """
     evaluation = Evaluation(model.classes_)
-    for rows, labels in labelled_batches(model, X, y):
+    for rows, labels in labelled_batches(model, X, y, evaluation.caveats):
         evaluation.add(labels, model.predict_proba(rows))
     if unknown := evaluation.unknown_labels:
         note(f"The model has no class {listed(unknown)}, so those rows are errors. It has: {listed(model.classes_)}.")
     return evaluation
 
 
-def labelled_batches(model: Model, X: Any, y: Any) -> Iterator[tuple[Any, Any]]:
-    """Batches of rows and their labels, each label as the model's class that it spells."""
-    for rows, given, _ in model._examples(X, y, None, "Evaluating"):
-        labels = model._fitted().counts.classes.matching(read_labels(given), loosely=True)
-        yield rows, labels.values[labels.codes]
+def labelled_batches(model: Model, X: Any, y: Any, caveats: list[str] | None = None) -> Iterator[tuple[Any, Any]]:
+    """Batches of rows and their labels, each label as the model's class that it spells.
+
+    If the model turns out to have learnt these rows, a sentence that says so is added to `caveats`.
+    """
+    overlap = None if caveats is None else Overlap(model)
+    drift = model._drift() if isinstance(X, Readable) else None
+    for rows, given, _ in model._examples(list(X) if isinstance(X, Iterator) else X, y, None, "Evaluating"):
+        read = model._fitted().counts.classes.matching(read_labels(given), loosely=True)
+        labels = read.values[read.codes]
+        yield rows, labels
+        if overlap:
+            overlap.add(rows, labels)
+        if drift:
+            drift.add(rows)
+    if drift:
+        drift.warn()
+    if caveats is not None and overlap and overlap.are_learnt:
+        caveats.append(
+            "The model has learnt these rows, so these figures flatter it. Evaluate on rows that are new to it."
+        )

@@ -53,8 +53,14 @@ class ModelRows:
 
     def inputs(self, doing: str = "Reading") -> Iterator[tuple[pa.RecordBatch, Any]]:
         """One pass over the rows: each batch's cells as written, and its `X`."""
+        drift = self.model._drift()
         for batch in self._batches(doing, last=True):
-            yield batch.cells, self._features(batch)
+            X = self._features(batch)
+            if drift:
+                drift.add(X)
+            yield batch.cells, X
+        if drift:
+            drift.warn()
 
     def examples(
         self, doing: str = "Reading", y: Any = None, sample_weight: Any = None, last: bool = True

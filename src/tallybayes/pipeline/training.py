@@ -71,6 +71,8 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
         _record_input(rows)
     if options.prunes:
         _prune(model, options)
+    for caution in model._cautions():
+        note(caution)
     return model
 
 

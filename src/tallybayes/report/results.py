@@ -76,7 +76,7 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Results:
     (0.5, [2])
     """
     results = Results(model)
-    for rows, labels in labelled_batches(model, X, y):
+    for rows, labels in labelled_batches(model, X, y, results.caveats):
         results.include(rows, labels)
     return results
 

@@ -14,13 +14,13 @@ from tallybayes.arrays import Codes, Floats
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import MethodSummary
-from tallybayes.explain.description import ColumnSummary, with_total
+from tallybayes.explain.description import ColumnSummary, Description, with_total
 from tallybayes.explain.evidence import Evidence, Term
 from tallybayes.explain.factors import Factor, NormalDensity, PoissonMass, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.explainer import high_and_low, number_columns
 from tallybayes.schema.matching import cell_text
-from tallybayes.table.features.base import FIRST, MISSING, FeatureKey
+from tallybayes.table.features.base import FIRST, MISSING, Feature, FeatureKey
 from tallybayes.table.features.bins import Bins, DistinctNumbers, even_runs
 from tallybayes.table.features.block import BlockValues, label_of
 from tallybayes.table.features.categories import Categories
@@ -43,8 +43,6 @@ _TUNED_RULE = (
 
 class TableExplainer(Explainer):
     """What both methods of the table model share."""
-
-    ranks_missing = False  # Whether a missing value is evidence, and so may be a top feature.
 
     def as_batch(self, x: Any) -> Any:
         if hasattr(x, "iloc") and x.ndim == 1:
@@ -75,8 +73,7 @@ class TableExplainer(Explainer):
         return evidence
 
     def feature_counts(self) -> list[FeatureCounts]:
-        found = [summary.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
-        numbers = self._numbers()
+        found, numbers = self._text_counts(), self._numbers()
         for name, kind in self.tally.kinds.items():
             if (feature := self.tally.features.get(FeatureKey(name))) is None:
                 found += [high_and_low([numbers[name]], self.classes.weight)] if kind in NUMERIC else []
@@ -89,14 +86,26 @@ class TableExplainer(Explainer):
             else:
                 ranges, counts = _ranges(numbers[name], feature, _RANGES_RANKED)
                 names = [f"{name} {span}" if span[0] in "<≤≥" else f"{name} = {span}" for span in ranges]
-            if self.ranks_missing:
-                names, counts = [*names, f"{name} missing"], np.column_stack([counts, feature.counts[:, MISSING]])
-            found.append(FeatureCounts.of(counts, self.classes.weight, names))
+            found.append(self._value_counts(name, names, counts, feature))
         return found
+
+    def _text_counts(self) -> list[FeatureCounts]:
+        return [summary.feature_counts(tally, self.classes, f"{name}: ") for name, tally in self.tally.texts.items()]
+
+    def _value_counts(self, name: Any, names: list[str], counts: Floats, feature: Feature) -> FeatureCounts:
+        """A column's values or ranges, given their `names` and their `counts` as classes × values."""
+        return FeatureCounts.of(counts, self.classes.weight, names)
+
+    def _has_weight(self, name: Any) -> bool:
+        """Whether a column whose own term is zero can still change a score."""
+        return False
 
     def columns(self) -> list[ColumnSummary]:
         numbers = self._numbers()
         return [self._column(name, kind, numbers.get(name)) for name, kind in self.tally.kinds.items()]
+
+    def description(self) -> Description:
+        return replace(super().description(), cautions=self.model._cautions())
 
     def _column(self, name: Any, kind: str, number: ColumnSummary | None) -> ColumnSummary:
         feature = self.tally.features.get(FeatureKey(name))
@@ -142,7 +151,7 @@ class TableExplainer(Explainer):
                 evidence.left_out["missing"].append(term.name)
             elif self._is_unseen(name, value):
                 evidence.left_out["unknown"].append(f"{name} = {value}")
-            else:
+            elif not self._has_weight(name):
                 evidence.left_out.setdefault("carrying no weight", []).append(term.name)
 
     def _is_unseen(self, name: Any, value: Any) -> bool:
@@ -209,7 +218,30 @@ class NaiveTableExplainer(TableExplainer):
 
 
 class AutoTableExplainer(TableExplainer):
-    ranks_missing = True
+    def _text_counts(self) -> list[FeatureCounts]:
+        texts = [part for part in self.scorer.parts if isinstance(part, text_column.TextColumn)]
+        return [summary.weighed_counts(part.scorer, self.classes, f"{part.name}: ", part.weight) for part in texts]
+
+    def _value_counts(self, name: Any, names: list[str], counts: Floats, feature: Feature) -> FeatureCounts:
+        lookups, key = next(part for part in self.scorer.parts if isinstance(part, LookupScorer)), FeatureKey(name)
+        feature, counts = lookups.features[key], np.column_stack([counts, feature.counts[:, MISSING]])
+        cells = np.arange(FIRST, feature.cells)
+        scores = lookups.weigh[key](np.append(cells, MISSING)).T
+        if isinstance(feature, Bins) and names:  # A range scores as its bins do on average.
+            rows = feature.counts[:, cells].sum(axis=0)
+            firsts = np.flatnonzero(np.diff(even_runs(rows, _RANGES_RANKED), prepend=-1))
+            sums = np.add.reduceat(rows[:, None] * scores[:-1], firsts)
+            scores = np.vstack([sums / np.maximum(np.add.reduceat(rows, firsts), 1e-300)[:, None], scores[-1]])
+        found = FeatureCounts.of(counts, self.classes.weight, [*names, f"{name} missing"])
+        return found._replace(weights=(scores if names else scores[-1:]).__getitem__)
+
+    def _has_weight(self, name: Any) -> bool:
+        lookups = next((part for part in self.scorer.parts if isinstance(part, LookupScorer)), None)
+        if lookups is None:
+            return False
+        in_groups = {key for group in lookups.chosen for key in lookups.keys_of(group)}
+        weights = {key: weigh.weights for key, weigh in lookups.weigh.items() if isinstance(weigh, WeightedFeature)}
+        return any(key.column == name and (key in in_groups or own.curve or own.line) for key, own in weights.items())
 
     def method(self, evidence: Evidence) -> MethodSummary:
         return MethodSummary(

@@ -23,6 +23,7 @@ from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.scorers.normals import check_smoothing
 from tallybayes.schema.kinds import missing_marks
 from tallybayes.schema.units import Units
+from tallybayes.table.checks import LEAST_ROWS, Drift, giveaways
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.categories import Categories, as_learnt
 from tallybayes.table.inputs.frame import Frame
@@ -260,6 +261,22 @@ class TableModel(TunedModel):
 
     def _joined(self, batches: list[Frame]) -> Frame:
         return Frame.joined(batches)
+
+    def _cautions(self) -> list[str]:
+        counts = self._fitted().counts
+        return giveaways(counts.tally, counts.classes)
+
+    def _drift(self) -> Drift:
+        return Drift(self._fitted().counts.tally)
+
+    def _read_to_score(self, X: Any) -> Frame:
+        rows = self._read(X, self._fitted())
+        if len(rows) >= LEAST_ROWS and not (isinstance(X, Frame) and X.is_scaled):  # A source is checked as a whole.
+            with lock_for(self):
+                drift = self._drift()
+                drift.add(rows)
+                drift.warn()
+        return rows
 
     def _derive(self, state: FittedState[TableTally]) -> TableScorer:
         return self._method.scorer(state, self._log_prior(state, self.fit_prior), self)

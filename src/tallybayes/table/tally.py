@@ -91,6 +91,12 @@ class TableTally:
     def blank(self, classes: int, kinds: dict[Any, str] | None = None) -> "TableTally":
         return TableTally.empty(self.counting, kinds or self.kinds, self.features, self.groups, classes)
 
+    @property
+    def cell_count(self) -> int:
+        """How many counts are not zero."""
+        arrays = [self.group_counts, *(feature.counts for feature in self.features.values())]
+        return int(sum(map(np.count_nonzero, arrays))) + sum(tally.cell_count for tally in self.texts.values())
+
     def mean_and_deviation(self, name: Any) -> tuple[float, float] | None:
         """Those of a column of numbers over all classes, if it has had any."""
         weight, mean, squares = (figures[self.numeric.index(name)] for figures in self.moments.summaries()[1])

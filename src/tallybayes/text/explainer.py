@@ -50,6 +50,8 @@ class TextExplainer(Explainer):
         return evidence
 
     def feature_counts(self) -> list[FeatureCounts]:
+        if self.tally.features.scaled:
+            return [summary.weighed_counts(self.scorer, self.classes)]
         return [summary.feature_counts(self.tally, self.classes)]
 
     def columns(self) -> list[ColumnSummary]:

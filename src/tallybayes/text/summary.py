@@ -8,6 +8,7 @@ from tallybayes.explain.description import ColumnSummary
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.words import names_of
 
 
@@ -18,6 +19,13 @@ def feature_counts(tally: TextTally, classes: Classes, prefix: str = "", ids: Co
     unit = classes.weight.sum() / max(tally.totals[:, 0].sum() / UNIT, 1e-300) if features.scaled else 1.0
     counted = counts.rows(), counts.codes, counts.units / UNIT
     return FeatureCounts(*counted, totals, lambda at: names_of(tally, counts.ids[at]), unit, prefix)
+
+
+def weighed_counts(scorer: TextScorer, classes: Classes, prefix: str = "", weight: float = 1.0) -> FeatureCounts:
+    """`feature_counts`, with the weights that a tuned model gives them."""
+    ids = scorer.tally.known()
+    counts = feature_counts(scorer.tally, classes, prefix, ids)
+    return counts._replace(weights=lambda places: weight * scorer.weights_of(ids[places]))
 
 
 def column(name: str, tally: TextTally, classes: Classes) -> ColumnSummary:

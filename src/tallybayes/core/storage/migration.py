@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Record
+from tallybayes.arrays import Array, Record
 from tallybayes.schema.matching import canonical
 from tallybayes.schema.missing import NO_CATEGORY, NO_CODE
 
@@ -30,6 +30,8 @@ def _from_version_1(record: Record) -> Record:
         _mark_categories(record["tally"], record["schema"]["columns"])
         _keep_text_defaults(record)
     record["tuning"] = record["tuning"] and _tuning_with_memory(record)
+    for text in [record["tally"]] if record["kind"] == "text" else record["tally"].get("texts", {}).values():
+        text["documents"] = _estimated_documents(text) if text["features"]["scaled"] else None
     record["notes"] = {key: note for key, note in record["notes"].items() if key not in ("trained_on", "not_features")}
     return record
 
@@ -115,3 +117,12 @@ def _table_weights(choices: Record) -> dict[Any, float]:
     heaviest = sorted(weights, key=lambda name: -abs(weights[name]))[:200]  # The memory is square in their number.
     groups = {("group", group): weight for group, weight in enumerate(choices["group_weights"].tolist()) if weight}
     return {name: weights[name] for name in heaviest} | groups
+
+
+def _estimated_documents(text: Record) -> Array:
+    """How many documents have each feature, which version 1 did not count. One of length n added 1/√n to each."""
+    counts, sizes = text["units"] / 2.0**28, text["sizes"][text["sizes"] > 0]
+    is_one = abs(counts - np.maximum(np.rint(counts**-2), 1) ** -0.5) < 2.0**-28
+    usual = np.median(counts[is_one]) if is_one.any() else 1.0
+    documents = np.where(is_one, 1, np.clip(np.rint(counts / usual), 2, 1e9))
+    return np.bincount(np.repeat(np.arange(len(sizes)), sizes), documents, len(sizes)).clip(1, 2e9).astype(np.int32)

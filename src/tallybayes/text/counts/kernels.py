@@ -18,6 +18,7 @@ from tallybayes.text.tokenize.keys import order_of
 UNIT = 1 << 28
 MOST_UNITS = float(1 << 62) * 1.99  # For one class.
 _LEAST_WEIGHT = 1e-6
+_MOST_COPIES = 1000.0  # That a document's weight makes it count as, when features are pruned.
 
 # What ends a list. A feature whose list is just `UNSEEN` is unknown; one of a fixed vocabulary is known regardless.
 UNSEEN, LISTED = -1, -2
@@ -33,6 +34,7 @@ class CountLists(NamedTuple):
     cells: Ints
     used: Ints
     totals: Ints  # Classes × 2: the summed counts of tokens, and of sequences.
+    documents: Codes  # How many have each feature. Only scaled counts need this, since they cannot tell.
 
 
 class LabelledBlock(NamedTuple):
@@ -94,7 +96,7 @@ def add_documents(lists: Fields, block: Fields, keys: Ints, fixed: bool, scaled:
 
     `by_class` promises that no class has come before unless it was the last, so that only a list's head can match.
     """
-    heads, cells, used, totals = CountLists(*lists)
+    heads, cells, used, totals, documents = CountLists(*lists)
     ids, ends, lengths, section_ends, codes, weights = LabelledBlock(*block)
     start = document = 0
     for section in range(len(ends)):
@@ -103,7 +105,7 @@ def add_documents(lists: Fields, block: Fields, keys: Ints, fixed: bool, scaled:
         if totals[code, 0] + totals[code, 1] + weights[document] * UNIT * max(end - start, 1) > MOST_UNITS:
             return False
         units = units_of(weights[document], lengths[section], scaled)
-        counted = sequences = 0
+        counted, sequences, copies = 0, 0, max(1, int(min(weights[document], _MOST_COPIES) + 0.5))
         for place in range(start, end):
             prefetch_lists(heads, cells, ids, place)
             feature = ids[index(place)]
@@ -119,6 +121,7 @@ def add_documents(lists: Fields, block: Fields, keys: Ints, fixed: bool, scaled:
             counted += 1
             if scaled:
                 sequences += order_of(keys[index(feature)]) > 1
+                documents[index(feature)] += copies
         totals[code, 0] += units * (counted - sequences)
         totals[code, 1] += units * sequences
         start = end
@@ -154,7 +157,7 @@ def apply_counts(lists: Fields, gathered: Fields, sign: int, places: Ints) -> in
     With a `sign` of 0, only returns the place of the first count that could not be subtracted; otherwise -1.
     `places` is scratch, with a -1 for each class.
     """
-    (heads, cells, used, _), (ids, ends, codes, counts) = CountLists(*lists), gathered
+    (heads, cells, used, _, _), (ids, ends, codes, counts) = CountLists(*lists), gathered
     start = 0
     for place in range(len(ids)):
         prefetch_lists(heads, cells, ids, place)

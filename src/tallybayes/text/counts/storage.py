@@ -8,7 +8,7 @@ import unicodedata
 
 import numpy as np
 
-from tallybayes.arrays import Record
+from tallybayes.arrays import Codes, Record
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.tokenize.documents import Documents
@@ -18,7 +18,8 @@ from tallybayes.text.tokenize.tokenizer import SPLIT, TOKEN_END
 from tallybayes.text.tokenize.vocabulary import Vocabulary, parts_of
 
 
-def counts_record(vocabulary: Vocabulary, counts: SparseCounts) -> Record:
+def counts_record(vocabulary: Vocabulary, counts: SparseCounts) -> tuple[Record, Codes]:
+    """The record, and the ids of the features that have counts, in its order."""
     counted = counts.sizes() > 0
     numbers, levels = vocabulary.numbering(counts.ids[counted])
     sequences = [numbers[np.stack(parts_of(vocabulary.keys[level]), axis=1)].astype(np.int32) for level in levels[1:]]
@@ -34,7 +35,7 @@ def counts_record(vocabulary: Vocabulary, counts: SparseCounts) -> Record:
         "sizes": sizes,
         "codes": counts.codes,
         "units": counts.units,
-    }
+    }, counts.ids
 
 
 def counts_from(record: Record, vocabulary: Vocabulary, classes: int) -> SparseCounts:

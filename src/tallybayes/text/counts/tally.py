@@ -8,7 +8,7 @@ import numpy as np
 from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
-from tallybayes.core.storage.modelfile import require
+from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.errors import ForgetError, InputError, quoted
 from tallybayes.jit.memory import check_room
@@ -52,6 +52,7 @@ class TextTally:
         self.vocabulary = start.copy()
         self.heads = np.full(len(start.table.keys), UNSEEN, np.int32)
         self.heads[listed] = LISTED
+        self.documents = np.zeros(len(self.heads) * features.scaled, np.int32)
         self.cells = np.empty(0, np.int64)
         self.used = np.array([0, len(listed), 0])
         # Each class's units. Scaled features keep those of tokens and of sequences apart; others use the first column.
@@ -99,7 +100,9 @@ class TextTally:
         return TextTally.from_record, (self.to_record(), len(self.totals))
 
     def to_record(self) -> Record:
-        record = {"features": self.features.to_record(), **storage.counts_record(self.vocabulary, self.gather())}
+        counts, ids = storage.counts_record(self.vocabulary, self.gather())
+        documents = self._documents_with(ids) if self.features.scaled else None
+        record = {"features": self.features.to_record(), **counts, "documents": documents}
         return record | ({"messages": self.messages.to_record()} if self.messages else {})
 
     @classmethod
@@ -109,6 +112,8 @@ class TextTally:
         tally._reserve(0)
         require(tally.features.vocabulary is None or (tally.heads[counts.ids] == LISTED).all(), "an unlisted feature")
         tally.add_gathered(counts)
+        if tally.features.scaled:
+            tally.documents[counts.ids] = stored(record, "documents", np.int32, len(counts.ids), least=1)
         if "messages" in record:
             tally.messages = MessageCounts.from_record(record["messages"], classes)
         return tally
@@ -193,6 +198,7 @@ class TextTally:
         twin = object.__new__(TextTally)
         twin.features, twin.recipe, twin.vocabulary = self.features, self.recipe, self.vocabulary.copy()
         twin.heads, twin.used, twin.totals = self.heads.copy(), self.used.copy(), rows_of_classes(self.totals, source)
+        twin.documents = self.documents.copy()
         twin.cells, twin._profile = self.cells[: 2 * self.used[CELLS]].copy(), None
         places = np.zeros(len(self.totals), np.int32)
         places[source[source >= 0]] = np.flatnonzero(source >= 0)
@@ -209,6 +215,7 @@ class TextTally:
         totals = np.zeros_like(self.totals)
         totals[where] = other.totals
         self.add_gathered(SparseCounts(ids, counts.ends, where.astype(np.int32)[counts.codes], counts.units), totals)
+        self._add_documents(ids, other, counts.ids)
         self.messages += other.messages.recoded(where)
 
     def subtract(self, other: "TextTally", where: Ints, left: Classes) -> None:
@@ -227,13 +234,14 @@ class TextTally:
         totals[where] -= other.totals
         self._check_left(counts, totals, where, left)
         self._apply(counts, -1)
+        self._add_documents(counts.ids, other, theirs.ids, -1)
         self.totals, self.messages = totals, self.messages - other.messages.recoded(where)
         if self.used[FREED] > self.cell_count:
             self.__dict__ = self.keeping(self.known()).__dict__
 
     def pruned(self, min_count: float | None, max_features: int | None) -> "TextTally":
         counts = self.gather()
-        totals = counts.totals()
+        totals = self._frequencies(counts)
         kept = np.flatnonzero(totals >= (min_count or 0))
         if max_features is not None and len(kept) > max_features:
             # Ties go to shorter features, and then by spelling, so that the order of the rows plays no part.
@@ -241,13 +249,37 @@ class TextTally:
             kept = kept[np.lexsort((rank, -totals[kept]))[:max_features]]
         return self.keeping(counts.ids[kept])
 
+    def known_to(self, other: "TextTally") -> "TextTally":
+        """This tally without the features that another lacks, if that one has been pruned of its rarest."""
+        ids = self.used_ids()
+        theirs = other.vocabulary.translate(self.vocabulary, grow=False)[ids]
+        is_known = (theirs >= 0) & other.knows(theirs)
+        if is_known.all() or other._frequencies(other.gather()).min(initial=2) < 2:
+            return self
+        return self.keeping(ids[is_known])
+
     def keeping(self, ids: Codes) -> "TextTally":
         """A copy with only these features, and with no trace of others."""
         kept = TextTally(self.features, len(self.totals))
         mapping = kept.vocabulary.translate(self.vocabulary, True, self.vocabulary.with_parts(ids))
         kept.add_gathered(self.gather(ids)._replace(ids=mapping[ids]))
+        kept._add_documents(mapping[ids], self, ids)
         kept.messages = self.messages
         return kept
+
+    def _frequencies(self, counts: SparseCounts) -> Array:
+        """What pruning goes by: the documents that have each feature, or in a textbook tally its count."""
+        return self._documents_with(counts.ids) if self.features.scaled else counts.totals()
+
+    def _documents_with(self, ids: Codes) -> Codes:
+        documents: Codes = np.maximum(self.documents[ids], self.heads[ids] >= 0)
+        return documents
+
+    def _add_documents(self, ids: Codes, other: "TextTally", their_ids: Codes, sign: int = 1) -> None:
+        if self.features.scaled:
+            # A model from format version 1 has only estimates, which forgetting must not leave behind or below zero.
+            changed = np.maximum(self.documents[ids] + sign * other.documents[their_ids], 0)
+            self.documents[ids] = changed * (self.heads[ids] >= 0)
 
     def _check_left(self, counts: SparseCounts, totals: Ints, where: Ints, left: Classes) -> None:
         """Refuse to leave a class with more of a feature than its remaining rows could have."""
@@ -289,11 +321,12 @@ class TextTally:
             self.follower = follower
 
     def _lists(self) -> Fields:
-        return self.heads, self.cells, self.used, self.totals
+        return self.heads, self.cells, self.used, self.totals, self.documents
 
     def _reserve(self, more_cells: int) -> None:
         if (missing := len(self.vocabulary.table.keys) - len(self.heads)) > 0:
             self.heads = np.concatenate([self.heads, np.full(missing, UNSEEN, np.int32)])
+            self.documents = np.concatenate([self.documents, np.zeros(missing * self.features.scaled, np.int32)])
         held = int(self.used[CELLS])
         if 2 * (held + more_cells) > len(self.cells):
             if held + more_cells > _MOST_CELLS:

@@ -1,0 +1,48 @@
+"""Telling whether a model has learnt some rows, from its counts alone: no row is kept to compare them with."""
+
+from typing import Any
+
+import numpy as np
+
+from tallybayes.core.model import Model
+from tallybayes.errors import InputError
+from tallybayes.jit.threads import lock_for
+
+_TELLING_CELLS = 20
+
+
+class Overlap:
+    """Subtracts rows from a copy of a model's counts, for as long as they could have been learnt.
+
+    New rows soon ask for a count that is not there. A model with few and large counts could give back new rows too, so
+    rows are taken as learnt only if they use up all the counts, or empty many cells. Such a model is hardly flattered
+    by its own rows anyway.
+    """
+
+    def __init__(self, model: Model) -> None:
+        with lock_for(model):
+            self._model, self._left = model, model._fitted().counts.copy()
+        self._cells, self._could_be_learnt = _filled(self._left.tally), True
+
+    def add(self, X: Any, y: Any) -> None:
+        if not self._could_be_learnt:
+            return
+        model, state = self._model, self._model._fitted()
+        try:
+            with lock_for(model):
+                batch = model._count(*model._read_batch(X, y, None, state), state.counts.tally)
+                if hasattr(batch.tally, "known_to"):  # Pruning has dropped features of the rows that were learnt.
+                    batch.tally = batch.tally.known_to(state.counts.tally)
+            self._left = self._left.subtract(batch, np.ones(len(self._left.classes), bool))
+        except InputError:
+            self._could_be_learnt = False
+
+    @property
+    def are_learnt(self) -> bool:
+        """Whether the model has learnt all the rows that were added."""
+        emptied = self._cells - _filled(self._left.tally)
+        return self._could_be_learnt and (not self._left.classes.all_rows or emptied >= _TELLING_CELLS)
+
+
+def _filled(tally: Any) -> int:
+    return int(getattr(tally, "cell_count", 0))

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from tallybayes import GaussianNB, MultinomialNB, TableNB, TextNB, evaluate
+
+
+def rows(kind, count, seed):
+    random = np.random.default_rng(seed)
+    numbers, y = random.zipf(1.5, (count, 8)).clip(0, 5000), np.arange(count) % 2
+    return [" ".join(f"w{n}" for n in row) for row in numbers] if kind is TextNB else numbers, y
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TextNB(), TextNB("nbsvm"), TextNB("bernoulli"), TableNB(), TableNB("naive"), GaussianNB(), MultinomialNB()],
+)
+def test_evaluating_on_the_training_rows_says_so(model):
+    X, y = rows(type(model), 400, 0)
+    model.fit(X, y)
+    assert "has learnt these rows" in evaluate(model, X[::-1], y[::-1]).caveats[0]
+    for count in (1, 30, 400):
+        assert not evaluate(model, *rows(type(model), count, 1)).caveats
+    assert model.class_count_.tolist() == [200, 200]
+
+
+@pytest.mark.parametrize("kind", [TextNB, TableNB])
+def test_so_does_evaluating_on_some_of_them(kind):
+    X, y = rows(kind, 400, 0)
+    assert evaluate(kind().fit(X, y).partial_fit(*rows(kind, 200, 1)), X[:100], y[:100]).caveats
+
+
+def test_a_pruned_model_still_knows_its_rows():
+    X, y = rows(TextNB, 400, 0)
+    model = TextNB().fit(X, y).prune(min_count=2)
+    assert evaluate(model, X, y).caveats
+    assert not evaluate(model, *rows(TextNB, 400, 1)).caveats
+
+
+def test_the_commands_say_so(run, write_csv):
+    write_csv("rows.csv", [("text", "label"), *zip(*rows(TextNB, 100, 0), strict=True)])
+    run("train", "rows.csv", "-o", "m.tally")
+    result = run("evaluate", "m.tally", "rows.csv")
+    assert "has learnt these rows" in result.err + result.out
