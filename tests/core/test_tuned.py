@@ -1,0 +1,157 @@
+"""The tuning stays right as the counts change, and its estimate is true."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tallybayes import TableNB, TextNB, TuningWarning, load
+
+
+def texts(rows, seed=0):
+    """Documents with a few topical words among rare ones, and a label in seven flipped."""
+    random = np.random.default_rng(seed)
+    y = random.integers(2, size=rows)
+    topics = np.where(random.random((rows, 4)) < 0.75, y[:, None], 1 - y[:, None])
+    words = [[f"t{topic}w{random.integers(60)}" for topic in row] for row in topics]
+    X = [" ".join(row + [f"w{n}" for n in random.zipf(1.3, 10)]) for row in words]
+    return np.array(X, object), y ^ (random.random(rows) < 1 / 7)
+
+
+def table(rows, seed=0):
+    """Three columns that say the same, one of noise, and two that speak only together."""
+    random = np.random.default_rng(seed)
+    size, (a, b) = random.normal(size=rows), random.integers(2, size=(2, rows))
+    columns = {f"size {n}": (size + random.normal(0, 0.2, rows)).round(2) for n in range(3)}
+    X = pd.DataFrame(columns | {"noise": random.normal(size=rows), "a": np.array(["x", "y"])[a], "b": b == 1})
+    return X, (random.logistic(size=rows) < 1.5 * size + 3 * (a ^ b) - 1.5).astype(int)
+
+
+def at(data, places):
+    X, y = data
+    return X.iloc[places] if isinstance(X, pd.DataFrame) else X[places], y[places]
+
+
+def quality(model, X, y):
+    return model.score(X, y), -model.predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+
+def assert_as_good(model, whole, fresh):
+    (accuracy, loss), (best_accuracy, best_loss) = quality(model, *fresh), quality(whole, *fresh)
+    assert accuracy > best_accuracy - 0.015
+    assert loss < best_loss + 0.04
+
+
+@pytest.fixture(scope="module", params=[(TextNB, texts), (TableNB, table)], ids=["text", "table"])
+def kind(request):
+    """A class of model, rows, one fit on them, and fresh rows."""
+    new, make = request.param
+    return new, make(2000), new().fit(*make(2000)), make(4000, seed=1)
+
+
+def test_a_start_with_15_rows_of_one_class_is_made_good(kind):
+    new, data, whole, fresh = kind
+    first = np.append(np.flatnonzero(data[1][:700] == 0), np.flatnonzero(data[1] == 1)[:15])
+    model = new().fit(*at(data, first))
+    for batch in np.array_split(np.setdiff1d(np.arange(2000), first), 20):
+        model.partial_fit(*at(data, batch))
+    assert_as_good(model, whole, fresh)
+    assert model.tuning_.accuracy == pytest.approx(model.score(*fresh), abs=model.tuning_.margin + 0.01)
+
+
+def test_parts_with_opposite_mixes_merge_well(kind):
+    new, data, whole, fresh = kind
+    side = (data[1] == 0) ^ (np.arange(2000) % 5 == 0)
+    parts = [(whole.blank() if new is TableNB else new()).partial_fit(*at(data, half)) for half in (side, ~side)]
+    merged = parts[0].merge(parts[1])
+    assert_as_good(merged, whole, fresh)
+    assert merged.tuning_.accuracy is None
+
+
+def test_rows_of_one_class_alone_do_not_pull_the_model_toward_it(kind):
+    new, data, whole, fresh = kind
+    later = np.flatnonzero(data[1] == 1)[500:]
+    model = new().fit(*at(data, np.setdiff1d(np.arange(2000), later)))
+    for batch in np.array_split(later, 40):
+        model.partial_fit(*at(data, batch))
+    assert_as_good(model, whole, fresh)
+
+
+def test_a_model_that_is_saved_after_every_row_still_tunes_itself():
+    data, fresh = texts(300), texts(4000, seed=1)
+    model = TextNB().fit(*at(data, [0]))
+    for row in range(1, 300):
+        model = pickle.loads(pickle.dumps(model.partial_fit(*at(data, [row]))))
+    assert_as_good(model, TextNB().fit(*data), fresh)
+    assert model.tuning_.rows > 250
+
+
+def test_rows_that_wait_to_be_tuned_on_are_not_saved_and_change_no_answer(kind, tmp_path):
+    _, _, whole, fresh = kind
+    model = copy.copy(whole).partial_fit(*at(fresh, np.arange(30)))
+    assert model._state.backlog.held == 30
+    model.save(tmp_path / "model")
+    for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert twin._state.backlog is None
+        np.testing.assert_allclose(twin.predict_proba(fresh[0]), model.predict_proba(fresh[0]), atol=1e-12)
+        assert twin.tuning_.estimate == model.tuning_.estimate != whole.tuning_.estimate
+
+
+def test_the_estimate_goes_when_rows_are_forgotten_and_returns_as_more_are_learnt(kind):
+    _, data, whole, fresh = kind
+    model = copy.copy(whole).forget(*at(data, np.arange(5)))
+    assert model.tuning_.accuracy is model.describe().tuning is None
+    model.partial_fit(*at(fresh, np.arange(600)))
+    assert f"{model.tuning_.accuracy:.1%} ± " in str(model.describe())
+
+
+def test_pruning_drops_the_estimate():
+    assert TextNB().fit(*texts(200)).prune(max_features=50).tuning_.accuracy is None
+
+
+def test_a_forgotten_class_leaves_no_trace(kind, tmp_path):
+    new, (X, y), _, _ = kind
+    data = X, np.where(np.arange(2000) < 12, "confidential", np.array(["no", "yes"])[y])
+    for rows in (np.arange(300), np.arange(2000)):
+        model = new().fit(*at(data, rows[6:])).partial_fit(*at(data, rows[:6])).forget(*at(data, rows[:12]))
+        model.save(tmp_path / "model")
+        assert b"confidential" not in (tmp_path / "model").read_bytes() + pickle.dumps(model)
+
+
+def test_noise_gets_no_weight_and_no_credit():
+    random, accuracies, losses = np.random.default_rng(0), [], []
+    for _ in range(8):
+        model = TableNB().fit(random.normal(size=(200, 50)), random.integers(2, size=200))
+        accuracies.append(model.tuning_.accuracy)
+        losses.append(quality(model, random.normal(size=(500, 50)), random.integers(2, size=500))[1])
+    assert np.mean(accuracies) == pytest.approx(0.5, abs=0.03)
+    assert np.mean(losses) < 0.72
+
+
+@pytest.mark.parametrize("copied", ["Re: {}", "{} -- sent from my phone"])
+def test_near_copies_neither_flatter_nor_spoil_a_model(copied):
+    (X, y), fresh = texts(1000), texts(4000, seed=1)
+    copies = [copied.format(text) for text in X]
+    at_once = TextNB().fit([*X, *copies], [*y, *y])
+    for model in (at_once, TextNB().fit(X, y).partial_fit(copies, y)):
+        assert_as_good(model, TextNB().fit(X, y), fresh)
+        assert model.tuning_.accuracy == pytest.approx(model.score(*fresh), abs=0.04)
+
+
+def test_rows_that_share_a_text_are_left_out_together_whatever_their_labels():
+    random, (X, y) = np.random.default_rng(0), texts(600)
+    drawn = random.integers(600, size=3000)
+    labels = y[drawn] ^ (random.random(3000) < 0.1)
+    model = TableNB().fit({"note": X[drawn], "noise": random.random(3000)}, labels)
+    X, y = texts(4000, seed=1)
+    real = model.score({"note": X, "noise": random.random(4000)}, y ^ (random.random(4000) < 0.1))
+    assert model.tuning_.accuracy == pytest.approx(real, abs=0.05)
+
+
+def test_tuning_without_a_rare_class_says_so():
+    X, y = texts(200)
+    model = TextNB().fit([*X, "why?"], [*y, 2])
+    with pytest.warns(TuningWarning, match="none of class 2"):
+        model.tune(X, y)
