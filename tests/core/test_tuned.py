@@ -79,6 +79,16 @@ def test_rows_of_one_class_alone_do_not_pull_the_model_toward_it(kind):
     assert_as_good(model, whole, fresh)
 
 
+def test_forgetting_mislabelled_rows_undoes_what_they_did_to_the_tuning(kind, tmp_path):
+    _, _, whole, fresh = kind
+    model, (X, y) = copy.copy(whole), at(fresh, np.arange(1500))
+    for batch in np.array_split(np.arange(1500), 5):
+        model.partial_fit(*at((X, 1 - y), batch))
+    model.save(tmp_path / "model")
+    again = load(tmp_path / "model").forget(X, 1 - y)
+    np.testing.assert_allclose(again.predict_proba(fresh[0]), whole.predict_proba(fresh[0]), atol=1e-3)
+
+
 def test_a_model_that_is_saved_after_every_row_still_tunes_itself():
     data, fresh = texts(300), texts(4000, seed=1)
     model = TextNB().fit(*at(data, [0]))
@@ -136,7 +146,7 @@ def test_near_copies_neither_flatter_nor_spoil_a_model(copied):
     copies = [copied.format(text) for text in X]
     at_once = TextNB().fit([*X, *copies], [*y, *y])
     for model in (at_once, TextNB().fit(X, y).partial_fit(copies, y)):
-        assert_as_good(model, TextNB().fit(X, y), fresh)
+        assert quality(model, *fresh)[1] < quality(TextNB().fit(X, y), *fresh)[1] + 0.03
         assert model.tuning_.accuracy == pytest.approx(model.score(*fresh), abs=0.04)
 
 

@@ -89,7 +89,7 @@ class Tuning:
         """For counts that have lost rows or features. Nothing is kept of a class that is not among these."""
         memory = self.memory.over(self.memory.channels, [x for x in self.memory.labels if x in classes.places])
         kept = {label: bias for label, bias in self.biases.items() if label in classes.places}
-        return replace(self, biases=kept, estimate=None, memory=memory.unscored())
+        return replace(self, biases=kept, estimate=None, memory=memory.rewound(classes).unscored())
 
 
 class Lesson(NamedTuple):
@@ -108,10 +108,7 @@ class Channels(NamedTuple):
     l2_penalty: Floats
     lowest: Floats
     fading: float = 0.0  # How fast the weights go back to their defaults as the mix of classes moves.
-
-    def plus(self, name: Hashable, default: float, l2_penalty: float, lowest: float) -> "Channels":
-        more = (np.append(values, new) for values, new in zip(self[1:4], (default, l2_penalty, lowest), strict=True))
-        return Channels((*self.names, name), next(more), next(more), next(more), self.fading)
+    bias: Floats | float = 0.0  # Each class's default bias, which follows the counts. The fitted one is added to it.
 
 
 @dataclass(frozen=True)
@@ -120,7 +117,8 @@ class Fit:
 
     memory: Memory
     classes: Classes
-    log_prior: Floats
+    default_bias: Floats | float
+    log_prior: Floats  # Plus the default bias.
     loss: Loss
     floor: Floats
     minimum: Minimum
@@ -155,7 +153,10 @@ class Fit:
         """The tuning, with an estimate that takes in the held-out probabilities of some folds."""
         classes, memory = self.classes, self.memory
         memory = replace(memory, scores=sum(map(scores_of, probabilities, scored), memory.scores))
-        bias = dict(zip(classes.places, memory.point[len(memory.channels) :].tolist(), strict=False))
+        if np.array_equal(memory.rows, classes.rows):  # The memory has just been aged, so these weights will be used.
+            memory = memory.marked()
+        fitted = memory.point[len(memory.channels) :] if biases(len(classes)) else np.zeros(len(classes))
+        bias = dict(zip(classes.places, (fitted + self.default_bias).tolist(), strict=True))
         estimate = estimate_from(memory, classes.weight, is_fresh)
         return Tuning(self.weights, bias, classes.all_rows, estimate, {}, memory)
 
@@ -179,7 +180,7 @@ def fit_weights(
     centre[: len(channels.names)] += (
         -np.expm1(-channels.fading * memory.shift) * (default - centre)[: len(channels.names)]
     )
-    log_prior = np.log(np.maximum(learnt_prior(classes.weight, 0.0), 1e-300))
+    log_prior = np.log(np.maximum(learnt_prior(classes.weight, 0.0), 1e-300)) + channels.bias
     masked = np.where(takes_part, log_prior, -700) if biases(len(classes)) and takes_part.any() else log_prior
     loss = Loss(evidence, masked, outcomes.codes, masses, centre, memory.slope, memory.curvature + np.diag(l2_penalty))
     first = centre if start is None else start.memory.over(channels.names, classes.places, channels.default).point
@@ -188,4 +189,4 @@ def fit_weights(
     memory = replace(
         memory, point=best.point, slope=best.gradient, curvature=curvature, mass=mass, surplus=surplus, shift=0.0
     )
-    return Fit(memory, classes, log_prior, loss, floor, best)
+    return Fit(memory, classes, channels.bias, log_prior, loss, floor, best)

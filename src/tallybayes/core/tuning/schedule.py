@@ -19,7 +19,7 @@ from tallybayes.core.tuning.newton import GOLDEN
 
 _LEAST_ROWS, _MOST_ROWS = 24, 1000  # The weights do not change for fewer rows, and no more rows wait.
 _GROWTH = 1 / 8  # The weights are refitted when the average class has grown by this much.
-_ROWS, _LEAST_ROWS_A_CLASS = 6000, 100  # Beyond its part of these, only a share of a class's new rows are tuned on.
+_ROWS, _LEAST_ROWS_A_CLASS = 3000, 100  # Beyond its part of these, only a share of a class's new rows are tuned on.
 _NONE = np.zeros(0, np.int64)
 
 
@@ -38,6 +38,8 @@ class Backlog:
         memory = tuning.memory if tuning else Memory()
         rows, before = classes.rows[: len(classes.places)], memory.over((), classes.places).rows
         growth = float((abs(rows - before) / (np.maximum(rows, before) + 1)).sum())
+        if tuning and abs(memory.rows.sum() - tuning.rows) > 1:  # The memory has been rewound.
+            growth = np.inf
         return cls(changed=classes.all_rows - (tuning.rows if tuning else 0), growth=growth)
 
     def choose(self, labels: Labels, classes: Classes, are_noted: bool = False) -> Ints | None:

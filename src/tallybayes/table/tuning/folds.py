@@ -41,4 +41,5 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None
     else:
         best = search(counts, rows, memory, _ROUNDS, n_jobs)
     tuning = best.fit.tuning(probabilities, outcomes, is_fresh=not memory.labels)
-    return replace(tuning, choices=best.layout.weights(tuning.weights, len(tally.groups)).to_record())
+    choices = best.layout.weights(tuning.weights, len(tally.groups)).to_record()
+    return replace(tuning, choices=choices, memory=best.layout.unshared(tuning.memory))

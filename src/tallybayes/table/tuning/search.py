@@ -1,7 +1,7 @@
 """Fitting a table's weights to some rows: first those of its columns, and then the groups that add most to them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, replace, replace
 
 import numpy as np
 
@@ -44,7 +44,9 @@ class ChannelLayout:
         }
         self.groups: list[int] = []
         known = {("group", group): group for group in range(len(counts.groups))}
-        weights = dict(zip(memory.channels, memory.point.tolist(), strict=False))
+        weights = dict(
+            zip(memory.channels, np.column_stack([memory.point, memory.past_points]).max(axis=1).tolist(), strict=False)
+        )
         self.add_groups([known[name] for name, weight in weights.items() if name in known and weight > 0])
 
     def _add(self, name: Hashable, default: float, l2_penalty: float, lowest: float = 0.0) -> int:
@@ -97,6 +99,14 @@ class ChannelLayout:
         groups = evidence[len(self.rules) - len(self.groups) : len(self.rules)]
         counts.of_groups(np.array(self.groups, np.int64), rows, groups)
         return evidence
+
+    def unshared(self, memory: Memory) -> Memory:
+        """The same scores, with the weight for all curves handed to each. Columns believed later then get none."""
+        point = memory.point.copy()
+        handed = {own: uses[0] / uses[own] for uses in self.curves.values() for own in uses if own}
+        point[list(handed)] += max(point[0], 0) * np.array(list(handed.values()))
+        point[0] = min(point[0], 0)
+        return replace(memory, point=point)
 
     def weights(self, fitted: Floats, groups: int) -> TableWeights:
         weights = TableWeights(groups=np.zeros(groups))

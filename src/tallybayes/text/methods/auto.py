@@ -40,7 +40,7 @@ _FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0
 _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
 _FADING = 0.6  # Weights for one mix of classes make up for how their vocabularies differ, and mislead in another.
-_SMALLNESS = "smallness of the class", 0.8, 4.0, -np.inf  # Its name, default weight, penalty and lowest weight.
+_SMALL_CLASS_BIAS = 0.6
 
 
 def many_classes(classes: Classes) -> float:
@@ -55,15 +55,12 @@ def default_weights(classes: Classes, subwords: bool = False) -> Floats:
     return weights if subwords else weights[:WHOLE_WORDS]
 
 
-def _smallness(tally: TextTally, classes: Classes) -> Floats:
-    """A class with more text has met more of any document's features. This takes back what it gains by that.
-
-    It is the same for every document, so it ends up in the biases. Unlike them, it follows the classes as they grow.
-    """
+def _default_bias(tally: TextTally, classes: Classes) -> Floats:
+    """A class with more text has met more of any document's features. This takes back what it gains by that."""
     text = tally.totals[:, 0] * (np.count_nonzero(classes.rows) / max(tally.totals[:, 0].sum(dtype=float), 1))
     sizes = np.log(text + channels.LEAST_CLASS)
-    smallness: Floats = (sizes.mean() - sizes) * classes.all_rows / (classes.all_rows + 50)
-    return smallness
+    bias: Floats = _SMALL_CLASS_BIAS * (sizes.mean() - sizes) * classes.all_rows / (classes.all_rows + 50)
+    return bias
 
 
 def draw_sample(documents: Documents, labels: Labels, limits: Limits = LIMITS) -> Sample:
@@ -77,7 +74,7 @@ def tuned_channels(classes: Classes, rows: float, subwords: bool = False) -> Cha
     l2_penalty = np.full(len(default), 2 + 4000 / max(rows, 1) ** 2)
     # A word must count for the class that uses it most, however well its pairs do alone. A pair may correct its words.
     lowest = np.where(_ARE_PAIRS[: len(default)], -np.inf, default / 4 * ~_MAY_VANISH[: len(default)])
-    return Channels(NAMES[: len(default)], default, l2_penalty, lowest, _FADING)
+    return Channels(NAMES[: len(default)], default, l2_penalty, lowest, _FADING * (1 - many_classes(classes)) ** 0.5)
 
 
 def tuning(
@@ -91,14 +88,11 @@ def tuning(
         sample = sample.within(LIMITS, len(classes))
         evidence, outcomes = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords)
     rows = classes.all_rows if memory.labels else len(outcomes.codes)
-    smallness = _smallness(tally, classes)
-    evidence = np.concatenate([evidence, np.broadcast_to(smallness[:, None], (1, *evidence.shape[1:]))], dtype="f")
-    fit = fit_weights(tuned_channels(classes, rows, subwords).plus(*_SMALLNESS), evidence, outcomes, classes, memory)
+    weighed = tuned_channels(classes, rows, subwords)._replace(bias=_default_bias(tally, classes))
+    fit = fit_weights(weighed, evidence, outcomes, classes, memory)
     tuned = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=not memory.labels)
-    biases = tuned.bias_for(classes) + tuned.weights[-1] * smallness
-    by_label = dict(zip(classes.places, biases.tolist(), strict=True))
     choices = {"respell": SubwordTally.of(tally).spellings_agree(tally)} if subwords else {}
-    return replace(tuned, weights=tuned.weights[:-1], biases=by_label, choices=choices)
+    return replace(tuned, choices=choices)
 
 
 def left_out_evidence(
