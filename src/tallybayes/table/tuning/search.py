@@ -1,7 +1,7 @@
 """Fitting a table's weights to some rows: first those of its columns, and then the groups that add most to them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
