@@ -84,17 +84,19 @@ def _tuning_with_memory(record: Record) -> Record:
     old, rows = record["tuning"], record["classes"]["rows"]
     is_table, tuned_on = record["kind"] == "table", int(old["rows"])
     weights = _table_weights(old["choices"]) if is_table else dict(zip(_TEXT_CHANNELS, old["weights"], strict=False))
-    if not is_table:
-        weights["smallness of the class"] = 0.0
     values = record["classes"]["values"]
     labels = list(values) if values.dtype.kind in "mM" else values.tolist()
     biases = {label: old["biases"][label] for label in labels if label in old["biases"]}
     point = np.array([*weights.values(), *(biases.get(label, 0.0) for label in labels if len(labels) <= 300)], float)
+    if not is_table and len(point) > len(weights):  # Version 2 adds a default bias, by the size of each class.
+        sizes = np.log(rows / max(rows.mean(), 1e-9) + 0.05)
+        point[len(weights) :] -= 0.6 * (sizes.mean() - sizes) * tuned_on / (tuned_on + 50)
     # How sure the weights were is not known. This holds them about as well as their rows would in most directions.
     mass = float(min(tuned_on, 2000))
-    memory = {"channels": list(weights), "labels": labels, "point": point, "slope": 0 * point, "mass": mass}
+    memory: Record = {"channels": list(weights), "labels": labels, "point": point, "slope": 0 * point, "mass": mass}
     memory |= {"curvature": np.eye(len(point)) * mass / 100, "rows": rows * (tuned_on / max(rows.sum(), 1))}
     memory |= {"surplus": np.zeros(len(labels)), "scores": np.zeros((len(labels), 3))}
+    memory |= {"past_rows": memory["rows"][:, None].copy(), "past_points": point[:, None].copy()}
     figures = {name: old[name] for name in ("accuracy", "log_loss", "baseline")} | {"margin": None}
     return {
         "weights": old["weights"],

@@ -19,7 +19,7 @@ from tallybayes.table.tuning.validation import TableCounts, ValidationSet
 
 _OWN_CURVES, _OWN_LINES = 96, 48  # The weaker features share one weight, and have no line of their own.
 _CURVE_PENALTY, _LINE_PENALTY, _GROUP_PENALTY = 3.0, 8.0, 20.0
-_FADING = 0.15
+_FADING = 0.2  # Far less than for text: a column's evidence hardly depends on the mix of classes.
 _ROWS_FOR_A_NEGATIVE_LINE = 20
 _GROUPS_A_ROUND, _MOST_GROUPS, _LEAST_NATS, _HOPELESS_NATS = 32, 80, 4.0, 0.25
 _LEAST_NATS_OF_PIECES = 8.0  # They bring many weights, take time, and are more than SQL can do.
@@ -36,6 +36,7 @@ class ChannelLayout:
         )
         self.curves: dict[FeatureKey, dict[int, float]] = {}  # How much of it goes into each channel.
         self.lines: dict[FeatureKey, dict[int, float]] = {}
+        self._fading = _FADING / max(len(counts.classes), 2) ** 0.5
         self._add_features(counts, len(texts))
         rules = text_column.channels(counts.classes)
         self.texts = {
@@ -83,7 +84,7 @@ class ChannelLayout:
 
     def channels(self) -> Channels:
         default, l2_penalty, lowest = np.array(list(self.rules.values())).T
-        return Channels(tuple(self.rules), default, l2_penalty, lowest, _FADING)
+        return Channels(tuple(self.rules), default, l2_penalty, lowest, self._fading)
 
     def evidence(self, counts: TableCounts, rows: ValidationSet, spare: int = 0) -> Array:
         """Channels × classes × rows, with each row left out of the counts, and with room for `spare` more channels."""
