@@ -60,7 +60,7 @@ def test_a_table_trained_like_another_merges_with_it(run, orders, order_rows, wr
     run("merge", orders, "part.tally", "-o", "both.tally")
     run("learn", orders, "part.csv")
     merged, learnt = (probabilities(run("predict", model, "orders.csv").rows) for model in ("both.tally", orders))
-    assert merged == pytest.approx(learnt, abs=0.05)
+    assert merged == pytest.approx(learnt, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 from tallybayes import TableNB, TextNB, TuningWarning, load
 
@@ -158,6 +159,15 @@ def test_rows_that_share_a_text_are_left_out_together_whatever_their_labels():
     X, y = texts(4000, seed=1)
     real = model.score({"note": X, "noise": random.random(4000)}, y ^ (random.random(4000) < 0.1))
     assert model.tuning_.accuracy == pytest.approx(real, abs=0.05)
+
+
+def test_left_out_scores_are_those_of_a_model_that_has_forgotten_the_row(kind):
+    _, data, whole, _ = kind
+    rows, labels = whole._read_batch(*at(data, np.arange(4)), None, whole._fitted())
+    left_out = softmax(whole._left_out_scores(rows, labels), axis=1)
+    for row in range(4):
+        one = at(data, [row])
+        np.testing.assert_allclose(left_out[row], copy.copy(whole).forget(*one).predict_proba(one[0])[0], atol=0.005)
 
 
 def test_tuning_without_a_rare_class_says_so():

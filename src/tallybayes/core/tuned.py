@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Ints
+from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.model import Model
@@ -22,6 +22,7 @@ from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
 
 _ROWS_TO_RETUNE = 20
+_CELLS_AT_ONCE = 100_000  # Rows times classes.
 
 
 class TunedModel(Model):
@@ -93,7 +94,36 @@ class TunedModel(Model):
             self._state = replace(state, tuning=self._tuning(counts, Lesson(whole, learnt)), backlog=None, scorer=None)
         return self
 
+    def _left_out_scores(self, rows: Any, labels: Labels, learnt: bool | None = True) -> Floats:
+        """Rows × classes: the scores that rows would have if each, with any copies of its text, had not been learnt.
+
+        The rows and labels come from `_read_batch`, and the method must be `auto`. `learnt` says whether the model has
+        learnt the rows; None to judge each by the counts. The weights stay as they are, though they were fitted to
+        the sampled rows, so for a table of a few hundred rows the scores are more hopeful than `tuning_` is.
+        """
+        with lock_for(self):
+            state = self._fitted()
+            classes = state.counts.classes
+            _check_learnt(labels, classes)
+            codes, order = classes.coding(labels).codes.astype(np.int64), self._copies_together(rows)
+            weights = np.ones(len(codes)) if labels.weights is None else np.maximum(labels.weights, 1e-12)
+            scores, step = np.empty((len(codes), len(classes))), max(_CELLS_AT_ONCE // len(classes), 1)
+            for top in range(0, len(codes), step):
+                places = order[top : top + step]
+                sample = Sample.of_each(self._kept(rows, places), codes[places], weights[places])
+                scores[places] = self._left_out_evidence(state, sample, learnt).T
+            log_prior: Floats = self._scorer().log_prior
+            return scores + log_prior + (state.tuning.bias_for(classes) if state.tuning else 0)
+
     # What each kind of model supplies.
+
+    def _left_out_evidence(self, state: FittedState[Any], sample: Sample, learnt: bool | None) -> Floats:
+        """Classes × rows: the weighted sum of their channels, with each row left out."""
+        raise NotImplementedError(f"{type(self).__name__} cannot leave single rows out.")
+
+    def _copies_together(self, rows: Any) -> Ints:
+        """An order of the rows in which those that must be left out together are neighbours."""
+        return np.arange(len(rows))
 
     @abstractmethod
     def _is_tuned(self) -> bool:

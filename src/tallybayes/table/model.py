@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from tallybayes.arrays import Ints, Record
+from tallybayes.arrays import Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
@@ -35,6 +35,7 @@ from tallybayes.table.method import METHODS, TableMethod
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
+from tallybayes.table.tuning.left_out import left_out_scores
 
 
 class TableModel(TunedModel):
@@ -250,6 +251,9 @@ class TableModel(TunedModel):
 
     def _tuning(self, counts: Counts[TableTally], lesson: Lesson) -> Tuning | None:
         return self._method.tuning(counts, lesson, self.n_jobs)
+
+    def _left_out_evidence(self, state: FittedState[TableTally], sample: Sample, learnt: bool | None) -> Floats:
+        return left_out_scores(state.counts.tally, state.counts.classes, state.tuning, sample, learnt, self.n_jobs)
 
     def _is_tuned(self) -> bool:
         return self._method.is_tuned

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from tallybayes.arrays import Array, Ints, Record
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
@@ -20,6 +22,7 @@ from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.messages import to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
+from tallybayes.text.methods.auto import left_out_evidence
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -153,6 +156,16 @@ class TextModel(DocumentModel):
 
     def _tuning(self, counts: Counts[TextTally], lesson: Lesson) -> Tuning | None:
         return self._method.tuning(counts.tally, counts.classes, lesson, self._alpha(), self.n_jobs)
+
+    def _left_out_evidence(self, state: FittedState[TextTally], sample: Sample, learnt: bool | None) -> Floats:
+        assert state.tuning is not None
+        tally, classes, weights = state.counts.tally, state.counts.classes, state.tuning.weights
+        subwords = self._scorer().subwords is not None
+        evidence = left_out_evidence(tally, classes, sample, learnt, self._alpha(), self.n_jobs, subwords)[0]
+        return np.tensordot(weights[: len(evidence)], evidence, 1)
+
+    def _copies_together(self, rows: Documents) -> Ints:
+        return np.argsort(rows.hashes())
 
     def _is_tuned(self) -> bool:
         return self._method.is_tuned

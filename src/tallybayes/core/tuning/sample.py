@@ -72,6 +72,12 @@ class Sample:
         every = cls(None, codes, hashes[places], size, copies, weights, limits)
         return every._trimmed(lambda kept: take(places[kept]), len(labels.values))
 
+    @classmethod
+    def of_each(cls, rows: Any, codes: Ints, weights: Floats) -> "Sample":
+        """These very rows, in their own order and with copies apart. It can be scored, but not added to or trimmed."""
+        ones = np.ones(len(codes), np.int64)
+        return cls(rows, codes, 0 * ones, ones, ones, weights, Limits(len(codes), 1 << 62))
+
     def __bool__(self) -> bool:
         return True
 
