@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -107,7 +107,8 @@ def predict(model: Model, frame: DaskRows, min_confidence: float | None = None) 
     Returns
     -------
     Dask series or array
-        Each row's likeliest class: an array for an array, and otherwise a series.
+        Each row's likeliest class: an array for an array, and otherwise a series. A multi-label model gives
+        each row a list of labels.
 
     Examples
     --------
@@ -117,13 +118,14 @@ def predict(model: Model, frame: DaskRows, min_confidence: float | None = None) 
     >>> tallybayes.dask.predict(model, frame).compute().tolist()
     ['s', 's', 'l', 'l']
     """
-    dtype = model.classes_.dtype if min_confidence is None else np.dtype(object)
+    has_lists = model.kind == "multilabel"
+    dtype = model.classes_.dtype if min_confidence is None and not has_lists else np.dtype(object)
     if isinstance(_checked(frame), da.Array):
         rows, meta = _whole_rows(frame), np.empty(0, dtype)
         others = list(range(1, rows.ndim))
         return da.map_blocks(_predicted, rows, sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
     # Parquet takes its type from the empty series, so in place of objects use pandas' own type for such labels.
-    typed = pd.array(as_list(model.classes_)).dtype if dtype.kind in "OSU" else dtype
+    typed = pd.array(as_list(model.classes_)).dtype if dtype.kind in "OSU" and not has_lists else dtype
     empty = pd.Series(name="prediction", dtype=typed, index=frame._meta.index)
     return _features(model, frame).map_partitions(_predicted, sent(model), min_confidence, empty.dtype, meta=empty)
 
@@ -215,7 +217,7 @@ def _split(partition: Any, targets: list[Any]) -> list[tuple[Any, ...]]:
 def _features(model: Model, frame: Any) -> Any:
     """The frame without the columns that the model does not read."""
     if isinstance(frame, dd.Series):
-        return frame if model.kind == "text" else frame.to_frame()
+        return frame if model._reads_text else frame.to_frame()
     names = list(getattr(model, "feature_names_in_", ()))
     if names:
         return frame[[name for name in names if name in frame.columns]]
@@ -223,7 +225,11 @@ def _features(model: Model, frame: Any) -> Any:
 
 
 def _predicted(rows: Any, model: Model, min_confidence: float | None, dtype: Any = None) -> Any:
-    labels = model.predict(rows, min_confidence) if rows.shape[0] else model.classes_[:0]
+    if model.kind == "multilabel":
+        lists = cast(Any, model)._chosen(rows, min_confidence)[0].in_form("lists")
+        labels = np.fromiter(lists, object, len(lists))
+    else:
+        labels = model.predict(rows, min_confidence) if rows.shape[0] else model.classes_[:0]
     return labels if dtype is None else pd.Series(labels, rows.index, dtype, "prediction")
 
 

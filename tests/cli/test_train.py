@@ -82,9 +82,9 @@ def test_bad_input_exits_2_and_writes_nothing(run, reviews, arguments, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_several_labels_on_a_line_are_refused(run, shared_data):
+def test_several_labels_on_a_line_make_a_multi_label_model(run, shared_data):
     data = shared_data / "raw" / "cooking_fasttext_multilabel.valid"
-    assert "lists of several labels" in run("train", data, "-o", "a.tally", status=2).err
+    assert "3,000 rows with 629 labels" in run("train", data, "-o", "a.tally").err
 
 
 def test_pruning_says_what_it_removed_and_shows_no_stale_accuracy(run, reviews):

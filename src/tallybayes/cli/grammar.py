@@ -83,7 +83,7 @@ VERBS = {
             DATA,
             TEXT,
             min_confidence(),
-            argument("--top", type=count, default=1, metavar="K", help="give each row's K likeliest classes"),
+            argument("--top", type=count, default=0, metavar="K", help="give each row's K likeliest classes"),
             PROBABILITIES,
             argument("--rank", type=typed_text, metavar="CLASS", help="sort the rows by their probability of a class"),
             argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),

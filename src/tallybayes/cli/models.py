@@ -1,6 +1,7 @@
 """What the commands say of a model. Importing this also makes a first compile announce itself."""
 
 from functools import cache
+from typing import Any, cast
 
 from tallybayes.cli.terminal import say
 from tallybayes.core.factorize import as_list
@@ -34,21 +35,29 @@ def say_columns(model: Model) -> None:
 
 def say_classes(model: Model) -> None:
     """Say how many rows each class has."""
-    if not model.class_count_.any():
+    rows = model._strata(model._fitted().counts).weight.sum()
+    if not rows:
         say("No rows.")
         return
     classes = sorted(zip(as_list(model.classes_), model.class_count_.tolist(), strict=True), key=lambda pair: -pair[1])
     shown = [f"{quoted(label, 30)} {rows:,.0f}" for label, rows in classes[:_CLASSES_SHOWN]]
     more = ", …" if len(classes) > _CLASSES_SHOWN else "."
-    total = counted(round(model.class_count_.sum()), "row")
-    say(f"{total} in {counted(len(classes), 'class')}: {', '.join(shown)}{more}")
+    total = counted(round(rows), "row")
+    held = (
+        f"with {counted(len(classes), 'label')}"
+        if model.kind == "multilabel"
+        else f"in {counted(len(classes), 'class')}"
+    )
+    say(f"{total} {held}: {', '.join(shown) or 'none yet'}{more}")
     if len(classes) > max(20, model.class_count_.sum() / 2):
         say("Most rows are a class of their own. Check that the labels come from the right column (--label).")
     note_lookalikes([label for label, _ in classes], "labels")
 
 
 def say_tuning(model: Model) -> None:
-    if (tuning := getattr(model, "tuning_", None)) and tuning.estimate:
+    if model.kind == "multilabel":
+        say(cast(Any, model)._explainer().overview().spelt_tuning())
+    elif (tuning := getattr(model, "tuning_", None)) and tuning.estimate:
         accuracy = percent(tuning.accuracy) + TuningEstimate(tuning.rows, *tuning.estimate).spelt_margin()
         how = "Held-out" if model.settings["method"] == "nbsvm" else "Leave-one-out"
         say(f"{how} accuracy: {accuracy}. Always guessing the largest class: {percent(tuning.baseline)}.")

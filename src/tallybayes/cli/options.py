@@ -48,6 +48,7 @@ def add_data_arguments(parser: ArgumentParser) -> None:
     add("data", nargs="*", metavar="DATA", help="files, folders or mailboxes; - for standard input")
     add("--class", dest="classes", action="append", type=_pair, metavar="NAME=PATH", help="data all of one class")
     add("--label", metavar="COL", help="the column of labels, by name or by number from 1")
+    add("--label-separator", type=_separator, metavar="SEP", help="what stands between several labels in one cell")
     add("--columns", metavar="A,B", help="the columns to use")
     add = parser.add_argument_group("reading files (guessed unless given)").add_argument
     add("--input-format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, Unpack, cast
 
 from tallybayes.errors import InputError
-from tallybayes.estimators.loading import load
+from tallybayes.estimators.loading import estimator_class, load
+from tallybayes.estimators.multilabel import MultiLabelNB
 from tallybayes.estimators.table import TableNB
 from tallybayes.estimators.text import TextNB
 from tallybayes.pipeline import training
@@ -18,6 +19,7 @@ class ReadKeywords(TypedDict, total=False):
 
     classes: Mapping[str, AnyPath | Sequence[AnyPath]] | None
     label: str | int | None
+    label_separator: str | None
     columns: Sequence[str | int] | None
     format: Format | None
     encoding: str | None
@@ -42,7 +44,7 @@ def train(
     max_features: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[ReadKeywords],
-) -> TextNB | TableNB:
+) -> TextNB | TableNB | MultiLabelNB:
     """Train a model on files, as `tallybayes train` does. What it assumes goes to the logger "tallybayes", as INFO.
 
     Parameters
@@ -62,8 +64,9 @@ def train(
 
     Returns
     -------
-    TextNB or TableNB
-        A text model if every column but the label and identifiers is text, and otherwise a table model.
+    TextNB, TableNB or MultiLabelNB
+        A text model if every column but the label and identifiers is text, and otherwise a table model. Text
+        whose rows have lists of labels makes a multi-label model.
 
     Examples
     --------
@@ -73,7 +76,6 @@ def train(
     >>> model.predict(tallybayes.read("reviews.csv")).tolist()
     ['good', 'bad']
     """
-    class_for = {"text": TextNB, "table": TableNB}.__getitem__
     template = load(like) if isinstance(like, str | os.PathLike) else like
     how = training.TrainOptions(
         method=method, like=template, min_count=min_count, max_features=max_features, scheduler=scheduler
@@ -85,4 +87,4 @@ def train(
         raise InputError("Give either a source or classes, not both.")
     else:
         data = data.reopened(**{name: value for name, value in options.items() if value is not None})
-    return cast(TextNB | TableNB, training.train(data, how, class_for))
+    return cast(TextNB | TableNB | MultiLabelNB, training.train(data, how, estimator_class))

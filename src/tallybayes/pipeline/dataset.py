@@ -51,6 +51,7 @@ def read(
     *paths: AnyPath,
     classes: Mapping[str, AnyPath | Sequence[AnyPath]] | None = None,
     label: str | int | None = None,
+    label_separator: str | None = None,
     columns: Sequence[str | int] | None = None,
     format: Format | None = None,
     encoding: str | None = None,
@@ -77,6 +78,8 @@ def read(
         In place of `paths`: for each class, one path or several whose rows are all of that class.
     label : str or int, optional
         The column of labels, by name or by number from 1. By default, one with a name such as "label".
+    label_separator : str, optional
+        What stands between several labels in one cell, such as ",". With it, `train` makes a multi-label model.
     columns : list of str or int, optional
         The only columns to use, beside the label.
     format : {"csv", "excel", "parquet", "jsonl", "arff", "fasttext", "lines", "mail"}, optional
@@ -119,7 +122,7 @@ def read(
     options = ReadOptions(
         label=label, columns=columns, format=format, encoding=encoding, separator=separator, quotes=quotes,
         header=header, skip_rows=skip_rows, sheet=sheet, decimal=decimal, dates=dates, missing=missing,
-        kinds=kinds or {}, units=units or {},
+        label_separator=label_separator, kinds=kinds or {}, units=units or {},
     )  # fmt: skip
     inputs = [(path, None) for path in paths]
     labelled = [(path, str(name)) for name, some in (classes or {}).items() for path in as_paths(some)]

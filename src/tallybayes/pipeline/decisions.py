@@ -15,6 +15,7 @@ from tallybayes.jit.threads import lock_for
 
 UNSURE = "unsure"
 MAIL_CONFIDENCE = 0.95
+_LISTS = "prediction", "probability"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,8 @@ class Wanted:
     """What to say of each row, as the options of `tallybayes predict` ask for it."""
 
     min_confidence: float | None = None
-    top: int = 1
+    top: int = 0
+    """How many of the likeliest classes to give. With 0, just the answer, which may be a list of labels."""
     probabilities: bool = False
     reasons: int = 0
     rank: Any = None
@@ -35,7 +37,7 @@ class AnswerColumns:
 
     choices: list[Any]
     columns: dict[str, Array]
-    """By name: probabilities, places among `choices`, or objects, which are reasons or None."""
+    """By name: probabilities, places among `choices`, or objects, which are reasons, lists or None."""
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Each row as plain values."""
@@ -48,14 +50,20 @@ class AnswerColumns:
     def for_writing(self) -> dict[str, Any]:
         """The columns as `OutputBatch` takes them."""
         from tallybayes.schema.arrow import strings
-        from tallybayes.sources.writers.batch import Choices
+        from tallybayes.sources.writers.batch import Choices, lists_like
 
         forms: dict[str, Any] = {
             "i": lambda places: Choices(self.choices, places),
             "O": strings,
             "f": np.ascontiguousarray,
         }
-        return {name: forms[column.dtype.kind](column) for name, column in self.columns.items()}
+        items = {"prediction": self.choices, "probability": [0.0]}
+        return {
+            name: lists_like(column, items[name])
+            if column.dtype == object and name in _LISTS
+            else forms[column.dtype.kind](column)
+            for name, column in self.columns.items()
+        }
 
 
 def answers(model: Model) -> list[Any]:
@@ -70,6 +78,8 @@ def decide(model: Model, X: Any, min_confidence: float | None) -> tuple[Array, F
 
 
 def decide_text(model: Model, text: str, min_confidence: float | None) -> tuple[Any, float]:
+    if model.kind == "multilabel":
+        raise InputError("This is a multi-label model, and a verdict needs one that gives each message one class.")
     best, confidence = decide(model, one_text(model, text), min_confidence)
     return answers(model)[best[0]], float(confidence[0])
 
@@ -82,7 +92,7 @@ def decide_message(model: Model, text: str, min_confidence: float | None = None)
 
 
 def one_text(model: Model, text: str) -> list[str]:
-    if model.kind != "text":
+    if not model._reads_text:
         raise InputError(f"This is a {model.kind} model, which classifies rows of a file, not one text or message.")
     return [text]
 
@@ -91,13 +101,18 @@ def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
     """The columns for a batch of rows. With None for `X`, the same columns with no rows."""
     state = model._fitted()
     places = state.counts.classes.places
+    is_list = model.kind == "multilabel" and not wanted.top
+    columns: dict[str, Array] = _lists_of_labels(model, X, wanted) if is_list else {}
+    if is_list and not (wanted.probabilities or wanted.rank is not None):
+        return AnswerColumns([*places], columns)
     probabilities = np.empty((0, len(places))) if X is None else model.predict_proba(X)
     best, rows = chosen(probabilities, places, None), np.arange(len(probabilities))
-    columns: dict[str, Array] = {}
-    for number, classes in enumerate(in_order(probabilities, best, min(wanted.top, len(places))).T, 1):
+    for number, classes in enumerate(
+        () if is_list else in_order(probabilities, best, min(wanted.top or 1, len(places))).T, 1
+    ):
         suffix = f"_{number}" * (number > 1)
         columns |= {f"prediction{suffix}": classes, f"probability{suffix}": probabilities[rows, classes]}
-    if wanted.min_confidence is not None:
+    if wanted.min_confidence is not None and not is_list:
         columns["prediction"] = np.where(columns["probability"] < wanted.min_confidence, len(places), best)
     ranked = None if wanted.rank is None else state.counts.classes.place_of(wanted.rank)
     if wanted.probabilities or ranked is not None:
@@ -108,6 +123,13 @@ def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
         found = _reasons(model, X, in_order(probabilities, argued, 2), wanted.reasons)
         columns |= {f"reason_{number}": column for number, column in enumerate(found.T, 1)}
     return AnswerColumns([*places, *[UNSURE] * (wanted.min_confidence is not None)], columns)
+
+
+def _lists_of_labels(model: Any, X: Any, wanted: Wanted) -> dict[str, Array]:
+    """A multi-label model's `prediction` and `probability`: for each row a list, the likeliest label first."""
+    labels, probabilities = model._chosen([] if X is None else X, wanted.min_confidence)
+    lists = labels.in_form("lists"), labels.split(probabilities.tolist())
+    return {name: np.fromiter(cells, object, len(labels)) for name, cells in zip(_LISTS, lists, strict=True)}
 
 
 def probability_names(classes: list[Any], top: int) -> list[str]:

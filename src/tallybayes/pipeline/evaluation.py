@@ -1,19 +1,33 @@
 """`tallybayes.evaluate`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast, overload
 
+import numpy as np
+
+from tallybayes.core.decisions.multilabel import MultiLabelEvaluation
+from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
 from tallybayes.core.overlap import Overlap
 from tallybayes.core.readable import Readable
 from tallybayes.core.types import Rows, Targets
-from tallybayes.errors import listed
+from tallybayes.errors import InputError, listed
 from tallybayes.pipeline.log import note
+from tallybayes.printable import counted
+
+if TYPE_CHECKING:
+    from tallybayes.text.multilabel.model import MultiLabelModel
+
+_MOST_SCORES = 1 << 20  # At a time.
 
 
-def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation:
+@overload
+def evaluate(model: "MultiLabelModel", X: Rows, y: Targets | None = None) -> MultiLabelEvaluation: ...  # type: ignore[overload-overlap]
+@overload
+def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation: ...
+def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation | MultiLabelEvaluation:
     """Measure a model on labelled rows, as `tallybayes evaluate` does. A label that is no class counts as an error.
 
     Parameters
@@ -27,7 +41,7 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation:
 
     Returns
     -------
-    Evaluation
+    Evaluation or MultiLabelEvaluation
         Its `accuracy`, `log_loss` and more. `to_dict()` gives the keys of `evaluate --json`.
 
     Examples
@@ -37,11 +51,33 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation:
     >>> tallybayes.evaluate(model, ["good", "slow"], ["up", "up"]).to_dict()["accuracy"]
     0.5
     """
+    if model.kind == "multilabel":
+        return _evaluate_tags(cast("MultiLabelModel", model), X, y)
     evaluation = Evaluation(model.classes_)
     for rows, labels in labelled_batches(model, X, y, evaluation.caveats):
         evaluation.add(labels, model.predict_proba(rows))
     if unknown := evaluation.unknown_labels:
         note(f"The model has no class {listed(unknown)}, so those rows are errors. It has: {listed(model.classes_)}.")
+    return evaluation
+
+
+def _evaluate_tags(model: "MultiLabelModel", X: Any, y: Any) -> MultiLabelEvaluation:
+    state = model._fitted()
+    evaluation, classes = MultiLabelEvaluation(model.classes_, model.min_confidence_), state.counts.classes
+    step = _MOST_SCORES // (len(classes) + 1) + 1
+    for batch in model._examples(X, y, None, "Evaluating"):
+        documents, every = model._read_batch(*batch, state)
+        for top in range(0, len(documents), step):
+            labels = every.take(np.arange(top, min(top + step, len(documents))))
+            places = classes.locate(labels.values)[labels.codes]
+            probabilities, unknown = model.predict_proba(cast(Any, documents.view(slice(top, top + step)))), places < 0
+            evaluation._add(
+                probabilities, labels.rows()[~unknown], places[~unknown], as_list(labels.values[labels.codes[unknown]])
+            )
+    if not evaluation.rows:
+        raise InputError("There is nothing to evaluate: there are no rows.")
+    if lacking := evaluation.unknown_labels:
+        note(f"The model lacks {counted(len(lacking), 'label')}, so these count as missed: {listed(lacking)}.")
     return evaluation
 
 

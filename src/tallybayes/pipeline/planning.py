@@ -82,7 +82,7 @@ class TrainingColumns:
 
     def rows(self, model: Model, texts: list[str] | None = None) -> ModelRows:
         """The rows to fit a model on. A text model takes the columns `texts`. Says what was assumed."""
-        if model.kind == "text":
+        if model._reads_text:
             kinds = dict.fromkeys(texts or self._only_texts(), "text")
         elif model.kind in ("table", "categorical"):
             # The model itself knows the marks for a missing category.
@@ -116,9 +116,13 @@ class TrainingColumns:
         for column in (column for column in rows.columns if sample[column].type == "string"):
             if self.kinds[column] == "text" or len(values := sample[column].drop_null().unique()) > _FEW_CATEGORIES:
                 continue
-            if rows.model.kind != "text":
+            if not rows.model._reads_text:
                 note_lookalikes(values.to_pylist(), f"{quoted(column)} values")
-            elif rows.model.settings["method"] == "auto" and len(rows.columns) == 1 and len(values) <= len(sample) / 10:
+            elif (
+                rows.model.settings.get("method") == "auto"
+                and len(rows.columns) == 1
+                and len(values) <= len(sample) / 10
+            ):
                 note(
                     f"{quoted(column)} repeats only {counted(len(values), 'text')}. The accuracy shown is for texts "
                     f"that are new. If these are categories, add --kind {quoted(f'{column}=category')}."

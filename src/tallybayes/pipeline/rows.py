@@ -13,6 +13,7 @@ from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.jit.threads import read_ahead
 from tallybayes.pipeline.columns import needed_names, place_columns
+from tallybayes.pipeline.label_lists import label_lists
 from tallybayes.pipeline.log import note
 from tallybayes.printable import counted
 from tallybayes.schema.kinds import READ_AS
@@ -41,13 +42,19 @@ class ModelRows:
     watch: ClassVar[Callable[[Iterator[Batch], Sequence[Origin], str], Iterator[Batch]] | None] = None
     """Wraps each pass over the batches, given the inputs and what is being done. The commands show progress by it."""
 
+    def __post_init__(self) -> None:
+        options = self.source.options
+        if options.label_separator and not self._has_lists:
+            raise InputError(f"A label separator is for a multi-label model, and this is a {self.model.kind} model.")
+        self.source.options = replace(options, several_labels=self._has_lists)
+
     def announce(self) -> None:
         """Say in one line what was assumed."""
         self.source.sample_values(self.all_kinds)
         roles = [f"label {quoted(self.label)}"] if self.label and not self.source.first.text else []
         if roles and not self.classes and not self.source.label:
             roles[0] += " (a guess: see --label)"
-        if self.model.kind == "text" and not self.source.first.text:
+        if self.model._reads_text and not self.source.first.text:
             roles.append(f"text {listed(self.columns.values())}")
         note(", ".join([self.source.assumptions, *roles]) + ".")
 
@@ -74,7 +81,8 @@ class ModelRows:
             start, end = end, end + len(batch.values)
             labels = self._labels(batch) if given is None else given[start:end]
             weights = read_weights(_span(sample_weight, start, end), end - start)
-            if given is None and (lacking := pc.is_null(batch.values[self.label], nan_is_null=True)).true_count:
+            cells = None if given is not None else labels if self._has_lists else batch.values[self.label]
+            if cells is not None and (lacking := pc.is_null(cells, nan_is_null=True)).true_count:
                 where = self.source.name if len(self.source.origins) == 1 else "In all"
                 log.add(where, lacking.true_count, "row", "with no label skipped")
                 kept = pc.indices_nonzero(pc.invert(lacking))
@@ -106,7 +114,14 @@ class ModelRows:
     def _features(self, batch: Batch) -> Any:
         return self.model._from_columns({name: batch.values[column] for name, column in self.columns.items()})
 
+    @property
+    def _has_lists(self) -> bool:
+        return self.model.kind == "multilabel"
+
     def _labels(self, batch: Batch) -> pa.Array:
+        if self._has_lists and self.label:
+            options = self.source.options
+            return label_lists(batch.cells, self.label, options.label_separator, options.missing)
         # Spaces around a label do not count, unless they do in a class that was learnt in Python.
         is_padded = any(isinstance(label, str) and label != label.strip() for label in self.classes)
         labels = (batch.cells if is_padded else batch.values)[self.label]
@@ -132,9 +147,10 @@ class ModelRows:
 
 def rows_for(model: Model, source: Source, labelled: bool) -> ModelRows:
     """A source, read as a fitted model's own columns and kinds. Says what was assumed."""
-    schema, given, is_text = model.schema_, source.options, model.kind == "text"
+    schema, given, is_text = model.schema_, source.options, model._reads_text
     source = source.reopened(
         expected=[*(schema.layout or needed_names(schema))],
+        label_separator=given.label_separator or schema.label_separator,
         likely_dates=schema.dates,
         likely_decimal=schema.decimal,
         likely_mail=schema.mail,

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, cast
 from tallybayes.arrays import Array
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.pipeline.label_lists import has_several_labels
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.planning import TEXT_METHODS, TrainingColumns
 from tallybayes.pipeline.rows import ModelRows, rows_for
 from tallybayes.printable import counted
 from tallybayes.registry import plain_class
-from tallybayes.sources.source import Source
+from tallybayes.sources.source import SeveralLabelsError, Source
 
 if TYPE_CHECKING:
     from tallybayes.table.inputs.frame import Frame
@@ -56,11 +57,24 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
     if options.like:
         return _train_like(options.like, source)
     columns = TrainingColumns.of(source.reopened())
+    try:
+        return _train(columns, options, class_for, has_several_labels(columns.source, columns.label or ""))
+    except SeveralLabelsError:
+        if not all(origin.is_whole for origin in source.origins):
+            raise
+        note("A later row has several labels, so training starts again.")
+        return _train(TrainingColumns.of(source.reopened()), options, class_for, True)
+
+
+def _train(columns: TrainingColumns, options: TrainOptions, class_for: Callable[[str], Any], has_lists: bool) -> Model:
     texts = columns.texts(options.method)
     if options.prunes and not texts:
         raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
     settings = {} if texts else columns.table_settings()
-    model: Model = class_for("text" if texts else "table")(method=options.method, **settings)
+    if has_lists:
+        _check_can_tag(columns, texts, options)
+    kind = "multilabel" if has_lists else "text" if texts else "table"
+    model: Model = class_for(kind)(**settings, **({} if has_lists else {"method": options.method}))
     rows = columns.rows(model, texts)
     if options.scheduler is None:
         fit(rows)
@@ -74,6 +88,17 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
     for caution in model._cautions():
         note(caution)
     return model
+
+
+def _check_can_tag(columns: TrainingColumns, texts: list[str], options: TrainOptions) -> None:
+    problem = f"The rows of {columns.source.name} have several labels"
+    if options.method != "auto":
+        raise InputError(f"{problem}, and --method {options.method} gives each row one class. Leave --method out.")
+    if not texts:
+        raise InputError(
+            f"{problem}, which only a model of text can give, but its columns are {listed(columns.kinds, 40)}. "
+            "Choose the text with --columns, or train a yes-or-no model for each label."
+        )
 
 
 def fit(rows: ModelRows, y: Any = None, sample_weight: Any = None, classes: Array | None = None) -> None:
@@ -113,6 +138,7 @@ def _record_input(rows: ModelRows) -> None:
         schema,
         columns=schema.columns or rows.kinds,
         label=rows.label,
+        label_separator=source.options.label_separator,
         layout=tuple(source.columns),
         header=source.first.named,
         mail=source.first.mail,

@@ -33,6 +33,8 @@ class Schema:
         The kind of each column that the model was given. Empty for a text model that was given bare documents.
     label, weights : str, int or None
         The columns that held the labels and the sample weights, where those came with the rows.
+    label_separator : str or None
+        What stood between the labels in one cell, for a multi-label model.
     layout : tuple of str
         Every column of the training file, in order, to place the columns of a file that has no header.
     header, mail : bool
@@ -56,6 +58,7 @@ class Schema:
     columns: Mapping[Any, str] = field(default_factory=dict)
     label: Any = None
     weights: Any = None
+    label_separator: str | None = None
     layout: Sequence[str] = ()
     header: bool = True
     mail: bool = False
@@ -68,7 +71,13 @@ class Schema:
     def from_record(cls, record: Mapping[str, Any]) -> "Schema":
         """The schema that a model file holds. Raises ValueError if it is impossible."""
         schema = cls(**record)
-        texts = [*schema.layout, *schema.missing, *schema.units.values(), *schema.columns.values()]
+        texts = [
+            schema.label_separator or "",
+            *schema.layout,
+            *schema.missing,
+            *schema.units.values(),
+            *schema.columns.values(),
+        ]
         if {*map(type, texts)} - {str} or schema.decimal not in (None, ".", ",") or schema.dates not in _ORDERS:
             raise ValueError("the schema is impossible")
         return schema

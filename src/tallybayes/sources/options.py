@@ -17,6 +17,7 @@ class ReadOptions(Conventions):
     """`None` leaves a choice to be guessed from the start of the file."""
 
     label: str | int | None = None
+    label_separator: str | None = None
     format: str | None = None
     encoding: str | None = None
     separator: str | None = None
@@ -30,6 +31,8 @@ class ReadOptions(Conventions):
     """Column names that are likely, such as a model's. A row that holds one is the header."""
     likely_mail: bool = False
     """Whether a file that starts with any header at all is a message."""
+    several_labels: bool = False
+    """Whether a row may have a list of labels."""
     prose: bool = False
     """Whether a file that nothing marks as a table is one text on each line, whatever commas it holds."""
 
@@ -41,6 +44,8 @@ class ReadOptions(Conventions):
                 raise InputError(f"The {name} cannot be {quoted(value)}. Choose from: {listed(allowed)}.")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
             raise InputError(f'The separator cannot be {quoted(self.separator)}. Give one character, such as ";".')
+        if self.label_separator is not None and not (isinstance(self.label_separator, str) and self.label_separator):
+            raise InputError(f'The label separator cannot be {quoted(self.label_separator)}. Give one such as ",".')
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"Cannot skip {self.skip_rows} rows. Give 0 or more.")
         for name in ("missing", "columns"):

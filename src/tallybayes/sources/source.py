@@ -29,6 +29,10 @@ from tallybayes.sources.writers.text import plain_text
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
 
+class SeveralLabelsError(InputError):
+    """A row has several labels, where each was to have one."""
+
+
 class Batch(NamedTuple):
     cells: pa.RecordBatch
     """Every column, as written."""
@@ -63,7 +67,7 @@ class Source:
         self.warn: Callable[..., None] = warnings.warn
         self.label_is_given = options.label is not None or inputs[0][1] is not None
         self.units = Units()
-        self._lists = set[str]()  # The columns in which a cell has held several values.
+        self.lists = set[str]()  # The columns in which a cell has held several values.
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
 
@@ -236,14 +240,15 @@ class Source:
         return part, next(batch for batch in (sample, empty, text_batch(part.columns, [])) if batch is not None)
 
     def _without_lists(self, cells: pa.RecordBatch, typed: bool) -> pa.RecordBatch:
-        """Note the columns of lists. Among cells of text, a list of one is its value, and a longer one is JSON."""
+        """Note the columns of lists. Among cells of text, a list is blank, its one value, or else JSON."""
         for place, field in enumerate(cells.schema):
             if pa.types.is_nested(field.type):
-                self._lists.add(field.name)
+                self.lists.add(field.name)
                 if not typed:
                     lists = cells[place]
                     several = pc.list_value_length(pc.list_slice(lists, 1, 2)).cast(pa.bool_())
                     first = pc.list_slice(lists, 0, 1, return_fixed_size_list=True).values
+                    first = pc.if_else(pc.list_value_length(lists).cast(pa.bool_()), first, arrow.scalar(""))
                     cells = cells.set_column(place, field.name, pc.if_else(several, plain_text(lists), first))
         return cells
 
@@ -271,10 +276,10 @@ class Source:
 
     def _check_labels(self, labels: Iterable[str | None], where: str) -> None:
         for column in labels:
-            if column in self._lists:
-                raise InputError(
-                    f"{where}: the column {quoted(column)} holds lists of several labels. A model gives each row one "
-                    "class. Keep one label in each row, or train a yes-or-no model for each label."
+            if column in self.lists and not self.options.several_labels:
+                raise SeveralLabelsError(
+                    f"{where}: the column {quoted(column)} holds lists of several labels, but this model gives each "
+                    "row one class. To tag text, train with --label-separator , or use MultiLabelNB."
                 )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import print_json, print_table, say
+from tallybayes.core.decisions.multilabel import TOPS, MultiLabelEvaluation
 from tallybayes.core.metrics import Evaluation
 from tallybayes.errors import quoted
 from tallybayes.pipeline.evaluation import evaluate
@@ -13,16 +14,35 @@ from tallybayes.printable import percent, plain, probability_text
 
 _MOST_IN_MATRIX = 12
 _CONFUSIONS_SHOWN = 15
+_LABELS_SHOWN = 30
 
 
 def run(model: Path, data: Data, as_json: bool) -> None:
-    evaluation = evaluate(open_model(model), data.open())
+    evaluation: Evaluation | MultiLabelEvaluation = evaluate(open_model(model), data.open())
     if as_json:
         print_json(evaluation.to_dict())
+    elif isinstance(evaluation, MultiLabelEvaluation):
+        _print_tags(evaluation)
     else:
         _print(evaluation)
     for caveat in evaluation.caveats:
         say(caveat)
+
+
+def _print_tags(evaluation: MultiLabelEvaluation) -> None:
+    print(f"rows               {evaluation.rows:,}")
+    print(f"cutoff             {percent(evaluation.cutoff)}")
+    print(f"micro F1           {evaluation.micro_f1:.4f}")
+    print(f"  precision        {percent(evaluation.micro_precision)}")
+    print(f"  recall           {percent(evaluation.micro_recall)}")
+    print(f"macro F1           {evaluation.macro_f1:.4f}")
+    print(f"log loss           {evaluation.log_loss:.4f}")
+    tops = [[k, percent(evaluation.precision_at(k)), percent(evaluation.recall_at(k))] for k in TOPS]
+    print_table(["k", "precision", "recall"], tops, "Each row's k likeliest labels")
+    ratios, every = ["precision", "recall", "f1"], evaluation.by_class()
+    labels = [[row["class"], f"{row['rows']:,}", *(percent(row[r]) for r in ratios)] for row in every[:_LABELS_SHOWN]]
+    title = "By label" if len(every) == len(labels) else f"The commonest labels (--json has all {len(every):,})"
+    print_table(["label", "rows", *ratios], labels, title, keep=4)
 
 
 def _print(evaluation: Evaluation) -> None:

@@ -17,7 +17,7 @@ def run(
     if bool(data) == (text is not None) or (row and not data):
         raise InputError('Give either a file with --row N, or --text "...".')
     classifier = open_model(model)
-    if text is not None and classifier.kind != "text":
+    if text is not None and not classifier._reads_text:
         raise InputError(f"This is a {classifier.kind} model, which explains a row of a file: give DATA --row N.")
     x = data.open()._row(classifier, row) if data else text
     explanation = classifier.explain(x, against)

@@ -20,9 +20,9 @@ def run(model: Path, data: Data) -> None:
 def update(path: Path, data: Data, step: Callable[[Model, Any], object], done: str) -> None:
     """Change the model in a file by the data, and say by how many rows."""
     with changing(path) as model:
-        before, messages = model._fitted().counts.classes.all_rows, remembered(model)
+        before, messages = model._strata(model._fitted().counts).all_rows, remembered(model)
         step(model, data.open())
-    rows = abs(model._fitted().counts.classes.all_rows - before)
+    rows = abs(model._strata(model._fitted().counts).all_rows - before)
     known = {hash for hash, _ in messages}
     if moved := sum(hash in known for hash, _ in remembered(model) - messages):
         say(f"Moved {counted(moved, 'message')} from another class.")

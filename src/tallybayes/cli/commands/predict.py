@@ -82,6 +82,8 @@ def _draw_first(rows: "ModelRows", wanted: Wanted) -> None:
 
 def _draw(columns: list[str], added: list[str], rows: Iterable[tuple[list[str], dict[str, Any]]]) -> None:
     def spelt(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return ", ".join(str(spelt(name, item)) for item in value)
         return f"{value:.3f}" if name.startswith("probability") else "" if value is None else value
 
     table = [[*cells, *(spelt(*column) for column in answer.items())] for cells, answer in rows]

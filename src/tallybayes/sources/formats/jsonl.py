@@ -176,7 +176,7 @@ def _with_lists(column: pa.Array) -> pa.Array:
         for cell in distinct.dictionary.to_pylist()
     ]
     if all(len(items) <= 1 for items in lists):
-        return strings([items[0] if items else None for items in lists]).take(distinct.indices)
+        return strings([items[0] if items else "" for items in lists]).take(distinct.indices)
     offsets = from_numpy(np.cumsum([0, *map(len, lists)], dtype=np.int32))
     return pa.ListArray.from_arrays(offsets, strings([*chain.from_iterable(lists)])).take(distinct.indices)
 

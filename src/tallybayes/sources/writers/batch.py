@@ -1,7 +1,8 @@
 """What every writer takes: a batch of an input's cells, and the columns to add after them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +32,14 @@ class Choices:
     def spelt(self, spell: Callable[[Any], str | None]) -> pa.Array:
         """The column as text, with one call for each value."""
         return strings([spell(value) for value in self.values]).take(from_numpy(self.codes))
+
+
+def lists_like(lists: Iterable[list[Any]], examples: Sequence[Any]) -> pa.Array:
+    """A column of lists of values such as these. Unless those are numbers of one type, they become text."""
+    flat, kinds = [*chain.from_iterable(lists)], {*map(type, examples)}
+    is_typed = kinds in ({int}, {float}, {bool}) and (dtype := np.array(examples).dtype).kind != "O"
+    values = from_numpy(np.array(flat, dtype)) if is_typed else strings([*map(str, flat)])
+    return pa.ListArray.from_arrays(from_numpy(np.cumsum([0, *map(len, lists)], dtype=np.int32)), values)
 
 
 Column: TypeAlias = pa.Array | Choices

@@ -94,7 +94,10 @@ class LabelSets(Labels):
             matrix = np.zeros(shape, np.int64)
             matrix[self.rows(), self.codes] = 1
             return matrix
-        entries = np.fromiter(as_list(self.values), object, len(self.values))[self.codes].tolist()
+        return self.split(np.fromiter(as_list(self.values), object, len(self.values))[self.codes].tolist())
+
+    def split(self, entries: list[Any]) -> list[list[Any]]:
+        """A value for each entry, as a list for each row."""
         return [entries[start:stop] for start, stop in pairwise([0, *self.ends.tolist()])]
 
 
