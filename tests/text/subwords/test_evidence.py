@@ -147,12 +147,16 @@ def test_an_unknown_word_counts_once_and_fields_and_long_codes_have_no_pieces():
     np.testing.assert_allclose(model.predict_proba([marked("from", "greenways"), "qz7"]), 0.5)
 
 
-def test_too_many_weights_to_fold_give_the_same_answers(monkeypatch):
-    train, queries = names(400, 0), names(400, 0)[0] + names(400, 1)[0]
-    model = TextNB().fit(*train)
-    expected = model.predict_joint_log_proba(queries)
+def test_with_too_many_weights_to_fold_only_unknown_words_are_split(monkeypatch):
     monkeypatch.setattr(subword_scorer, "_LEAST_FOLDED", -(10**9))
-    np.testing.assert_allclose(model.set_params(n_jobs=1).predict_joint_log_proba(queries), expected, atol=1e-10)
+    (texts, labels), test = names(400, 0), names(400, 1)
+    model = TextNB().fit(texts, labels)
+    assert model.score(*test) > 0.95
+    assert model.tuning_.accuracy > 0.95
+    explanation, pieces = model.explain(texts[0]), model._scorer().subwords
+    assert not pieces.by_channel(pieces.encoded(texts).ids).any()
+    scores = explanation.base + sum(term.scores for term in explanation.terms)
+    np.testing.assert_allclose(scores, model.predict_joint_log_proba(texts)[0])
 
 
 def test_a_job_is_not_changed_by_later_learning():

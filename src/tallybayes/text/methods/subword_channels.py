@@ -54,6 +54,7 @@ class EncodedWords(NamedTuple):
     unknown: Bytes
     unknown_ends: Ints
     is_known: Bools  # The tokens whose pieces count. If it is empty, only those of unknown words do.
+    scores_known: bool  # If not, the pieces of known words are only left out.
     labels: Ints  # To leave documents out: the class of each,
     own: Floats  # and the most that it added to each token of each section.
 
@@ -103,7 +104,7 @@ def score(
     classes, stride, sums = len(corpus.totals), len(space.logs), space.sums
     average = _rate_scales(corpus, space.scales)
     root = average * corpus.classes / corpus.documents  # Of the average document's length.
-    common = _COMMON_WORD * corpus.unit / root if root * root > _LONG_DOCUMENT else math.inf
+    common = _COMMON_WORD * corpus.unit / root if root * root > _LONG_DOCUMENT or not words.scores_known else math.inf
     for document in range(span[0], span[1]):
         label = words.labels[document] if len(words.labels) else -1
         size, all_own = _list_pieces(words, document, label, tally, common, space)
@@ -126,7 +127,8 @@ def score(
             left = _scale(text, average, corpus.unit)
         for at in range(size):
             prefetch(known.logs, counts.starts[index(space.pieces[index(min(at + 6, size - 1))])])
-            _add_piece(counts, known, corpus, space, at, label if all_own else -1, left)
+            if words.scores_known or space.channels[index(at)] == _UNKNOWN:
+                _add_piece(counts, known, corpus, space, at, label if all_own else -1, left)
         for at in range(size if all_own else 0):
             piece = space.pieces[index(at)]
             space.taken[index(piece)] = space.places[index(2 * piece)] = space.places[index(2 * piece + 1)] = 0

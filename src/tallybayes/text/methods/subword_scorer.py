@@ -40,6 +40,7 @@ class SubwordScorer:
         self.lexicon = subwords.lexicon(respell)
         self._pieces, self._weighed = tuple(subwords.counts), _UNWEIGHED
         # A known word's pieces are folded into its own weights, unless a weight for every word and class is too much.
+        # Then they do not count: to split every word of every document would take twenty times as long.
         self._folds = subwords.word_count * subwords.classes <= _LEAST_FOLDED + 4 * tally.cell_count
 
     def rejoined(self, documents: Documents) -> Documents:
@@ -47,10 +48,10 @@ class SubwordScorer:
         return rejoined(documents, self.tally.vocabulary, self.lexicon)
 
     def of_documents(self, block: EncodedBlock) -> Floats:
-        """Documents × classes: all that is not `folded`, for a block that was encoded with the lexicon. Or no rows."""
-        if self._folds and not len(block.unknown):
+        """Documents × classes: the unknown words' part, for a block that was encoded with the lexicon. Or no rows."""
+        if not len(block.unknown):
             return NO_ROWS
-        return self._scores(self._words(block, with_known=not self._folds), len(block.section_ends), self.mix)
+        return self._scores(self._words(block, with_known=False), len(block.section_ends), self.mix)
 
     def folded(self, ids: Codes) -> tuple[Bools, Floats]:
         """Which of some known features have pieces to fold into their weights; and for each of those, their weights."""
@@ -62,7 +63,9 @@ class SubwordScorer:
     def of_features(self, ids: Codes, mix: Floats | None = None) -> Floats:
         """Features × classes: what the pieces add to the weight of each."""
         each = _ONE_EACH if len(ids) <= _FEW else _one_each(len(ids))
-        return self._scores((ids, *each, self.lexicon[0], *_NONE_LEFT_OUT), len(ids), self.mix if mix is None else mix)
+        return self._scores(
+            (ids, *each, self.lexicon[0], self._folds, *_NONE_LEFT_OUT), len(ids), self.mix if mix is None else mix
+        )
 
     def by_channel(self, ids: Codes, unknown: Sequence[str] = ()) -> Floats:
         """Features × channels × classes: the evidence of the pieces of some features, and then of unknown words."""
@@ -128,7 +131,7 @@ class SubwordScorer:
     def _words(self, block: EncodedBlock, with_known: bool, left_out: Fields = _NONE_LEFT_OUT) -> Fields:
         known = self.lexicon[0] if with_known else NONE_CHOSEN
         unknown = block.unknown, block.unknown_ends
-        return block.ids, block.ends, block.lengths, block.section_ends, *unknown, known, *left_out
+        return block.ids, block.ends, block.lengths, block.section_ends, *unknown, known, self._folds, *left_out
 
     def _scores(self, words: Fields, documents: int, mix: Floats) -> Floats:
         out = np.empty((documents, len(mix) * self.subwords.classes))
