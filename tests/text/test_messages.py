@@ -61,6 +61,15 @@ def test_a_message_is_known_however_it_was_stored(tmp_path):
     assert saved(model, tmp_path) == saved(trained(), tmp_path)
 
 
+@pytest.mark.parametrize("body", [b"", b"<p>words&nbsp;", b"&nbsp;"])
+def test_a_message_counts_the_same_from_a_file_and_from_its_bytes(tmp_path, body):
+    (tmp_path / "one.eml").write_bytes(raw := b"From: a@example.org\nSubject: hi\nContent-Type: text/html\n\n" + body)
+    from_file = tallybayes.read(classes={"ham": tmp_path / "one.eml"})
+    models = [TextNB().fit(TEXTS[:2], ["ham", "spam"]) for _ in range(2)]
+    models[0].partial_fit(from_file), models[1].partial_fit([read_message(raw).text], ["ham"])
+    assert saved(models[0], tmp_path) == saved(models[1], tmp_path)
+
+
 def test_a_move_takes_the_weight_that_was_learnt():
     model = trained([(0, "ham")], sample_weight=[1, 1, 2.5]).partial_fit([TEXTS[0]], ["spam"])
     assert model.class_count_.tolist() == [1, 2]

@@ -63,7 +63,9 @@ def read_message(raw: bytes) -> Message:
     headers, content = parts.headers, _content(parts)
     sender, subject = headers.get("from", ""), headers.get("subject", "")
     headers["subject"] = _SUBJECT_VERDICT.sub("", subject)
-    return Message(SECTION_BREAK.join([*_header_sections(headers), content]), sender, subject, budget.broken)
+    # A file's cells are trimmed, and a message must count the same whether it came from one or not.
+    text = SECTION_BREAK.join([*_header_sections(headers), content]).rstrip()
+    return Message(text, sender, subject, budget.broken)
 
 
 def _header_sections(headers: dict[str, str]) -> list[str]:

@@ -17,7 +17,7 @@ _MARK, _BREAK = FIELD_MARK.encode(), SECTION_BREAK.encode()
 def message_hashes(documents: Documents) -> dict[int, int]:
     """By place, the hash of each document that is a message: one that opens with a mark, and has sections.
 
-    Line ends and the blank line that a mailbox adds are left out, so a message has one hash however it is stored.
+    Carriage returns are left out, so a message has one hash however it is stored.
     """
     data, starts, hashes = documents.data, documents.starts, {}
     if not len(data) or (len(starts) == 1 and data.item(min(starts.item(), len(data) - 1)) != _MARK[0]):
@@ -25,7 +25,7 @@ def message_hashes(documents: Documents) -> dict[int, int]:
     for place in np.flatnonzero(data.take(starts, mode="clip") == _MARK[0]).tolist():
         text = data[starts[place] : documents.stops[place]].tobytes()
         if text.startswith(_MARK) and _BREAK in text:
-            digest = sha256(text.replace(b"\r", b"").rstrip()).digest()
+            digest = sha256(text.replace(b"\r", b"")).digest()
             hashes[place] = int.from_bytes(digest[:8], "little", signed=True)
     return hashes
 
