@@ -14,6 +14,7 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 
 import tallybayes
@@ -173,7 +174,7 @@ def soak(folder, requests):
     left = tallybayes.load(test.model)
     rows += Counter([*filter(None, test.held.values()), *["spam"] * test.replacements])
     lost = sum(abs(rows[label] - count) for label, count in zip(CLASSES, left.class_count_, strict=True))
-    lost += left.vocabulary_ != expected.vocabulary_
+    lost += not np.allclose(*(model.predict_joint_log_proba(test.texts) for model in (left, expected)), 0, 1e-9)
     header("requests", "answers checked", "wrong", "changes", "files replaced", "lost after kill -9", "memory, MB")
     counts = sum(test.asked) + test.steps, len(test.answers), wrong, len(test.changes), test.replacements, int(lost)
     row(*(f"{count:,}" for count in counts), ", ".join(map(str, test.memory)))

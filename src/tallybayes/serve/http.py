@@ -1,6 +1,7 @@
 """The HTTP routes. `openapi` describes them."""
 
 import base64
+import codecs
 import hashlib
 import json
 import re
@@ -23,17 +24,18 @@ from tallybayes.serve import limits, openapi
 from tallybayes.serve.access import Access
 from tallybayes.serve.service import BUSY, Service, log_failure, remarks
 
+_STEP = 100
 _PLAIN = Wanted()
 _PUBLIC = ("/", "/health")  # They tell nothing of the model.
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=str).encode
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False, default=str).encode
 
 
 def application(service: Service, access: Access) -> ASGIApp:
     routes = _Routes(service, access)
     app = Starlette(
         routes=[
-            Route("/health", routes.health),
             Route("/predict", routes.posted(routes.predict, "/predict"), methods=["POST"]),
+            Route("/health", routes.health),
             Route("/explain", routes.posted(routes.explain, "/explain"), methods=["POST"]),
             Route("/learn", routes.posted(partial(routes.change, "learn"), "/learn"), methods=["POST"]),
             Route("/forget", routes.posted(partial(routes.change, "forget"), "/forget"), methods=["POST"]),
@@ -93,12 +95,12 @@ class _Routes:
             if wanted.reasons and size > limits.MOST_EXPLAINED_BYTES:
                 raise HTTPException(413, f"With reasons, the limit of a body is {limits.MOST_EXPLAINED_BYTES:,} bytes.")
             is_small &= values <= limits.QUICK_VALUES and not wanted.reasons
+        elif is_small and (found := await self.service.predict_with_others(rows)):
+            return _reply({"predictions": found})
         return await self.service.ask(lambda m: _answer("predictions", records.predictions(m, rows, wanted)), is_small)
 
     async def explain(self, asked: dict[str, Any], size: int) -> Response:
-        return await self.service.ask(
-            lambda model: _answer("explanations", records.explanations(model, **asked)), False
-        )
+        return await self.service.explain(lambda m: _answer("explanations", records.explanations(m, **asked)), size)
 
     async def change(self, verb: str, asked: dict[str, Any], size: int) -> Response:
         if not self.service.live.learns:
@@ -139,7 +141,7 @@ class _Routes:
 
 def _parsed(chunks: list[bytes], operation: openapi.Operation) -> dict[str, Any]:
     try:
-        asked = json.loads(b"".join(chunks).decode("utf-8-sig"))
+        asked = json.loads(b"".join(chunks).removeprefix(codecs.BOM_UTF8).decode())
     except ValueError as error:
         raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
     except RecursionError:
@@ -159,7 +161,12 @@ def _parsed(chunks: list[bytes], operation: openapi.Operation) -> dict[str, Any]
 
 
 def _answer(key: str, value: Any) -> Response:
-    return _reply({key: value, "warnings": said} if (said := remarks.get()) else {key: value})
+    if isinstance(value, list):  # The encoder keeps every other thread waiting, so it is given a little at a time.
+        text = f"[{','.join(_encode(value[top : top + _STEP])[1:-1] for top in range(0, len(value), _STEP))}]"
+    else:
+        text = _encode(value)
+    said = f',"warnings":{_encode(remarks.get())}' if remarks.get() else ""
+    return Response(f'{{"{key}":{text}{said}}}', media_type="application/json")
 
 
 def _reply(content: Any, status: int = 200, headers: Any = None) -> Response:
