@@ -151,6 +151,21 @@ def test_near_copies_neither_flatter_nor_spoil_a_model(copied):
         assert model.tuning_.accuracy == pytest.approx(model.score(*fresh), abs=0.04)
 
 
+def test_a_class_of_near_copies_is_not_left_out_whole():
+    X = [
+        f"{text} number {n}"
+        for text in ("win a free prize now, just click here", "see you at lunch")
+        for n in range(20)
+    ]
+    model = TextNB().fit(X, ["spam"] * 20 + ["ham"] * 20)
+    assert model.tuning_.accuracy == 1
+    assert model.predict_proba(X[:1])[0, 1] > 0.9
+
+
+def test_a_tiny_table_believes_its_columns():
+    assert TableNB().fit({"plan": ["basic", "basic", "plus"]}, [0, 0, 1]).predict({"plan": "plus"}).tolist() == [1]
+
+
 def test_rows_that_share_a_text_are_left_out_together_whatever_their_labels():
     random, (X, y) = np.random.default_rng(0), texts(600)
     drawn = random.integers(600, size=3000)

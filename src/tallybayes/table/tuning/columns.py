@@ -7,12 +7,13 @@ import numpy as np
 from tallybayes.arrays import Floats
 from tallybayes.table.methods.evidence import FeatureEvidence, Smoothing
 
-_EFFECTS = np.array(
-    [[3.0], [12.0], [50.0]]
-)  # Variances of a true effect, over that of chance, for one degree of freedom.
+# How much more than by chance the classes may differ in a useful column, as variances for one degree of freedom.
+_EFFECTS = np.array([[3.0], [12.0], [50.0]])
 _FAINT = 0.02
 _PRIOR_USEFUL, _PRIOR_USELESS = 0.3, 1.0
-_ROWS_TO_SEARCH = 100
+_FEW_COLUMNS = 2.7  # Whoever gives a table so few columns has chosen them.
+_FEW_ROWS = 15  # So few rows can prove nothing, and their columns are believed as the textbook believes them.
+_ROWS_TO_SEARCH = 300
 
 
 class Judgement(NamedTuple):
@@ -25,21 +26,20 @@ def judge(features: list[FeatureEvidence], observation: Floats) -> list[Judgemen
     """`observation` is, for each class, the weight of one observation: a row, with the copies that are left out too."""
     weight = features[0].weight if features else observation
     typical = float(weight @ observation / weight.sum()) if weight.any() else 1.0
+    rows = weight.sum() / typical
     tests = np.array([feature.chi_squares(typical) for feature in features]).reshape(-1, 2, 2)
     squares, freedom = tests[:, :, 0], tests[:, :, 1]
     effects = _EFFECTS[:, :, None] / np.sqrt(np.maximum(freedom, 1))
     factors = (squares * effects / (1 + effects) - freedom * np.log1p(effects)) / 2
     nats = np.logaddexp.reduce(np.logaddexp.reduce(factors), axis=1) - np.log(2 * len(_EFFECTS))
     beliefs, is_varied = np.zeros(len(features)), freedom.any(axis=1)
-    beliefs[is_varied] = _beliefs(nats[is_varied])
+    beliefs[is_varied] = np.maximum(_beliefs(nats[is_varied]), 1 / (1 + (rows / _FEW_ROWS) ** 3))
     beliefs[beliefs < _FAINT] = 0
-    is_worth_it = weight.sum() / typical >= _ROWS_TO_SEARCH
-    return [
-        Judgement(
-            feature.best_smoothing(observation) if belief and is_worth_it else feature.rule_of_thumb(), gain, belief
-        )
-        for feature, gain, belief in zip(features, nats.tolist(), beliefs.tolist(), strict=True)
+    smoothings = [
+        feature.best_smoothing(observation) if belief and rows >= _ROWS_TO_SEARCH else feature.rule_of_thumb()
+        for feature, belief in zip(features, beliefs, strict=True)
     ]
+    return list(map(Judgement, smoothings, nats.tolist(), beliefs.tolist()))
 
 
 def _beliefs(nats: Floats) -> Floats:
@@ -47,8 +47,8 @@ def _beliefs(nats: Floats) -> Floats:
 
     `nats` are log Bayes factors. The share of useful columns is found by expectation maximisation.
     """
-    odds, share = np.exp(np.clip(nats, -30, 30)), 0.5
+    odds, share, least = np.exp(np.clip(nats, -30, 30)), 0.5, 1 / (1 + (len(nats) / _FEW_COLUMNS) ** 2)
     for _ in range(20):
         beliefs: Floats = share * odds / (share * odds + 1 - share)
-        share = (beliefs.sum() + _PRIOR_USEFUL) / (len(nats) + _PRIOR_USEFUL + _PRIOR_USELESS)
+        share = max((beliefs.sum() + _PRIOR_USEFUL) / (len(nats) + _PRIOR_USEFUL + _PRIOR_USELESS), least)
     return beliefs

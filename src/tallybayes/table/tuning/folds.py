@@ -12,13 +12,24 @@ import numpy as np
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.table.methods.text_column import text_names
+from tallybayes.core.tuning.memory import Memory
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning.search import search, without_idle_texts
-from tallybayes.table.tuning.validation import validation_set
+from tallybayes.table.tuning.validation import ValidationSet, validation_set
 
 _FOLDS = 4
-_ROWS_TO_SCORE = 1000  # No more folds are held out than it takes to score this many rows.
+_FEW_ROWS = 1500  # With more, two folds are enough: half of the rows choose nearly as well as all.
+_MANY_CELLS = 25_000  # With more rows times classes, one fold is enough to score.
 _ROUNDS = 2
+
+
+def _folds(rows: ValidationSet, classes: int, memory: Memory) -> tuple[int, int]:
+    """How many folds the rows are split into, and how many of those are held out and scored."""
+    if rows.outcomes.observations.sum() <= memory.mass:  # They add little, so the memory alone can choose for them.
+        return 1, min(len(rows), 1)
+    if len(rows) <= _FEW_ROWS:
+        return _FOLDS, _FOLDS
+    return (2, 2) if len(rows) * classes <= _MANY_CELLS else (_FOLDS, 1)
 
 
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None) -> Tuning:
@@ -26,10 +37,7 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None
     texts = text_names(tally)
     counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs)
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
-    observations = rows.outcomes.observations.sum()
-    # Rows that add little to the memory are all one fold: the memory alone chooses how they are scored.
-    folds = _FOLDS if observations > memory.mass else 1
-    scored = min(folds, int(np.ceil(_ROWS_TO_SCORE * folds / observations))) if len(rows) else 0
+    folds, scored = _folds(rows, len(classes), memory)
     probabilities, outcomes = [], []
     for fold in range(scored):
         held, others = rows.split(fold, folds)

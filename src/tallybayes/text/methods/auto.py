@@ -126,6 +126,8 @@ def left_out_evidence(
     if most_copies:
         np.maximum(copied, near_copies.near_copies(sampled, counts), out=copied)
     own = np.arange(len(sample)), sample.codes
+    # Where most of a class is alike, that is what the class is like, and the next row of it will be no different.
+    copied[2 * copied[own] > np.maximum(classes.weight[sample.codes], 5 * sample.weights)] = 0
     times = np.maximum(copied[own] / sample.weights, 1)
     outcomes = Outcomes.of(sample, classes, was_learnt)._replace(observations=1 / times.round())
     sample, copied[own] = replace(sample, weights=sample.weights * times), 0
