@@ -1,11 +1,13 @@
 """Whether learning more keeps a model right, and whether its estimate is true.
 
-    python -m benchmarks.honesty [growth] [rows] [noise] [estimates] [copies] [cost] [SET ...]
+    python -m benchmarks.honesty [growth] [rows] [spam] [noise] [estimates] [copies] [cost] [table_rows] [SET ...]
 
-With no part named, all are run. Names of sets, such as `trec` or `mail`, restrict them to those sets. Models learn a
-set's `train` rows, shuffled, and are scored on its `test` rows. Cells are accuracy / log loss.
+With no part named, all but the slow `table_rows` are run. Names of sets, such as `trec` or `mail`, restrict them to
+those sets. Models learn a set's `train` rows, shuffled, and are scored on its `test` rows. A pair of figures is
+accuracy / log loss.
 """
 
+import copy
 import sys
 import tempfile
 import time
@@ -19,9 +21,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import tallybayes
-from benchmarks.mail import CLASSES, split_mailboxes
+from benchmarks.mail import CLASSES, split_mailboxes, with_cutoff
 from benchmarks.timing import DATA, best_seconds, header, row, versus
 from tallybayes import TableNB, TextNB
+from tallybayes.cli.grammar import FILTER_CONFIDENCE
 
 
 class Rows(NamedTuple):
@@ -131,10 +134,31 @@ def one_at_a_time(name):
     return model
 
 
-def rows():
-    for folder in ("text", "tables"):
-        if sets := names(folder):
-            compared(sets, {"from one row, one at a time": one_at_a_time})
+def rows(folder="text"):
+    if sets := names(folder):
+        compared(sets, {"from one row, one at a time": one_at_a_time})
+
+
+def table_rows():
+    rows("tables")
+
+
+def spam():
+    """A filter that starts with hardly any spam, and then learns a mailbox of each class. It is saved between them."""
+    _, train, test = load("mail")
+    ham, junk = (np.flatnonzero(train.y == label) for label in CLASSES)
+    start = TextNB().fit(*train.at(np.append(ham[:2000], junk[:10])))
+    rest = np.append(ham[2000:], junk[10:])
+    in_turn = copy.deepcopy(copy.deepcopy(start).partial_fit(*train.at(ham[2000:]))).partial_fit(*train.at(junk[10:]))
+    ways = {
+        "one `fit`": one_fit("mail")[0],
+        "2,000 ham and 10 spam, then the rest": copy.deepcopy(start).partial_fit(*train.at(rest)),
+        "the same, but the ham and then the spam": in_turn,
+    }
+    header(f"{len(test.y):,} messages", "errors", "ham called spam", "spam called ham", "unsure")
+    for way, model in ways.items():
+        row(way, *with_cutoff(test.y == "spam", model.predict_proba(test.X)[:, 1], FILTER_CONFIDENCE))
+    print()
 
 
 def noise():
@@ -239,8 +263,8 @@ def _seconds_a_row(pairs, learn, predict, predicts):
     return (time.perf_counter() - start) / (len(pairs) - 1000)
 
 
-PARTS = {part.__name__: part for part in (growth, rows, noise, estimates, copies, cost)}
+PARTS = {part.__name__: part for part in (growth, rows, spam, noise, estimates, copies, cost, table_rows)}
 
 if __name__ == "__main__":
-    for part in [name for name in sys.argv[1:] if name in PARTS] or PARTS:
+    for part in [name for name in sys.argv[1:] if name in PARTS] or list(PARTS)[:-1]:
         PARTS[part]()

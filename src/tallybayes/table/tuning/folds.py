@@ -7,12 +7,10 @@ rows is taken out of the counts themselves, everything is chosen without it, and
 
 from dataclasses import replace
 
-import numpy as np
-
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.fitting import Lesson, Tuning
-from tallybayes.table.methods.text_column import text_names
 from tallybayes.core.tuning.memory import Memory
+from tallybayes.table.methods.text_column import text_names
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning.search import search, without_idle_texts
 from tallybayes.table.tuning.validation import ValidationSet, validation_set
