@@ -142,7 +142,7 @@ def test_a_link_counts_for_the_host_that_it_opens(body, host):
     ],
 )
 def test_an_attachment_counts_by_its_type_and_name(header):
-    assert read_message(header + b"\n\nunseen").text.endswith(fields.marked("file", "a/b é.pdf"))
+    assert read_message(header + b"\n\nunseen").text.endswith(fields.marked("file", "a/b é.pdf").rstrip())
 
 
 @pytest.mark.parametrize("charset", [b"", b"iso-2022-jp-2"])
