@@ -63,6 +63,19 @@ def test_labels_are_read_as_a_file_s_are():
         records.apply(tallybayes.TextNB().fit(["a", "b"], [0, 1]), "learn", ["c"], ["spam"])
 
 
+def test_a_multi_label_model_takes_and_gives_lists(tmp_path):
+    texts, tags = ["cheese sauce", "rye bread", "a pan"] * 5, [["sauce", "cheese"], ["bread"], []] * 5
+    (model := tallybayes.MultiLabelNB().fit(texts, tags)).save(tmp_path / "m.tally")
+    live = LiveModel(tmp_path / "m.tally", True)
+    assert [row["prediction"] for row in records.predictions(live.model, texts)] == model.predict(texts)
+    json.dumps(records.explanations(live.model, texts[:3], html=True), allow_nan=False)
+    live.change("learn", ["milk", "toast", "pot"], [["dairy", "sauce"], "bread", []], 60)
+    live.change("forget", ["rye bread"], [["bread"]], 60)
+    assert tallybayes.load(tmp_path / "m.tally").class_count_.tolist() == [5, 5, 1, 6]
+    with pytest.raises(records.RowError, match=r"rows\[1\]: its label"):
+        live.change("learn", ["a", "b"], [["bread"], [None]], 60)
+
+
 def test_a_text_model_takes_objects(tmp_path):
     (tmp_path / "t.csv").write_text(
         "subject,body,label\nit is late again,where is it now,bad\nthanks a lot for it,it is all fine,good\n"

@@ -36,7 +36,7 @@ class RowError(InputError):
 
 
 def takes_text(model: Model) -> bool:
-    return model.kind == "text"
+    return model._reads_text
 
 
 def needed_columns(model: Model) -> dict[Any, str]:
@@ -107,7 +107,7 @@ def apply(model: Model, verb: str, rows: list[Any], labels: list[Any]) -> None:
     """Make the model "learn" or "forget" all of the rows, or none."""
     if len(rows) != len(labels):
         raise InputError(f"Give one label for each row, not {counted(len(labels), 'label')} for {len(rows):,}.")
-    labels = [_label(model, number, label) for number, label in enumerate(labels)]
+    labels = [_labels(model, number, label) for number, label in enumerate(labels)]
     if not (rows := checked(model, rows)):
         return
     try:
@@ -126,6 +126,13 @@ def apply(model: Model, verb: str, rows: list[Any], labels: list[Any]) -> None:
 def classes_holding(model: Model, text: str) -> list[Any]:
     """The classes under which a text model may have learnt a message."""
     return possible_classes(model._fitted().counts, read_documents([text]))
+
+
+def _labels(model: Model, number: int, given: Any) -> Any:
+    """A row's label, or for a multi-label model its list of them, which may be given as one."""
+    if model.kind != "multilabel":
+        return _label(model, number, given)
+    return [_label(model, number, label) for label in (given if type(given) is list else [given])]
 
 
 def _label(model: Model, number: int, label: Any) -> Any:

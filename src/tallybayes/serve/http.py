@@ -87,7 +87,7 @@ class _Routes:
         wanted, is_small = _PLAIN, size <= limits.QUICK_BYTES and len(rows) <= limits.QUICK_ROWS
         if asked:
             wanted, classes = Wanted(**asked), len(self.service.live.model.classes_)
-            values = len(rows) * (2 * min(wanted.top, classes) + wanted.probabilities * classes + wanted.reasons)
+            values = len(rows) * (2 * min(wanted.top or 1, classes) + wanted.probabilities * classes + wanted.reasons)
             if values > limits.MOST_VALUES:
                 raise HTTPException(
                     413, f"The reply would have {values:,} values. The limit is {limits.MOST_VALUES:,}."

@@ -15,6 +15,7 @@ _TYPES: dict[str, list[type]] = {
     "string": [str],
 }
 _LABEL = ("string", "number", "boolean")
+_LABELS = {"type": [*_LABEL, "array"], "description": "For a multi-label model, a list."}
 
 
 class Field:
@@ -48,18 +49,20 @@ def _list(items: Any) -> dict[str, Any]:
 
 
 def _change(summary: str) -> Operation:
-    labels = Field("a list", "One label for each row.", "array", items={"type": _LABEL})
+    labels = Field("a list", "One label for each row.", "array", items=_LABELS)
     changed = {"type": "boolean", "description": "False if every row was a message that the model had already learnt."}
     return Operation(summary, {"rows": _ROWS, "labels": labels}, {"changed": changed}, frozenset(["rows", "labels"]))
 
 
 _ROWS = Field("a list", "The rows, in the order of the answers.", "array", items={"$ref": "#/components/schemas/Row"})
 _NUMBERS = _list({"type": "number"})
-_PREDICTION = _object({"prediction": {"type": _LABEL}, "probability": {"type": "number"}}, "prediction", "probability")
+_PREDICTION = _object(
+    {"prediction": _LABELS, "probability": _LABELS | {"type": ["number", "array"]}}, "prediction", "probability"
+)
 _EXPLANATION = _object(
     {
         "classes": _list({"type": _LABEL}),
-        "prediction": {"type": _LABEL},
+        "prediction": _LABELS,
         "probabilities": _NUMBERS,
         "base": _NUMBERS,
         "terms": _list(_object({"feature": {}, "value": {}, "times": {"type": "number"}, "scores": _NUMBERS})),
