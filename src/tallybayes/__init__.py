@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tallybayes.estimators.training import train
     from tallybayes.pipeline.dataset import read
     from tallybayes.pipeline.evaluation import evaluate
+    from tallybayes.pipeline.validation import crossval
     from tallybayes.schema.record import Schema
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "TallyError",
     "TextNB",
     "TuningWarning",
+    "crossval",
     "evaluate",
     "load",
     "read",
@@ -57,6 +59,7 @@ _HOMES = {
     "estimators.training": ("train",),
     "pipeline.dataset": ("read",),
     "pipeline.evaluation": ("evaluate",),
+    "pipeline.validation": ("crossval",),
     "schema.record": ("Schema",),
 }
 

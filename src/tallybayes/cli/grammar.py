@@ -1,7 +1,7 @@
 """Every verb's arguments and help. Nothing heavy is imported, so that `--help` is instant."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +36,38 @@ def count(text: str) -> int:
     return int(text)
 
 
+def costs(text: str) -> tuple[float, float]:
+    try:
+        false_positive, false_negative = map(float, text.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not two numbers FP,FN, such as 1,20") from None
+    return false_positive, false_negative
+
+
+def class_share(text: str) -> tuple[str, float]:
+    label, _, share = typed_text(text).rpartition("=")
+    if not label:
+        raise ArgumentTypeError(f"{text!r} is not of the form CLASS=P, such as fraud=0.005")
+    return label, probability(share)
+
+
+def cell(text: str) -> tuple[str, str]:
+    column, equals, value = typed_text(text).partition("=")
+    if not (column and equals):
+        raise ArgumentTypeError(f"{text!r} is not of the form COL=VALUE, such as customer=7590")
+    return column, value
+
+
+def add_target(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the target (give one)").add_mutually_exclusive_group(required=True).add_argument
+    add("--precision", type=probability, metavar="P", help="at least this share of the flagged rows are of the class")
+    add("--recall", type=probability, metavar="R", help="at least this share of the class is flagged")
+    add("--false-positive-rate", type=probability, metavar="F", help="at most this share of other rows is flagged")
+    add("--costs", type=costs, metavar="FP,FN", help="the costs of a false positive and of a false negative")
+    add("--at", type=probability, metavar="P", help="the probability itself; DATA is then optional")
+    add("--remove", action="store_true", help="go back to the likeliest class")
+
+
 def output(metavar: str, about: str, required: bool = True) -> Argument:
     return argument("-o", "--output", type=Path, required=required, metavar=metavar, help=about)
 
@@ -52,6 +84,20 @@ JSON = argument("--json", dest="as_json", action="store_true", help="print JSON"
 PROBABILITIES = argument("--probabilities", action="store_true", help="add a column for each class's probability")
 WHOLE = argument("--all", dest="whole", action="store_true", help="cut no list short")
 PAGE_FORMAT = argument("--format", choices=("text", "markdown", "latex", "html"), default="text", help="default: text")
+WEIGHTS = argument("--weights", metavar="COL", help="the column that says how many rows each row counts as")
+METHOD = argument(
+    "--method",
+    default="auto",
+    metavar="M",
+    help="auto (default); for text also nbsvm, multinomial, bernoulli, complement; for tables also naive",
+)
+PRIORS = [
+    argument(
+        "--class-prior", action="append", type=class_share, metavar="CLASS=P", help="a class's share of future rows"
+    ),
+    argument("--no-fit-prior", dest="fit_prior", action="store_false", help="give the classes equal priors"),
+    argument("--prior-alpha", type=float, default=0.0, metavar="A", help="add this many rows to each class's prior"),
+]
 
 VERBS = {
     "demo": Verb("Train on a small built-in sample and classify a few messages.", [], ["demo"]),
@@ -60,12 +106,9 @@ VERBS = {
         [
             DATA,
             output("MODEL", "the model file to write"),
-            argument(
-                "--method",
-                default="auto",
-                metavar="M",
-                help="auto (default); for text also nbsvm, multinomial, bernoulli, complement; for tables also naive",
-            ),
+            METHOD,
+            WEIGHTS,
+            *PRIORS,
             argument("--like", type=Path, metavar="MODEL", help="use this table model's bins, so as to merge with it"),
             argument("--min-count", type=count, metavar="N", help="drop text features that fewer documents have"),
             argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
@@ -85,6 +128,7 @@ VERBS = {
             min_confidence(),
             argument("--top", type=count, default=0, metavar="K", help="give each row's K likeliest classes"),
             PROBABILITIES,
+            argument("--reasons", type=count, default=0, metavar="N", help="give each row's N strongest terms"),
             argument("--rank", type=typed_text, metavar="CLASS", help="sort the rows by their probability of a class"),
             argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),
             argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
@@ -93,13 +137,46 @@ VERBS = {
         ['predict reviews.tally --text "Cold, and an hour late"', "predict reviews.tally new.csv -o predictions.csv"],
     ),
     "evaluate": Verb("Measure a model on labelled data.", [MODEL, DATA, JSON], ["evaluate reviews.tally test.csv"]),
-    "learn": Verb("Add labelled data to a model.", [MODEL, DATA], ["learn mail.tally --class spam=missed.eml"]),
+    "crossval": Verb(
+        "Measure by cross-validation the model that train would make.",
+        [
+            DATA,
+            argument("--folds", type=count, default=5, metavar="K", help="default: 5"),
+            argument("--group", metavar="COL", help="keep the rows with one value of this column in one fold"),
+            argument("--time", metavar="COL", help="score each fold by a model of earlier rows alone"),
+            METHOD,
+            WEIGHTS,
+            *PRIORS,
+            JSON,
+        ],
+        ["crossval customers.csv --label churn", "crossval orders.csv --label fraud --time day"],
+    ),
+    "cutoff": Verb(
+        "Set the probability from which a row is given one class, so as to meet a target.",
+        [
+            MODEL,
+            DATA,
+            argument("--positive", type=typed_text, metavar="CLASS", help="the class to flag"),
+            add_target,
+            argument(
+                "--learnt", action=BooleanOptionalAction, help="whether the model has learnt DATA (default: judged)"
+            ),
+            WEIGHTS,
+            JSON,
+        ],
+        ["cutoff churn.tally customers.csv --positive Yes --recall 0.8"],
+    ),
+    "learn": Verb(
+        "Add labelled data to a model.", [MODEL, DATA, WEIGHTS], ["learn mail.tally --class spam=missed.eml"]
+    ),
     "forget": Verb(
-        "Remove from a model data that it has learnt.", [MODEL, DATA], ["forget mail.tally --class ham=mistake.eml"]
+        "Remove from a model data that it has learnt.",
+        [MODEL, DATA, WEIGHTS],
+        ["forget mail.tally --class ham=mistake.eml"],
     ),
     "tune": Verb(
         "Refit a model's probabilities on labelled data, leaving its counts as they are.",
-        [MODEL, DATA],
+        [MODEL, DATA, WEIGHTS],
         ["tune reviews.tally reviews.csv"],
     ),
     "merge": Verb(
@@ -117,6 +194,7 @@ VERBS = {
             DATA,
             TEXT,
             argument("--row", type=count, metavar="N", help="the row of DATA, from 1"),
+            argument("--where", type=cell, metavar="COL=VALUE", help="the row of DATA that has this value"),
             argument("--work", action="store_true", help="show the arithmetic"),
             argument(
                 "--against", type=typed_text, metavar="CLASS", help="the class to compare (default: the runner-up)"

@@ -1,24 +1,27 @@
 """The base of the explainers, which give each kind of model its `explain`, `show_work` and `describe`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Floats, Ints
 from tallybayes.core.bayes import posterior
+from tallybayes.core.decisions.folds import Indexed
+from tallybayes.core.decisions.rule import chosen
 from tallybayes.core.readable import Readable
-from tallybayes.errors import InputError, did_you_mean, listed, quoted
+from tallybayes.errors import InputError
 from tallybayes.explain.derivation import Derivation, MethodSummary
 from tallybayes.explain.description import ColumnSummary, Description, TuningEstimate
-from tallybayes.explain.evidence import Evidence, Term
-from tallybayes.explain.explanation import Explanation
+from tallybayes.explain.evidence import Evidence, Reason, Term, leads_of
+from tallybayes.explain.explanation import Explanation, Verdict
 from tallybayes.explain.factors import SmoothedShare
 from tallybayes.explain.ranking import FeatureCounts, TopFeatures, top_features
 from tallybayes.jit.threads import lock_for
-from tallybayes.schema.matching import match_labels
+
+_ROWS_A_BLOCK = 1024
 
 
 class Explainer(ABC):
@@ -49,20 +52,35 @@ class Explainer(ABC):
     def columns(self) -> list[ColumnSummary]: ...
 
     def explanation(self, x: Any, against: Any = None) -> Explanation:
-        if isinstance(against, str | int | float):
-            (against,) = match_labels([against], self.classes.places, loosely=True)
-        if against is not None and against not in list(self.classes.places):
-            hint, classes = did_you_mean(against, self.classes.places), listed(self.classes.places)
-            raise InputError(f"The model has no class {quoted(against)}.{hint} Its classes are {classes}.")
+        rival = None if against is None else self.classes.place_of(against)
         evidence, joint, chances, log_prior = self._scored(x, worked=False)
         if np.isneginf(joint).all():
             evidence = Evidence(log_prior, [], left_out=evidence.left_out, placed=evidence.placed)
-        return Explanation(list(self.classes.places), evidence, joint, chances, self.classes.places.get(against))
+        return Explanation(list(self.classes.places), evidence, joint, chances, rival, self._verdict(chances))
 
     def derivation(self, x: Any, most: int | None, most_classes: int | None) -> Derivation:
         evidence, joint, chances, _ = self._scored(x, worked=True)
-        explanation = Explanation(list(self.classes.places), evidence, joint, chances, None)
+        explanation = Explanation(list(self.classes.places), evidence, joint, chances, None, self._verdict(chances))
         return Derivation(explanation, self.method(evidence), most, most_classes)
+
+    def reasons(self, X: Any, pairs: Ints, most: int) -> Iterator[list[str]]:
+        """For each row, the terms that do most to put the first class of its pair ahead of the second."""
+        rows = self.model._indexed(X, self.state)
+        for top in range(0, rows.size, _ROWS_A_BLOCK):
+            places = np.arange(top, min(top + _ROWS_A_BLOCK, rows.size))
+            for reasons in self.leading_terms(rows, places, pairs[places], most):
+                yield [name for name, _ in sorted(reasons, key=lambda reason: -round(reason[1], 12))[:most]]
+
+    def leading_terms(self, rows: Indexed, places: Ints, pairs: Ints, most: int) -> list[list[Reason]]:
+        """For each of some rows, terms that favour the first class of its pair, among them the `most` strongest."""
+        found = []
+        for place, pair in zip(places[:, None], pairs, strict=True):
+            terms = self.evidence(None, rows.take(place), worked=False).terms
+            leads = leads_of(np.reshape([term.scores for term in terms], (-1, len(self.classes))), pair[None])
+            found.append(
+                [(terms[at].label, leads[at]) for at in np.argsort(-leads, kind="stable")[:most] if leads[at] > 0]
+            )
+        return found
 
     def top_features(self, n: int) -> TopFeatures:
         classes = self.classes
@@ -95,6 +113,11 @@ class Explainer(ABC):
                 return terms(most)
 
         return checked
+
+    def _verdict(self, chances: Floats) -> Verdict | None:
+        if (cutoff := self.state.cutoff) is None:
+            return None
+        return Verdict(int(chosen(chances[None], self.classes.places, cutoff)[0]), *cutoff)
 
     def _scored(self, x: Any, worked: bool) -> tuple[Evidence, Floats, Floats, Floats]:
         """One row's terms, joint log scores, probabilities and log prior, computed as `predict_proba` does."""

@@ -182,7 +182,8 @@ class Learner:
         Returns
         -------
         model
-            A new model of both models' rows, with this one's settings and a tuning pooled from both.
+            A new model of both models' rows, with this one's settings and a tuning pooled from both. It has this
+            one's cutoff, or else the other's.
 
         Examples
         --------
@@ -205,7 +206,7 @@ class Learner:
         merged._check_prior(mine.prior, counts.classes)
         declared = mine.declared and theirs.declared and mine.declared | theirs.declared
         tuning = merged._merged_tuning(counts, [mine.tuning, theirs.tuning])
-        merged._state = FittedState(counts, tuning, mine.prior, declared, schema)
+        merged._state = FittedState(counts, tuning, mine.prior, declared, schema, cutoff=mine.cutoff or theirs.cutoff)
         return merged
 
     @property
@@ -358,7 +359,9 @@ class Learner:
         super().__setattr__(name, value)
         if name[0] != "_" and self._state is not None:
             prior = None if name == self._prior_setting else self._state.prior
-            self._state = replace(self._state, prior=prior, scorer=None, checked=False)
+            state = replace(self._state, prior=prior, scorer=None, checked=False)
+            state.cutoff_estimate = self._state.cutoff_estimate if name == "n_jobs" else None
+            self._state = state
 
     def __copy__(self) -> Self:
         # Tallies change in place, so even a shallow copy needs its own.
@@ -378,6 +381,7 @@ class Learner:
             if self._state is not None:
                 state = self._settled()
                 twin._state = replace(state, counts=state.counts.copy(), scorer=None)
+                twin._state.cutoff_estimate = self._state.cutoff_estimate
         twin.__dict__["_notes"] = copy.deepcopy(self.__dict__.get("_notes", {}))
         return twin
 
@@ -453,7 +457,7 @@ class Learner:
         self._change(
             lambda: FittedState(
                 self._absorb(counts, rows, labels), state.tuning, prior, allowed, state.schema,
-                checked=True, backlog=state.backlog,
+                checked=True, backlog=state.backlog, cutoff=state.cutoff,
             )
         )  # fmt: skip
 
@@ -465,7 +469,8 @@ class Learner:
         def changed() -> FittedState[Any]:
             counts = state.counts.subtract(batch, kept)
             tuning = state.tuning and state.tuning.without_estimate(self._strata(counts))
-            return replace(state, counts=counts, tuning=tuning, scorer=None)
+            cutoff = state.cutoff if state.cutoff and state.cutoff.positive in counts.classes.places else None
+            return replace(state, counts=counts, tuning=tuning, cutoff=cutoff, scorer=None)
 
         self._change(changed)
 

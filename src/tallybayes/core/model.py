@@ -1,22 +1,29 @@
 """What every model is: a learner that also predicts, explains its answers and saves itself."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Record
+from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.bayes import posterior
 from tallybayes.core.bayes.posterior import Job, Output
 from tallybayes.core.bayes.priors import given_prior, learnt_prior, uniform_prior
 from tallybayes.core.classes import Classes
+from tallybayes.core.decisions import held_out
+from tallybayes.core.decisions.cutoffs import CutoffEstimate, Target
+from tallybayes.core.decisions.folds import Indexed, taken
+from tallybayes.core.decisions.rule import Cutoff, chosen
 from tallybayes.core.factorize import as_list
+from tallybayes.core.labels import Labels
 from tallybayes.core.learning import Learner
 from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
-from tallybayes.core.storage.modelfile import write_record
+from tallybayes.core.storage.modelfile import require, write_record
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.types import FilePath, Label, Row, Rows, Targets, Weights
@@ -43,12 +50,12 @@ class Model(Learner):
         X
             The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
         min_confidence
-            If given, a row whose likeliest class has a lower probability gets None.
+            If given, a row whose class has a lower probability gets None.
 
         Returns
         -------
         ndarray of shape (rows,)
-            Each row's likeliest class.
+            Each row's likeliest class, unless the model's `cutoff_` decides otherwise.
 
         Examples
         --------
@@ -62,11 +69,10 @@ class Model(Learner):
         if isinstance(X, Readable):
             parts = [self.predict(batch, min_confidence) for batch in X._batches_for(self)]
             return np.concatenate(parts) if parts else self.classes_[:0]
-        labels, job = self._prepare(X)
-        best = posterior.decisions(job, min_confidence, self.n_jobs)
+        classes, best = self._decisions(X, min_confidence)
         if min_confidence is None:
-            return labels[best]
-        return np.fromiter([*as_list(labels), None], object, len(labels) + 1)[best]
+            return classes.values[best]
+        return np.fromiter([*as_list(classes.values), None], object, len(classes) + 1)[best]
 
     def predict_proba(self, X: Rows) -> Floats:
         """The probability of each class for each row.
@@ -156,10 +162,7 @@ class Model(Learner):
         """
         right = every = 0.0
         for rows, labels, weights in self._examples(X, y, sample_weight, "Scoring"):
-            best, classes = (
-                posterior.decisions(self._prepare(rows)[1], None, self.n_jobs),
-                self._fitted().counts.classes,
-            )
+            classes, best = self._decisions(rows, None)
             truth = classes.matching(self._read_labels(labels, weights), loosely=True)
             truth.check_rows(len(best))
             is_right = classes.locate(truth.values)[truth.codes] == best
@@ -168,6 +171,101 @@ class Model(Learner):
         if not every:
             raise InputError("There is nothing to score: there are no rows, or every sample weight is zero.")
         return min(float(right / every), 1.0)
+
+    @property
+    def cutoff_(self) -> Cutoff | None:
+        """None, or a class `positive` and the `probability` of it from which a row is given it. `predict` obeys it."""
+        return self._fitted().cutoff
+
+    @property
+    def cutoff_estimate_(self) -> CutoffEstimate | None:
+        """The cutoff's `recall`, `precision` and `false_positive_rate`. None if the model has changed since."""
+        return self._fitted().cutoff_estimate
+
+    def tune_cutoff(
+        self,
+        X: Rows | None = None,
+        y: Targets | None = None,
+        sample_weight: Weights | None = None,
+        *,
+        positive: Label,
+        precision: float | None = None,
+        recall: float | None = None,
+        false_positive_rate: float | None = None,
+        costs: tuple[float, float] | None = None,
+        at: float | None = None,
+        learnt: bool | None = None,
+    ) -> Self:
+        """Set the probability from which a row is given one class, so as to meet one target.
+
+        Rows that the model has learnt are scored as if it had not. A target that the rows cannot support is refused.
+
+        Parameters
+        ----------
+        X
+            Labelled rows like those to be classified, or a source from `read`. With `at`, they are optional.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            The weights with which the rows were learnt. Toward the target, each row counts once.
+        positive
+            The class. A row below the cutoff gets the likeliest of the others.
+        precision
+            The least share of the flagged rows that are to be of the class.
+        recall
+            The least share of the class that is to be flagged.
+        false_positive_rate
+            The greatest share of the other rows that may be flagged.
+        costs
+            The cost of a false positive, and that of a false negative.
+        at
+            The probability itself.
+        learnt
+            Whether the model has learnt these rows. By default that is judged from the counts.
+
+        Returns
+        -------
+        self
+            This model, with its `cutoff_` and `cutoff_estimate_`.
+
+        Examples
+        --------
+        >>> from tallybayes import TextNB
+        >>> model = TextNB(method="multinomial").fit(["plan a", "plan b"], ["ham", "spam"])
+        >>> model.tune_cutoff(positive="spam", at=0.3).predict(["a", "a a"]).tolist()
+        ['spam', 'ham']
+        """
+        if self.kind == "multilabel":
+            raise InputError("A model of several labels a row has no cutoff for one class. Use min_confidence.")
+        target = Target(precision=precision, recall=recall, false_positive_rate=false_positive_rate, costs=costs, at=at)
+        with lock_for(self):
+            classes = self._fitted().counts.classes
+            place = classes.place_of(positive)
+            label, estimate = list(classes.places)[place], None
+            if X is None and at is None:
+                raise InputError(
+                    "Meeting a target needs labelled rows. Only a cutoff at a given probability needs none."
+                )
+            found = held_out.scored(
+                self, [] if X is None else self._examples_together(X, y, sample_weight), place, learnt
+            )
+            cutoff = Cutoff(label, target.probability(*found, label))
+            if len(found[0]):
+                estimate = CutoffEstimate.of(found[0] >= cutoff.probability, found[1])
+            self._set_cutoff(cutoff, estimate)
+        return self
+
+    def remove_cutoff(self) -> Self:
+        """Go back to giving each row its likeliest class.
+
+        Returns
+        -------
+        self
+            This model.
+        """
+        with lock_for(self):
+            self._set_cutoff(None, None)
+        return self
 
     def explain(self, x: Row, against: Label = None) -> "Explanation":
         """Why one document or row gets its class, and not another.
@@ -296,6 +394,8 @@ class Model(Learner):
             "tally": self._tally_record(state.counts.tally),
             "tuning": state.tuning and state.tuning.to_record(),
             "prior": self._bound_prior(state),
+            "cutoff": state.cutoff and state.cutoff._asdict(),
+            "cutoff_estimate": (estimate := self.cutoff_estimate_) and estimate._asdict(),
             "declared": state.declared is not None,
             "schema": vars(state.schema),
             "notes": self.__dict__.get("_notes", {}),
@@ -315,6 +415,11 @@ class Model(Learner):
             frozenset(classes.places) if record["declared"] else None,
             Schema.from_record(record["schema"]),
         )
+        if record["cutoff"] is not None:
+            cutoff, figures = Cutoff(**record["cutoff"]), record["cutoff_estimate"]
+            require(cutoff.positive in classes.places and 0 <= cutoff.probability <= 1, "the cutoff")
+            is_current = figures is not None and settings.keys() <= {"n_jobs", "tokenizer"}
+            model._set_cutoff(cutoff, CutoffEstimate.from_record(figures) if is_current else None)
         model.notes.update(record["notes"])
         if "journals" in record:
             model._journals = {str(name): int(changes) for name, changes in record["journals"].items()}
@@ -347,6 +452,23 @@ class Model(Learner):
     def _drift(self) -> Any:
         """What checks rows against the training rows, with `add(rows)` and then `warn()`. None if nothing does."""
         return None
+
+    @property
+    def _can_subtract_folds(self) -> bool:
+        """Whether a fit on all rows, less some of them, is a fit on the rest. It is not if a first pass chose bins."""
+        return self._passes == 1
+
+    def _indexed(self, X: Any, state: FittedState[Any] | None) -> Indexed:
+        """`X`, checked, so that any of its rows can be taken."""
+        if isinstance(X, Iterator):
+            X = list(X)
+        elif hasattr(X, "tocsr"):
+            X = X.tocsr()
+        return Indexed(len(self._read(X, state)), lambda places: self._read(taken(X, places), state))
+
+    def _held_out(self, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+        """Each row's probability of the class at this place, as if the model had not learnt the row."""
+        return held_out.by_folds(self, rows, labels, place, learnt)
 
     def _tally_record(self, tally: Any) -> Record:
         """The tally as the model file holds it."""
@@ -400,6 +522,26 @@ class Model(Learner):
     def _examples(self, X: Any, y: Any, sample_weight: Any, doing: str) -> Iterable[tuple[Any, Any, Any]]:
         """Labelled rows as batches of `(X, y, sample_weight)`: those of a source, or else just one."""
         return X._examples(self, y, sample_weight, doing) if isinstance(X, Readable) else [(X, y, sample_weight)]
+
+    def _examples_together(self, X: Any, y: Any, sample_weight: Any) -> Iterable[tuple[Any, Any, Any]]:
+        """`_examples` in batches as large as is safe, since rows are best left out of a model in even folds."""
+        return X._large_examples(self, y, sample_weight) if isinstance(X, Readable) else [(X, y, sample_weight)]
+
+    def _set_cutoff(self, cutoff: Cutoff | None, estimate: CutoffEstimate | None) -> None:
+        state = replace(self._fitted(), cutoff=cutoff)
+        state.cutoff_estimate, self._state = estimate, state
+
+    def _decisions(self, X: Any, min_confidence: float | None) -> tuple[Classes, Ints]:
+        """The classes, and the place among them of each row's answer, or -1 where it is too unsure."""
+        rows = self._read_to_score(X)
+        with lock_for(self):
+            state = self._fitted()
+            job = self._job(state.scorer or self._scorer(), rows)
+        classes = state.counts.classes
+        if state.cutoff is None:
+            return classes, posterior.decisions(job, min_confidence, self.n_jobs)
+        pick = partial(chosen, places=classes.places, cutoff=state.cutoff)
+        return classes, posterior.decisions(job, min_confidence, self.n_jobs, pick)
 
     def _scores(self, X: Any, output: Output) -> Floats:
         if isinstance(X, Readable):

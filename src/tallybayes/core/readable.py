@@ -24,5 +24,9 @@ class Readable:
         """Batches of `(X, y, sample_weight)` for a fitted model. `doing` names the work for a progress bar."""
 
     @abstractmethod
+    def _large_examples(self, model: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Any]]:
+        """`_examples` in few batches, of up to some hundreds of megabytes."""
+
+    @abstractmethod
     def _row(self, model: Any, number: int | None = None) -> Any:
         """The row with this number, from 1, as a batch of one. A source with a single row needs no number."""

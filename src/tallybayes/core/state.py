@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from tallybayes.core.arrivals import Arrivals
+from tallybayes.core.decisions.cutoffs import CutoffEstimate
+from tallybayes.core.decisions.rule import Cutoff
 from tallybayes.core.tally import Counts, T
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.schedule import Backlog
@@ -23,7 +25,11 @@ class FittedState(Generic[T]):
     checked: bool = False  # The settings have been checked since they last changed.
     arrivals: Arrivals | None = None  # Set while the newest classes in `counts` are still to be sorted.
     backlog: Backlog | None = None  # Rows that wait to be tuned on. It is never saved or copied.
+    cutoff: Cutoff | None = None
+    # No new state inherits this, so whatever changes the model also drops figures that would no longer be true.
+    cutoff_estimate: CutoffEstimate | None = field(default=None, init=False)
     attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedState, (self.counts, self.tuning, self.prior, self.declared, self.schema)
+        of_cutoff = None, {"cutoff": self.cutoff, "cutoff_estimate": self.cutoff_estimate}
+        return FittedState, (self.counts, self.tuning, self.prior, self.declared, self.schema), of_cutoff

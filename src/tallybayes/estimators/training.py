@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict, Unpack, cast
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 from tallybayes.errors import InputError
 from tallybayes.estimators.loading import estimator_class, load
@@ -21,6 +21,7 @@ class ReadKeywords(TypedDict, total=False):
     label: str | int | None
     label_separator: str | None
     columns: Sequence[str | int] | None
+    weights: str | int | None
     format: Format | None
     encoding: str | None
     separator: str | None
@@ -39,6 +40,9 @@ def train(
     data: AnyPath | Sequence[AnyPath] | Dataset = (),
     *,
     method: Literal["auto", "naive", "nbsvm", "multinomial", "bernoulli", "complement"] = "auto",
+    fit_prior: bool = True,
+    class_prior: Mapping[Any, float] | None = None,
+    prior_alpha: float = 0.0,
     like: TableNB | AnyPath | None = None,
     min_count: int | None = None,
     max_features: int | None = None,
@@ -53,6 +57,12 @@ def train(
         The labelled rows, which are read one batch at a time.
     method : {"auto", "naive", "nbsvm", "multinomial", "bernoulli", "complement"}
         "naive" is for tables, and the last four are for text.
+    fit_prior : bool
+        If False, the classes have equal priors.
+    class_prior : dict, optional
+        Each class's share of the rows that are to be classified, where that differs from its share of these.
+    prior_alpha : float
+        Additive smoothing of the prior.
     like : TableNB or path, optional
         A table model whose columns, bins and tuning the new one takes, so that the two can merge.
     min_count, max_features : int, optional
@@ -60,7 +70,7 @@ def train(
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then read the files.
     **options
-        The keywords of `read`, such as `label`, `columns` and `classes`.
+        The keywords of `read`, such as `label`, `columns`, `weights` and `classes`.
 
     Returns
     -------
@@ -78,8 +88,9 @@ def train(
     """
     template = load(like) if isinstance(like, str | os.PathLike) else like
     how = training.TrainOptions(
-        method=method, like=template, min_count=min_count, max_features=max_features, scheduler=scheduler
-    )
+        method=method, fit_prior=fit_prior, class_prior=class_prior, prior_alpha=prior_alpha, like=template,
+        min_count=min_count, max_features=max_features, scheduler=scheduler,
+    )  # fmt: skip
     if not isinstance(data, Dataset):
         paths = [os.fspath(path) for path in as_paths(data)]
         data = read(*(paths if scheduler is None else for_workers(paths)), **options)

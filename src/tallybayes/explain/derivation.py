@@ -164,7 +164,10 @@ class Derivation(Page):
 
     def _decision(self) -> list[Block]:
         chances = self.explanation.probabilities
-        best = f"The answer is {shortened(self.explanation.prediction, 60)}, with probability {chances.max():.8f}."
+        chance = chances[self.explanation.order[0]]
+        best = f"The answer is {shortened(self.explanation.prediction, 60)}, with probability {chance:.8f}."
+        if by_cutoff := self.explanation.cutoff_note():
+            return [f"{by_cutoff[0]} {best}"]
         return [best + " It is tied, and the first class wins a tie." * bool((chances == chances.max()).sum() > 1)]
 
     def _chance(self, log: float) -> Formula:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Floats, Ints
 from tallybayes.explain import formulas
 from tallybayes.explain.factors import Factor
 
@@ -17,7 +17,7 @@ class Term(NamedTuple):
 
     feature: str
     scores: Floats
-    value: Any = None  # The column's.
+    value: Any = None  # The column's, or a tuple of those of several columns that speak together.
     times: float = 1  # How often the word is counted.
     factor: Factor | None = None  # Only where the arithmetic was asked for.
     through: str = ""  # For a word that the model does not know: the spelling or the pieces that spoke for it.
@@ -26,7 +26,26 @@ class Term(NamedTuple):
     def label(self) -> str:
         if self.value is None:
             return f"{self.feature} ({self.through})" if self.through else self.feature
-        return f"{self.feature} = {formulas.number(self.value).text if type(self.value) is float else self.value}"
+        return with_value(self.feature, self.value)
+
+
+def with_value(feature: str, value: Any) -> str:
+    """`plan = basic`, or for several columns together `plan = basic and age = 31`."""
+    if not isinstance(value, tuple):
+        return f"{feature} = {formulas.number(value).text if type(value) is float else value}"
+    names = feature.split(" × ")
+    return " and ".join(map(with_value, names, value)) if len(names) == len(value) else feature
+
+
+Reason: TypeAlias = tuple[str, float]
+"""A term's label, and how far it puts one class ahead of another."""
+
+
+def leads_of(scores: Floats, pairs: Ints) -> Floats:
+    """For each row of scores by class, how far the first class of its pair is ahead of the second."""
+    mine, theirs = np.take_along_axis(scores, pairs, axis=1).T
+    leads: Floats = np.subtract(mine, theirs, out=np.zeros(len(scores)), where=mine != theirs)  # Both may be -∞.
+    return leads * (abs(leads) > 1e-12)
 
 
 Piece: TypeAlias = tuple[str, float | None]

@@ -1,19 +1,27 @@
 """Why a row gets its class: the terms of its score, strongest first."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.errors import InputError
 from tallybayes.explain.blocks import Bar, BarTitle, Block, Collapsible, ShadedText, Table, signed
-from tallybayes.explain.evidence import Evidence, FeaturePositions, Term, remainder, summed
+from tallybayes.explain.evidence import Evidence, FeaturePositions, Term, leads_of, remainder, summed
 from tallybayes.explain.page import Page
-from tallybayes.printable import counted, percent, shortened
+from tallybayes.printable import counted, percent, probability_text, shortened
 
 IMPOSSIBLE = "Every class is impossible, so the posterior is the prior. Smoothing (alpha above 0) prevents this."
 _OPENED = 50
+
+
+class Verdict(NamedTuple):
+    """The place of the class that a cutoff gives a row, and that cutoff."""
+
+    place: int
+    positive: Any
+    probability: float
 
 
 class Explanation(Page):
@@ -44,13 +52,24 @@ class Explanation(Page):
     total        +0.69
     """
 
-    def __init__(self, classes: list[Any], evidence: Evidence, joint: Floats, chances: Floats, rival: int | None):
+    def __init__(
+        self,
+        classes: list[Any],
+        evidence: Evidence,
+        joint: Floats,
+        chances: Floats,
+        rival: int | None,
+        verdict: Verdict | None = None,
+    ):
         self.classes, self.evidence, self.joint, self.probabilities = classes, evidence, joint, chances
         self.is_impossible = bool(np.isneginf(joint).all())
         self.order = np.argsort(-(chances if self.is_impossible else joint), kind="stable")
-        self._best = int(self.order[0])
+        if verdict is not None:
+            self.order = np.append(verdict.place, self.order[self.order != verdict.place])
+        self._best, self.verdict = int(self.order[0]), verdict
         runner_up = int(self.order[1]) if len(classes) > 1 else None
         self._rival = runner_up if rival in (None, self._best) else rival
+        self._sides = [self._best, self._rival or 0]  # A term is positive where it favours the first.
         self.base = evidence.prior if evidence.bias is None else evidence.prior + evidence.bias
         absent = evidence.absent
         self._absent = absent and Term(f"({counted(absent.size, f'absent {evidence.noun}')})", absent.scores)
@@ -58,7 +77,7 @@ class Explanation(Page):
 
     @property
     def prediction(self) -> Any:
-        """The likeliest class."""
+        """The likeliest class, unless the model's cutoff decides otherwise."""
         return self.classes[self._best]
 
     @property
@@ -102,8 +121,8 @@ class Explanation(Page):
         Returns
         -------
         dict
-            `classes`, `prediction`, `probabilities`, `base`, `terms`, `left_out` and `note`. Scores are natural logs,
-            in the order of `classes`.
+            `classes`, `prediction`, `cutoff`, `probabilities`, `base`, `terms`, `left_out` and `note`. Scores are
+            natural logs, in the order of `classes`.
         """
         terms = [
             {"feature": term.feature, "value": term.value, "times": term.times, "scores": term.scores.tolist()}
@@ -113,6 +132,7 @@ class Explanation(Page):
         return {
             "classes": self.classes,
             "prediction": self.prediction,
+            "cutoff": self.verdict and {"positive": self.verdict.positive, "probability": self.verdict.probability},
             "probabilities": self.probabilities.tolist(),
             "base": self.base.tolist(),
             "terms": terms,
@@ -120,19 +140,31 @@ class Explanation(Page):
             "note": IMPOSSIBLE if self.is_impossible else None,
         }
 
+    def facing(self, label: Any) -> None:
+        """Draw terms as positive where they favour this class, if it is the rival."""
+        if self._rival is not None and self.rival == label:
+            self._sides = [self._rival, self._best]
+
+    def cutoff_note(self) -> list[str]:
+        if self.verdict is None:
+            return []
+        place, positive, probability = self.verdict
+        side = "reaches" if self.classes[place] == positive else "is below"
+        return [f"The probability of {shortened(positive, 60)} {side} its cutoff of {probability_text(probability)}."]
+
     def strongest_first(self, terms: list[Term]) -> list[Term]:
         strength = abs(self._margins(terms)).round(12)  # Rounding noise must not reorder equal terms.
         return [terms[place] for place in np.argsort(-strength, kind="stable").tolist()]
 
     def blocks(self, most: int | None) -> list[Block]:
-        blocks: list[Block] = [self._verdict(), self._table(most), *self.log(most)]
+        blocks: list[Block] = [self._verdict(), *self.cutoff_note(), self._table(most), *self.log(most)]
         if most is None and self._absent is not None:
             blocks.append(self._bars(self._absent.feature.strip("()"), self.absent_terms(None)))
         return blocks
 
     def html_blocks(self, most: int | None) -> list[Block]:
         passage = [self._passage(self.evidence.placed)] if self.evidence.placed else []
-        blocks: list[Block] = [self._verdict(), *passage, self._table(most), *self.log(most)]
+        blocks: list[Block] = [self._verdict(), *self.cutoff_note(), *passage, self._table(most), *self.log(most)]
         if self._absent is not None:
             try:
                 opened: Block = self._bars("absent", self.absent_terms(None if most is None else _OPENED))
@@ -151,13 +183,10 @@ class Explanation(Page):
         return log
 
     def _margins(self, terms: Sequence[Term]) -> Floats:
-        """How far each term puts the prediction ahead of its rival."""
+        """How far each term puts the one side ahead of the other."""
         if self._rival is None or not terms:
             return np.zeros(len(terms))
-        scores = np.array([term.scores for term in terms])
-        mine, theirs = scores[:, self._best], scores[:, self._rival]
-        margins: Floats = np.subtract(mine, theirs, out=np.zeros(len(terms)), where=mine != theirs)  # Both may be -∞.
-        return margins
+        return leads_of(np.array([term.scores for term in terms]), np.array([self._sides]))
 
     def _verdict(self) -> str:
         places = [self._best] if self._rival is None else [self._best, self._rival]
@@ -183,9 +212,13 @@ class Explanation(Page):
     def _bars(self, title: str, terms: list[Term]) -> Table:
         margins = self._margins(terms)
         longest = max(abs(margins[np.isfinite(margins)]).max(initial=0), 0.01)
-        labels = [shortened(term.label, 44) + (f" ×{term.times:g}" if term.times != 1 else "") for term in terms]
+        labels = [
+            shortened(term.label, 72 if isinstance(term.value, tuple) else 44)
+            + (f" ×{term.times:g}" if term.times != 1 else "")
+            for term in terms
+        ]
         bars = [Bar(length) for length in np.clip(margins / longest, -1, 1).tolist()]
-        sides = "" if self._rival is None else BarTitle(shortened(self.rival, 18), shortened(self.prediction, 18))
+        sides = "" if self._rival is None else BarTitle(*(shortened(self.classes[at], 18) for at in self._sides[::-1]))
         return Table([title, "log odds", sides], list(zip(labels, map(signed, margins), bars, strict=True)))
 
     def _passage(self, placed: FeaturePositions) -> ShadedText:

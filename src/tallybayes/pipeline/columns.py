@@ -27,7 +27,7 @@ def usable_columns(source: Source, label: str | None) -> list[str]:
     return [
         column
         for column in source.columns
-        if column != label
+        if column not in (label, source.weights)
         and source.first.kinds.get(column) != "ignore"
         and not (source.is_unnamed(column) and _filled(source.sample[column]) < 0.1)
     ]

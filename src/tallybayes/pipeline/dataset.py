@@ -16,6 +16,8 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 Format: TypeAlias = Literal["csv", "excel", "parquet", "jsonl", "arff", "fasttext", "lines", "mail"]
 Kind: TypeAlias = Literal["number", "date", "boolean", "category", "text", "ignore"]
 
+_LARGE_BYTES = 1 << 27
+
 
 class Dataset(Source, Readable):
     """Files, folders or mailboxes as one stream of rows. Every model reads it as its own columns.
@@ -36,15 +38,22 @@ class Dataset(Source, Readable):
         return (X for _, X in self._rows_for(model, labelled=False).inputs("Predicting"))
 
     def _examples(self, model: Any, y: Any, sample_weight: Any, doing: str) -> Iterator[tuple[Any, Any, Any]]:
-        yield from self._rows_for(model, labelled=y is None).examples(doing, y, sample_weight)
+        # A model's own column of weights is for changing it. In measuring it, each row counts once.
+        weighted = doing != "Evaluating" and (doing != "Scoring" or self.options.weights is not None)
+        yield from self._rows_for(model, y is None, weighted).examples(doing, y, sample_weight)
+
+    def _large_examples(self, model: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Any]]:
+        rows = self._rows_for(model, labelled=y is None, weighted=True)
+        for values, labels, weights in rows.joined("Scoring", y, sample_weight, _LARGE_BYTES):
+            yield rows.features(values), labels, weights
 
     def _row(self, model: Any, number: int | None = None) -> Any:
         return self._rows_for(model, labelled=False).row(number)
 
-    def _rows_for(self, model: Any, labelled: bool) -> Any:
+    def _rows_for(self, model: Any, labelled: bool, weighted: bool = False) -> Any:
         from tallybayes.pipeline.rows import rows_for
 
-        return rows_for(model, self, labelled)
+        return rows_for(model, self, labelled, weighted)
 
 
 def read(
@@ -53,6 +62,7 @@ def read(
     label: str | int | None = None,
     label_separator: str | None = None,
     columns: Sequence[str | int] | None = None,
+    weights: str | int | None = None,
     format: Format | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -82,6 +92,8 @@ def read(
         What stands between several labels in one cell, such as ",". With it, `train` makes a multi-label model.
     columns : list of str or int, optional
         The only columns to use, beside the label.
+    weights : str or int, optional
+        The column that says how many rows each row counts as in learning.
     format : {"csv", "excel", "parquet", "jsonl", "arff", "fasttext", "lines", "mail"}, optional
         The format of the files.
     encoding : str, optional
@@ -122,7 +134,7 @@ def read(
     options = ReadOptions(
         label=label, columns=columns, format=format, encoding=encoding, separator=separator, quotes=quotes,
         header=header, skip_rows=skip_rows, sheet=sheet, decimal=decimal, dates=dates, missing=missing,
-        label_separator=label_separator, kinds=kinds or {}, units=units or {},
+        label_separator=label_separator, weights=weights, kinds=kinds or {}, units=units or {},
     )  # fmt: skip
     inputs = [(path, None) for path in paths]
     labelled = [(path, str(name)) for name, some in (classes or {}).items() for path in as_paths(some)]

@@ -86,7 +86,7 @@ def decide_text(model: Model, text: str, min_confidence: float | None) -> tuple[
 
 def decide_message(model: Model, text: str, min_confidence: float | None = None) -> tuple[Any, float]:
     """`decide_text` for a mail filter, which by default is unsure of a doubtful message unless there is a cutoff."""
-    if min_confidence is None:
+    if min_confidence is None and model.cutoff_ is None:
         min_confidence = MAIL_CONFIDENCE
     return decide_text(model, text, min_confidence)
 
@@ -101,12 +101,14 @@ def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
     """The columns for a batch of rows. With None for `X`, the same columns with no rows."""
     state = model._fitted()
     places = state.counts.classes.places
+    if wanted.reasons and model.kind == "multilabel":
+        raise InputError("--reasons is for models that give each row one class. See explain for a row's labels.")
     is_list = model.kind == "multilabel" and not wanted.top
     columns: dict[str, Array] = _lists_of_labels(model, X, wanted) if is_list else {}
     if is_list and not (wanted.probabilities or wanted.rank is not None):
         return AnswerColumns([*places], columns)
     probabilities = np.empty((0, len(places))) if X is None else model.predict_proba(X)
-    best, rows = chosen(probabilities, places, None), np.arange(len(probabilities))
+    best, rows = chosen(probabilities, places, state.cutoff), np.arange(len(probabilities))
     for number, classes in enumerate(
         () if is_list else in_order(probabilities, best, min(wanted.top or 1, len(places))).T, 1
     ):
@@ -145,6 +147,6 @@ def _reasons(model: Model, X: Any, pairs: Ints, most: int) -> Array:
     found = np.full((len(pairs), most), None, object)
     if len(pairs) and pairs.shape[1] == 2:
         with lock_for(model):
-            for row, reasons in enumerate(model._explainer().reasons(X, pairs, most)):  # type: ignore[attr-defined]
+            for row, reasons in enumerate(model._explainer().reasons(X, pairs, most)):
                 found[row, : len(reasons)] = reasons
     return found

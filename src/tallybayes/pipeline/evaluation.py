@@ -53,7 +53,7 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Evaluation | Mu
     """
     if model.kind == "multilabel":
         return _evaluate_tags(cast("MultiLabelModel", model), X, y)
-    evaluation = Evaluation(model.classes_)
+    evaluation = Evaluation(model.classes_, model.cutoff_)
     for rows, labels in labelled_batches(model, X, y, evaluation.caveats):
         evaluation.add(labels, model.predict_proba(rows))
     if unknown := evaluation.unknown_labels:

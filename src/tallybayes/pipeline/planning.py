@@ -1,5 +1,6 @@
 """Choosing, from the start of a source, its label, its features and the kind of model that suits them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,18 +29,22 @@ class TrainingColumns:
     """What each possible feature seems to be."""
     given: dict[str, str]
     """The kinds that the caller or the file declares."""
+    apart: Collection[str] = ()
 
     @classmethod
-    def of(cls, source: Source, labelled: bool = True) -> "TrainingColumns":
+    def of(cls, source: Source, labelled: bool = True, apart: Collection[str] = ()) -> "TrainingColumns":
+        """The columns `apart` have another use, and are features only if the caller chooses them."""
         label = guess_label(source) if labelled else source.label
         chosen = list(source.named(dict.fromkeys(source.options.columns or (), "")))
         if label in chosen:
             raise InputError(f"The column {quoted(label)} is the label, so it cannot be among --columns.")
-        kinds = source.guess_kinds(chosen or usable_columns(source, label), label)
+        if source.weights and source.weights in (label, *chosen):
+            raise InputError(f"The column {quoted(source.weights)} holds the weights, so it can have no other use.")
+        kinds = source.guess_kinds(chosen or [c for c in usable_columns(source, label) if c not in apart], label)
         if not kinds:
             raise InputError(f"{source.name} has only the column {quoted(label)}. If it has more, see --separator.")
         given = source.first.kinds | source.named(source.options.kinds)
-        return cls(source, label if labelled else None, kinds, given)
+        return cls(source, label if labelled else None, kinds, given, apart)
 
     def texts(self, method: str) -> list[str]:
         """The columns for a text model of this method, or none if the data is a table."""
@@ -94,7 +99,9 @@ class TrainingColumns:
             self.source.options = replace(self.source.options, units=declared)
         else:
             kinds = dict.fromkeys(self.kinds, "number")
-        rows = ModelRows(self.source, model, {column: column for column in kinds}, kinds, self.label)
+        rows = ModelRows(
+            self.source, model, {column: column for column in kinds}, kinds, self.label, weights=self.source.weights
+        )
         rows.announce()
         self._note_doubts(rows)
         return rows
@@ -108,7 +115,7 @@ class TrainingColumns:
         )
 
     def _note_doubts(self, rows: ModelRows) -> None:
-        source, used = self.source, {self.label, *rows.columns, *self.given}
+        source, used = self.source, {self.label, rows.weights, *self.apart, *rows.columns, *self.given}
         left_out = [column for column in source.columns if column not in used]
         if left_out and not (source.options.columns or source.first.text):
             note(f"Left out, as identifiers or all but empty: {listed(left_out)}.")

@@ -1,7 +1,7 @@
 """Fitting a model on a source."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, cast
@@ -30,6 +30,9 @@ class TrainOptions:
     """The options of `tallybayes.train`, which describes them, that are not about reading."""
 
     method: str = "auto"
+    fit_prior: bool = True
+    class_prior: Mapping[Any, float] | None = None
+    prior_alpha: float = 0.0
     like: Model | None = None
     min_count: int | None = None
     max_features: int | None = None
@@ -40,12 +43,25 @@ class TrainOptions:
             raise InputError(f"There is no method {quoted(self.method)}. Choose from: {listed(METHODS)}.")
         if self.like and self.scheduler is not None:
             raise InputError("--like is for parts that are trained apart. With --scheduler, train on all the files.")
-        if self.like and (self.method != "auto" or self.prunes):
-            raise InputError("--like takes every setting from its model, so --method and pruning do not go with it.")
+        if self.like and (self.settings != TrainOptions().settings or self.prunes):
+            raise InputError(
+                "--like takes every setting from its model: --method, priors and pruning do not go with it."
+            )
         if self.like and self.like.kind != "table":
             raise InputError(f"--like is for table models. This is a {self.like.kind} model, which merges without it.")
         if self.prunes and self.method == "nbsvm":
             raise InputError("--min-count and --max-features drop counts, which --method nbsvm does not predict from.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that every kind of model has."""
+        prior = None if self.class_prior is None else dict(self.class_prior)
+        return {
+            "method": self.method,
+            "fit_prior": self.fit_prior,
+            "class_prior": prior,
+            "prior_alpha": self.prior_alpha,
+        }
 
     @property
     def prunes(self) -> bool:
@@ -67,15 +83,8 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
 
 
 def _train(columns: TrainingColumns, options: TrainOptions, class_for: Callable[[str], Any], has_lists: bool) -> Model:
-    texts = columns.texts(options.method)
-    if options.prunes and not texts:
-        raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
-    settings = {} if texts else columns.table_settings()
-    if has_lists:
-        _check_can_tag(columns, texts, options)
-    kind = "multilabel" if has_lists else "text" if texts else "table"
-    model: Model = class_for(kind)(**settings, **({} if has_lists else {"method": options.method}))
-    rows = columns.rows(model, texts)
+    rows = new_rows(columns, options, class_for, has_lists)
+    model = rows.model
     if options.scheduler is None:
         fit(rows)
     else:
@@ -90,10 +99,29 @@ def _train(columns: TrainingColumns, options: TrainOptions, class_for: Callable[
     return model
 
 
+def new_rows(
+    columns: TrainingColumns,
+    options: TrainOptions,
+    class_for: Callable[[str], Any] = plain_class,
+    has_lists: bool = False,
+) -> ModelRows:
+    """A new model of the kind that suits these columns, with its rows."""
+    texts = columns.texts(options.method)
+    if options.prunes and not texts:
+        raise InputError("--min-count and --max-features shrink a text model, but these columns make a table model.")
+    if has_lists:
+        _check_can_tag(columns, texts, options)
+        return columns.rows(class_for("multilabel")(), texts)
+    settings = options.settings | ({} if texts else columns.table_settings())
+    return columns.rows(class_for("text" if texts else "table")(**settings), texts)
+
+
 def _check_can_tag(columns: TrainingColumns, texts: list[str], options: TrainOptions) -> None:
     problem = f"The rows of {columns.source.name} have several labels"
     if options.method != "auto":
         raise InputError(f"{problem}, and --method {options.method} gives each row one class. Leave --method out.")
+    if options.settings != TrainOptions().settings:
+        raise InputError(f"{problem}, and a prior is for rows of one class each. Leave the priors out.")
     if not texts:
         raise InputError(
             f"{problem}, which only a model of text can give, but its columns are {listed(columns.kinds, 40)}. "
@@ -139,6 +167,7 @@ def _record_input(rows: ModelRows) -> None:
         columns=schema.columns or rows.kinds,
         label=rows.label,
         label_separator=source.options.label_separator,
+        weights=rows.weights,
         layout=tuple(source.columns),
         header=source.first.named,
         mail=source.first.mail,
@@ -151,10 +180,10 @@ def _record_input(rows: ModelRows) -> None:
 
 def _train_like(template: Any, source: Source) -> Model:
     model: Model = template.blank()
-    for X, y, _ in rows_for(template, source, labelled=True).examples("Training"):
+    for X, y, weights in rows_for(template, source, labelled=True, weighted=True).examples("Training"):
         # The blank model has forgotten how its categories and classes are spelt.
         rows, labels = template._read_batch(X, y, None, template._fitted(), loosely=False)
-        model.partial_fit(rows, labels.values[labels.codes])
+        model.partial_fit(rows, labels.values[labels.codes], sample_weight=weights)
     return model
 
 

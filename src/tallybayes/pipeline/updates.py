@@ -6,10 +6,11 @@ from pathlib import Path
 
 from tallybayes.atomic import lock_path
 from tallybayes.core.model import Model
-from tallybayes.errors import InputError
+from tallybayes.errors import InputError, quoted
 from tallybayes.pipeline.journal import drop_journal, journal_path, open_model
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.outputs import check_output, check_writable
+from tallybayes.printable import probability_text
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz", ".arff")
 
@@ -36,8 +37,13 @@ def changing(path: Path) -> Iterator[Model]:
     """The model in a file, saved again if the block ends without an error. Other commands that change it wait."""
     with locked(path):
         model = open_model(path)
+        cutoff, estimate = model.cutoff_, model.cutoff_estimate_
         yield model
         model.save(path)
+        if cutoff and cutoff.positive not in model._fitted().counts.classes.places:
+            note(f"The model no longer has the class {quoted(cutoff.positive)}, and so has no cutoff.")
+        elif estimate and model.cutoff_ is cutoff and not model.cutoff_estimate_:
+            _note_unmeasured(model)
         drop_journal(path, model)
 
 
@@ -73,4 +79,13 @@ def merge_files(paths: list[Path]) -> Model:
             merged = merged.merge(open_model(path))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+    _note_unmeasured(merged)
     return merged
+
+
+def _note_unmeasured(model: Model) -> None:
+    if cutoff := model.cutoff_:
+        note(
+            f"The cutoff for {quoted(cutoff.positive)} stays at {probability_text(cutoff.probability)}, but the model "
+            "has changed and may no longer meet its target. Check with evaluate, or run cutoff again."
+        )

@@ -18,6 +18,7 @@ class ReadOptions(Conventions):
 
     label: str | int | None = None
     label_separator: str | None = None
+    weights: str | int | None = None
     format: str | None = None
     encoding: str | None = None
     separator: str | None = None

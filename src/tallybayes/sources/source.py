@@ -117,9 +117,14 @@ class Source:
         return next(filter(None, match_columns(LABEL_NAMES, self.columns).values()), None)
 
     @cached_property
+    def weights(self) -> str | None:
+        """The column that says how many rows each row counts as, if one was named."""
+        return None if self.options.weights is None else find_column(self.options.weights, self.columns, self.name)
+
+    @cached_property
     def kinds(self) -> dict[str, str]:
         chosen = (
-            self.named(dict.fromkeys([*self.options.columns, *filter(None, [self.label])], ""))
+            self.named(dict.fromkeys([*self.options.columns, *filter(None, [self.label, self.weights])], ""))
             if self.options.columns
             else None
         )

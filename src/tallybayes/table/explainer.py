@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats
+from tallybayes.arrays import Codes, Floats, Ints
+from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import MethodSummary
 from tallybayes.explain.description import ColumnSummary, Description, with_total
-from tallybayes.explain.evidence import Evidence, Term
+from tallybayes.explain.evidence import Evidence, Reason, Term, leads_of, with_value
 from tallybayes.explain.factors import Factor, NormalDensity, PoissonMass, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.matrix.explainer import high_and_low, number_columns
@@ -56,7 +57,7 @@ class TableExplainer(Explainer):
         log_prior, start = self.scorer.log_prior, self.scorer.start
         bias = np.subtract(start, log_prior, out=np.zeros(len(start)), where=np.isfinite(log_prior))
         evidence = Evidence(log_prior, [], bias if bias.any() else None, left_out={"unknown": [], "missing": []})
-        values = {name: self._value(rows, name) for name in self.tally.needed}
+        values = {name: self._values(rows, name)(0) for name in self.tally.needed}
         for part in self.scorer.parts:
             if isinstance(part, text_column.TextColumn) and (part.categories or values[part.name] is not None):
                 self._add_words(part, rows, evidence, worked)
@@ -71,6 +72,24 @@ class TableExplainer(Explainer):
         order = {str(name): place for place, name in enumerate(values)}
         evidence.terms.sort(key=lambda term: order.get(term.feature, len(order)))
         return evidence
+
+    def leading_terms(self, rows: Indexed, places: Ints, pairs: Ints, most: int) -> list[list[Reason]]:
+        frame, terms = rows.take(places), []
+        found: list[list[Reason]] = [[] for _ in places]
+        for part in self.scorer.parts:
+            if isinstance(part, text_column.TextColumn):
+                texts, text = part.documents(frame), part.scorer
+                for reasons, own in zip(found, words.leading(texts, text, text.weights_of, pairs, most), strict=True):
+                    reasons += [(f"{part.name}: {word}", part.weight * lead) for word, lead in own]
+            else:
+                terms += [term._replace(scores=leads_of(term.scores, pairs)) for term in part.terms(frame)]
+        values = {name: self._values(frame, name) for name in self.tally.needed}
+        leads = np.reshape([term.scores for term in terms], (len(terms), len(places))).T
+        for row, strongest in enumerate(np.argsort(-leads, axis=1, kind="stable")[:, :most].tolist()):
+            for at in (at for at in strongest if leads[row, at] > 0):
+                value = _shown([values[name](row) for name in terms[at].columns])
+                found[row].append((with_value(terms[at].name, value), leads[row, at]))
+        return found
 
     def feature_counts(self) -> list[FeatureCounts]:
         found, numbers = self._text_counts(), self._numbers()
@@ -127,25 +146,28 @@ class TableExplainer(Explainer):
         columns = number_columns(self.tally.moments, list(map(str, names)), self.model.ddof)
         return {name: replace(column, kind=self.tally.kinds[name]) for name, column in zip(names, columns, strict=True)}
 
-    def _value(self, row: Frame, name: Any) -> Any:
-        """A cell as it is shown, or None if it is missing."""
-        kind, cell = self.tally.kinds[name], row.columns[name][0]
-        if kind in NUMERIC:
-            number = float(BlockValues(row, self.tally.kinds).numbers(name)[0])
-            if kind != "date" or np.isnan(number):
-                return None if np.isnan(number) else number
-            if 0 <= number < timedelta(days=1).total_seconds():  # A time of day, however it came.
-                return str(timedelta(seconds=number))
-        return cell_text(cell.as_py() if hasattr(cell, "as_py") else cell)
+    def _values(self, rows: Frame, name: Any) -> Callable[[int], Any]:
+        """From a row's place to its cell in one column as it is shown, or None if it is missing."""
+        kind, cells = self.tally.kinds[name], rows.columns[name]
+        numbers = BlockValues(rows, self.tally.kinds).numbers(name).tolist() if kind in NUMERIC else None
+
+        def value(row: int) -> Any:
+            if numbers is not None:
+                if kind != "date" or math.isnan(numbers[row]):
+                    return None if math.isnan(numbers[row]) else numbers[row]
+                if 0 <= numbers[row] < timedelta(days=1).total_seconds():  # A time of day, however it came.
+                    return str(timedelta(seconds=numbers[row]))
+            cell = cells[row]
+            return cell_text(cell.as_py() if hasattr(cell, "as_py") else cell)
+
+        return value
 
     def _add(self, term: scorer.ColumnTerm, values: dict[Any, Any], factor: Factor | None, evidence: Evidence) -> None:
         """Add a term that says something, and name the column of one that does not."""
         name, scores, is_alone = term.columns[0], term.scores[0], len(term.columns) == 1
         value = values[name] if is_alone else None
         if scores.any():
-            evidence.terms.append(
-                Term(term.name, scores, "(missing)" if is_alone and value is None else value, 1, factor)
-            )
+            evidence.terms.append(Term(term.name, scores, _shown([values[c] for c in term.columns]), 1, factor))
         elif term.name == str(name):
             if value is None:
                 evidence.left_out["missing"].append(term.name)
@@ -273,6 +295,12 @@ class AutoTableExplainer(TableExplainer):
 
 
 EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {"auto": AutoTableExplainer, "naive": NaiveTableExplainer}
+
+
+def _shown(values: list[Any]) -> Any:
+    """The value of a term, from the cells of its columns."""
+    shown = tuple("(missing)" if value is None else value for value in values)
+    return shown if len(shown) > 1 else shown[0]
 
 
 def _ranges(column: ColumnSummary, feature: Bins | DistinctNumbers, most: int) -> tuple[list[str], Floats]:

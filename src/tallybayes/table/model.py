@@ -9,6 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints, Record
 from tallybayes.core.classes import Classes
+from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
@@ -30,7 +31,7 @@ from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import by_column, given_kinds, infer_schema, present_texts
 from tallybayes.table.inputs.parsing import parsed
 from tallybayes.table.inputs.reading import read_frame
-from tallybayes.table.inputs.survey import Survey, draw_sample
+from tallybayes.table.inputs.survey import Survey, draw_sample, hashes_and_sizes
 from tallybayes.table.method import METHODS, TableMethod
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.storage import tally_from, tally_record
@@ -126,7 +127,7 @@ class TableModel(TunedModel):
         state = twin._fitted()
         counts = Counts(state.counts.classes.taking(np.zeros(0, np.int64)), state.counts.tally.blank(0))
         tuning = state.tuning and state.tuning.without_estimate(counts.classes)
-        twin._state = replace(state, counts=counts, tuning=tuning, declared=None)
+        twin._state = replace(state, counts=counts, tuning=tuning, declared=None, cutoff=None)
         return twin
 
     def to_sql(self, table: str | tuple[str, ...], dialect: Literal["sqlite", "duckdb", "postgres"]) -> str:
@@ -214,6 +215,14 @@ class TableModel(TunedModel):
         frame = read_frame(X) if state is None else read_frame(X, state.counts.tally.kinds, state.counts.tally.needed)
         frame.is_scaled = is_scaled
         return frame if state is None else self._parsed(frame, state.counts.tally.kinds, state)
+
+    def _indexed(self, X: Any, state: FittedState[TableTally] | None) -> Indexed:
+        frame = self._read(X, state).in_arrow()
+        return Indexed(
+            len(frame),
+            lambda places: replace(frame.take(places), is_scaled=frame.is_scaled),
+            lambda: hashes_and_sizes(frame, self.n_jobs)[0],
+        )
 
     def _parsed(self, frame: Frame, kinds: dict[Any, str], state: FittedState[TableTally]) -> Frame:
         return parsed(frame, kinds, state.schema, self._declared_units(), partial(self._units, state))

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats
+from tallybayes.arrays import Codes, Floats, Ints
 from tallybayes.core.bayes import likelihoods
+from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.explainer import Explainer
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import MethodSummary
 from tallybayes.explain.description import ColumnSummary, Description
-from tallybayes.explain.evidence import AbsentFeatures, Evidence, Term
+from tallybayes.explain.evidence import AbsentFeatures, Evidence, Reason, Term
 from tallybayes.explain.factors import Factor, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
@@ -48,6 +49,9 @@ class TextExplainer(Explainer):
             pairs = zip(evidence.terms, self._factors(found, weights), strict=True)
             evidence.terms = [term._replace(factor=factor) for term, factor in pairs]
         return evidence
+
+    def leading_terms(self, rows: Indexed, places: Ints, pairs: Ints, most: int) -> list[list[Reason]]:
+        return words.leading(rows.take(places), self.scorer, self._feature_weights, pairs, most)
 
     def feature_counts(self) -> list[FeatureCounts]:
         if self.tally.features.scaled:

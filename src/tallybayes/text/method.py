@@ -2,16 +2,21 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
+from tallybayes.core.decisions import held_out
+from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import auto, nbsvm, textbook
+from tallybayes.text.methods import auto, left_out, nbsvm, textbook
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -22,6 +27,7 @@ class TextMethod:
     alpha = 1.0  # The default smoothing.
     least_alpha = 1e-10
     is_tuned = False  # It tunes itself as it learns.
+    is_a_tally = True  # Whether its scores follow from the counts and a few weights.
     needs_prior = True  # If not, a prior is used only where the settings ask for one.
 
     def check_can(self, change: str) -> None:
@@ -35,6 +41,10 @@ class TextMethod:
         self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None
     ) -> Tuning | None:
         return None
+
+    def held_out(self, model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+        """Each document's probability of the class at this place, as if the model had not learnt the document."""
+        return held_out.by_folds(model, rows, labels, place, learnt)
 
     @abstractmethod
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
@@ -73,6 +83,12 @@ class AutoText(TextMethod):
     def tuning(self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None) -> Tuning:
         return auto.tuning(tally, classes, lesson, alpha, n_jobs, self.subwords)
 
+    def held_out(self, model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+        if learnt is False:
+            return super().held_out(model, rows, labels, place, learnt)
+        documents = rows.take(np.arange(rows.size))
+        return left_out.probabilities(model, documents, labels, place, learnt)
+
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
         return auto.scorer(
             state.counts.tally, state.counts.classes, state.tuning, log_prior, start, alpha, self.subwords
@@ -83,6 +99,7 @@ class AutoText(TextMethod):
 class NbsvmText(TextMethod):
     subwords: bool = True
     features, alpha = FeatureOptions(ngrams=2, once=True, scaled=True), auto.ALPHA
+    is_a_tally = False
 
     def check_can(self, change: str) -> None:
         raise InputError(
@@ -96,6 +113,14 @@ class NbsvmText(TextMethod):
     def tuning(self, tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None) -> Tuning:
         assert lesson.sample is not None
         return nbsvm.tuning(tally, classes, lesson.sample, alpha, n_jobs, self.subwords)
+
+    def held_out(self, model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+        if learnt or (learnt is None and held_out.holds(model, rows, labels, None)):
+            raise InputError(
+                'A model with method="nbsvm" cannot leave out rows that it has learnt, as these seem to be. Set its '
+                'cutoff on rows that are new to it, or use method="auto".'
+            )
+        return super().held_out(model, rows, labels, place, False)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
         return nbsvm.scorer(state.counts.tally, state.counts.classes, state.tuning, log_prior, alpha, self.subwords)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
+from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.labels import Labels
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
@@ -117,6 +118,17 @@ class TextModel(DocumentModel):
 
     def _text_of(self, tally: TextTally) -> TextTally:
         return tally
+
+    def _indexed(self, X: Any, state: FittedState[TextTally] | None) -> Indexed:
+        documents = self._read(X, state)
+        return Indexed(len(documents), documents.view, documents.hashes)
+
+    @property
+    def _can_subtract_folds(self) -> bool:
+        return self._method.is_a_tally
+
+    def _held_out(self, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+        return self._method.held_out(self, rows, labels, place, learnt)
 
     def _read_labels(self, y: Any, sample_weight: Any) -> Labels:
         labels = super()._read_labels(y, sample_weight)

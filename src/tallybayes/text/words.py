@@ -1,6 +1,7 @@
 """One document's features as the terms of its score, for a text model and for a table's column of text."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, compress, repeat
@@ -8,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Bools, Codes, Floats
-from tallybayes.explain.evidence import Term
+from tallybayes.arrays import Array, Bools, Codes, Floats, Ints
+from tallybayes.explain.evidence import Reason, Term, leads_of
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.subword_scorer import SubwordScorer
@@ -20,6 +21,7 @@ from tallybayes.text.tokenize.spans import readable
 from tallybayes.text.tokenize.unknown import NO_LEXICON, listed_words
 from tallybayes.text.tokenize.vocabulary import START_SPELLING, Vocabulary
 
+_MOST_CELLS = 1 << 24  # Bytes of text times classes, whose weights are looked up at once.
 _MOST_DESCRIBED = 200  # So many of a document's unknown words, the strongest, have their pieces named.
 
 
@@ -106,6 +108,41 @@ class DocumentFeatures:
         used.update(self.respelt, (word.term.feature for word in self.unknown))
         unknown = [token for token in tokens.distinct(~tokens.is_stop) if token not in used]
         return {"unknown": unknown, "stop words": tokens.distinct(tokens.is_stop)}
+
+
+def leading(
+    documents: Documents, scorer: TextScorer, weights_of: Callable[[Codes], Floats], pairs: Ints, most: int
+) -> list[list[Reason]]:
+    """For each document, words that favour the first class of its pair, among them the `most` strongest."""
+    if len(documents) > 1 and documents.sizes.sum() * len(scorer.start) > _MOST_CELLS:
+        halves = slice(len(documents) // 2), slice(len(documents) // 2, None)
+        return [one for half in halves for one in leading(documents.view(half), scorer, weights_of, pairs[half], most)]
+    tally, subwords = scorer.tally, scorer.subwords
+    documents, lexicon = (subwords.rejoined(documents), subwords.lexicon) if subwords else (documents, NO_LEXICON)
+    block = encode_all(documents, tally.recipe, tally.vocabulary, lexicon=lexicon)
+    known = tally.knows(block.ids)
+    ids, features = np.unique(block.ids[known], return_inverse=True)
+    owners = np.repeat(np.arange(len(documents)), block.sizes())[known]
+    weights, shares, unknown = weights_of(ids), block.lengths_by_id()[known] ** -scorer.power, dict[str, int]()
+    if subwords and (listed := listed_words(block.unknown)):
+        places = [len(ids) + unknown.setdefault(word, len(unknown)) for word in listed.values()]
+        sections = np.searchsorted(block.unknown_ends, list(listed), side="right")
+        features, shares = np.append(features, places), np.append(shares, block.lengths[sections] ** -0.5)
+        owners = np.append(owners, np.searchsorted(block.section_ends, sections, side="right"))
+        weights = np.concatenate([weights, subwords.mix[0] @ subwords.by_channel(ids[:0], list(unknown))])
+    cells, together = np.unique(owners * len(weights) + features, return_inverse=True)
+    owners, features = np.divmod(cells, max(len(weights), 1))
+    leads = leads_of(weights[features[:, None], pairs[owners]], np.array([[0, 1]])) * np.bincount(together, shares)
+    order = np.lexsort((-leads, owners))
+    order = order[(np.arange(len(order)) - np.searchsorted(owners, owners) < most) & (leads[order] > 0)]
+    named = np.unique(features[order][features[order] < len(ids)])
+    names = dict(zip(named.tolist(), names_of(tally, ids[named]), strict=True)) | dict(enumerate(unknown, len(ids)))
+    found: list[list[Reason]] = [[] for _ in pairs]
+    for owner, feature, lead in zip(
+        owners[order].tolist(), features[order].tolist(), leads[order].tolist(), strict=True
+    ):
+        found[owner].append((names[feature], lead))
+    return found
 
 
 def _respelt(tokens: list[str], subwords: SubwordScorer) -> dict[str, str]:

@@ -11,15 +11,18 @@ from tallybayes.pipeline.records import explanation_record
 
 
 def run(
-    model: Path, data: Data, text: str | None, row: int | None, work: bool, against: str | None, whole: bool,
-    format: str, as_json: bool,
+    model: Path, data: Data, text: str | None, row: int | None, where: tuple[str, str] | None, work: bool,
+    against: str | None, whole: bool, format: str, as_json: bool,
 ) -> None:  # fmt: skip
-    if bool(data) == (text is not None) or (row and not data):
-        raise InputError('Give either a file with --row N, or --text "...".')
+    if bool(data) == (text is not None) or ((row or where) and not data) or (row and where):
+        raise InputError('Give either a file with --row N or --where COL=VALUE, or --text "...".')
     classifier = open_model(model)
     if text is not None and not classifier._reads_text:
         raise InputError(f"This is a {classifier.kind} model, which explains a row of a file: give DATA --row N.")
-    x = data.open()._row(classifier, row) if data else text
+    x = text
+    if data:
+        rows = data.open()._rows_for(classifier, labelled=False)
+        x = rows.row_where(*where) if where else rows.row(row)
     explanation = classifier.explain(x, against)
     derivation = work and (classifier.show_work(x, None, None) if whole else classifier.show_work(x))
     if as_json:

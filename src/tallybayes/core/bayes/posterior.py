@@ -54,16 +54,25 @@ def scores(job: Job, output: Output, n_jobs: int | None) -> Floats:
     return out
 
 
-def decisions(job: Job, min_confidence: float | None, n_jobs: int | None) -> Ints:
-    """The index of each row's likeliest class, or -1 where its probability is under `min_confidence`."""
+def decisions(
+    job: Job, min_confidence: float | None, n_jobs: int | None, pick: Callable[[Floats], Ints] | None = None
+) -> Ints:
+    """The index of each row's class, or -1 where its probability is under `min_confidence`.
+
+    That is the likeliest class, or the one that `pick` gives for the row's probabilities.
+    """
     best = np.empty(job.rows, np.int64)
 
     def work(start: int, stop: int) -> None:
         block = np.empty((stop - start, len(job.log_prior)))
         job.fill(start, stop, block)
-        choose(block, job.log_prior, best[start:stop])
-        if min_confidence is not None:
+        if pick is None:
+            choose(block, job.log_prior, best[start:stop])
+        if pick is not None or min_confidence is not None:
             softmax(block, job.log_prior)
+        if pick is not None:
+            best[start:stop] = pick(block)
+        if min_confidence is not None:
             best[start:stop][block[np.arange(len(block)), best[start:stop]] < min_confidence] = -1
 
     by_blocks(job, work, n_jobs)

@@ -9,6 +9,7 @@ import numpy as np
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.schema.matching import match_labels
 
 
 def bind_prior(given: Any, classes: Classes) -> dict[Any, float] | None:
@@ -17,7 +18,8 @@ def bind_prior(given: Any, classes: Classes) -> dict[Any, float] | None:
         return None
     try:
         if isinstance(given, Mapping) or hasattr(given, "to_dict"):
-            prior = {label: float(value) for label, value in given.items()}
+            labels, shares = zip(*given.items(), strict=True) if len(given) else ((), ())
+            prior = dict(zip(match_labels(list(labels), classes.places, False), map(float, shares), strict=True))
         else:
             values = [float(value) for value in given]
             prior = dict(zip(classes.places, values, strict=False))

@@ -32,6 +32,7 @@ def _from_version_1(record: Record) -> Record:
     record["tuning"] = record["tuning"] and _tuning_with_memory(record)
     for text in [record["tally"]] if record["kind"] == "text" else record["tally"].get("texts", {}).values():
         text["documents"] = _estimated_documents(text) if text["features"]["scaled"] else None
+    record["cutoff"] = record["cutoff_estimate"] = None
     record["notes"] = {key: note for key, note in record["notes"].items() if key not in ("trained_on", "not_features")}
     return record
 

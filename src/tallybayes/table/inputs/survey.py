@@ -53,7 +53,13 @@ class Survey:
 
 
 def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
-    """The sample of a frame in Arrow's form. A row's hash does not depend on the order of its columns."""
+    """The sample of a frame in Arrow's form."""
+    hashes, sizes = hashes_and_sizes(frame, n_jobs)
+    return Sample.draw(frame.take, hashes, labels, _LIMITS, sizes)
+
+
+def hashes_and_sizes(frame: Frame, n_jobs: int | None) -> tuple[Ints, Ints]:
+    """Of each row of a frame in Arrow's form. A hash does not depend on the order of the columns."""
     hashes, sizes = np.zeros(len(frame), np.int64), np.full(len(frame), 8 * len(frame.columns))
     typed = _typed(frame)
 
@@ -65,7 +71,7 @@ def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
 
     threads = thread_count(n_jobs, (len(frame) - BLOCK_ROWS) * len(frame.columns) * _NANOSECONDS_A_CELL)
     spread(work, even_bounds(len(frame), threads))
-    return Sample.draw(frame.take, hashes, labels, _LIMITS, sizes)
+    return hashes, sizes
 
 
 def _typed(frame: Frame) -> Frame:

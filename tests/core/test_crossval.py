@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+from sklearn.model_selection import PredefinedSplit, cross_val_score
+
+import tallybayes as tb
+from tallybayes import InputError
+
+RANDOM = np.random.default_rng(0)
+Y = RANDOM.choice(3, 150, p=[0.6, 0.3, 0.1])
+COUNTS = RANDOM.poisson(1 + np.eye(3, 6)[Y])
+TEXTS = [" ".join(f"w{column}x{count}" for column, count in enumerate(row)) for row in COUNTS]
+
+
+@pytest.mark.parametrize(
+    ("model", "X"),
+    [
+        (tb.GaussianNB(), COUNTS),
+        (tb.MultinomialNB(), sparse.csr_array(COUNTS)),
+        (tb.CategoricalNB(), pd.DataFrame(COUNTS)),
+        (tb.TextNB("bernoulli"), TEXTS),
+        (tb.TextNB(), TEXTS),
+        (tb.TextNB("nbsvm"), TEXTS),
+        (tb.TableNB(), COUNTS),
+    ],
+)
+def test_it_agrees_with_real_refits(model, X):
+    found = tb.crossval(model, X, Y, folds=3)
+    refits = cross_val_score(model, X, Y, cv=PredefinedSplit(found.fold_of_row), scoring="neg_log_loss")
+    assert [fold.log_loss for fold in found.folds] == pytest.approx(-refits, rel=1e-4)
+    assert found.to_dict()["log_loss"] == pytest.approx(-refits.mean(), rel=1e-4)
+    assert found.to_dict()["std"]["log_loss"] == pytest.approx(refits.std(ddof=1), abs=1e-3)
+    assert not model.__sklearn_is_fitted__()
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pa.table, pd.DataFrame, lambda columns: COUNTS.tolist()])
+def test_any_form_of_rows_gives_the_same_result(form):
+    X = form(dict(zip("abcdef", COUNTS.T, strict=True)))
+    assert (
+        tb.crossval(tb.GaussianNB(), X, Y).to_dict()["accuracy"]
+        == tb.crossval(tb.GaussianNB(), COUNTS, Y).to_dict()["accuracy"]
+    )
+
+
+def test_each_fold_has_its_share_of_each_class():
+    table = pd.crosstab(Y, tb.crossval(tb.GaussianNB(), COUNTS, Y).fold_of_row).to_numpy()
+    assert np.ptp(table, axis=1).max() <= 1
+
+
+def test_groups_and_copies_stay_together():
+    groups = [f"g{row // 7}" for row in range(150)]
+    folds = tb.crossval(tb.GaussianNB(), COUNTS, Y, groups=groups).fold_of_row
+    assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
+    assert np.array_equal(*tb.crossval(tb.TextNB(), TEXTS * 2, [*Y, *Y]).fold_of_row.reshape(2, -1))
+
+
+def test_a_fold_in_time_is_scored_by_earlier_rows_alone():
+    days = np.datetime64("2024-01-01") + RANDOM.integers(30, size=150)
+    found = tb.crossval(tb.GaussianNB(), COUNTS, Y, folds=3, time=days)
+    for place, fold in enumerate(found.folds):
+        scored = found.fold_of_row == place
+        earlier = days < days[scored].min()
+        assert np.array_equal(earlier, found.fold_of_row < place)
+        model = tb.GaussianNB().fit(COUNTS[earlier], Y[earlier])
+        assert fold.log_loss == pytest.approx(tb.evaluate(model, COUNTS[scored], Y[scored]).log_loss)
+
+
+def test_no_fold_is_empty_where_one_moment_has_most_rows():
+    found = tb.crossval(tb.GaussianNB(), COUNTS, Y, folds=3, time=np.clip(np.arange(150), 0, 3))
+    assert [fold.rows for fold in found.folds] == [1, 1, 147]
+
+
+@pytest.mark.parametrize("model", [tb.TextNB(), tb.TextNB("multinomial"), tb.TableNB()])
+def test_a_class_of_one_row_is_an_error_in_its_fold(model):
+    X = COUNTS if model.kind == "table" else TEXTS
+    found = tb.crossval(model, X, [9, *Y[1:]]).to_dict()
+    assert (found["rows"], found["classes"][-1]["recall"]) == (150, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"folds": 1}, "folds must be"),
+        ({"groups": Y}, "5 folds of 3 groups"),
+        ({"groups": Y[1:]}, "149 groups"),
+        ({"time": Y}, "6 distinct times"),
+        ({"time": TEXTS}, "a date or a number"),
+        ({"time": Y, "groups": Y}, "one of the two"),
+    ],
+)
+def test_bad_folds_are_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        tb.crossval(tb.GaussianNB(), COUNTS, Y, **options)
