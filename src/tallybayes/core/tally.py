@@ -46,17 +46,24 @@ class Counts(Generic[T]):
     def copy(self) -> "Counts[T]":
         return Counts(self.classes, self.tally.with_classes(np.arange(len(self.classes))), self.sample)
 
-    def including(self, labels: Array) -> "Counts[T]":
-        """These counts if every label is a class already; otherwise a copy with an empty class for each new one."""
+    def including(self, labels: Array, may_reuse: bool = False) -> "Counts[T]":
+        """These counts if every label is a class already; otherwise a copy with an empty class for each new one.
+
+        With `may_reuse`, a tally that can `move_classes` is not copied, so use only the result afterwards.
+        """
         classes = self.classes.including(labels)
         if classes is self.classes:
             return self
         sample = self.sample and self.sample.with_places(classes.locate(self.classes.values))
-        return Counts(classes, self.tally.with_classes(self.classes.locate(classes.values)), sample)
+        source = self.classes.locate(classes.values)
+        if may_reuse and hasattr(self.tally, "move_classes"):
+            self.tally.move_classes(source)
+            return Counts(classes, self.tally, sample)
+        return Counts(classes, self.tally.with_classes(source), sample)
 
     def add(self, other: "Counts[T]") -> "Counts[T]":
         """The sum. It is made in place where it can be, so use only the result afterwards. `other` is not changed."""
-        total = self.including(other.classes.values)
+        total = self.including(other.classes.values, may_reuse=True)
         where = total.classes.locate(other.classes.values)
         classes = total.classes.plus(other.classes, where)
         sample = total.sample and other.sample and total.sample.plus(other.sample.with_places(where), len(classes))

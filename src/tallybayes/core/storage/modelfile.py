@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from tallybayes.arrays import Array, Record
 from tallybayes.atomic import replacing
@@ -25,10 +24,17 @@ def write_record(path: str | os.PathLike[str], record: Record) -> None:
     # The record is a tensor too, since safetensors limits the size of its header.
     text = json.dumps(tagged_json.encode(record, tensors), separators=(",", ":"), allow_nan=False)
     tensors["record"] = np.frombuffer(text.encode(), np.uint8)
-    # One entry, since several would be written in a random order, and equal models should give equal files.
-    content = safetensors.numpy.save(tensors, {FORMAT: f"{VERSION} {_checksum(tensors)}"})
+    header: Record = {"__metadata__": {FORMAT: f"{VERSION} {_checksum(tensors)}"}}
+    # The library would first copy all the tensors into one string. The widest come first, so that each is aligned.
+    end, ordered = 0, sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    for name, tensor in ordered:
+        dtype = "BOOL" if tensor.dtype == bool else f"{tensor.dtype.kind.upper()}{8 * tensor.itemsize}"
+        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [end, end := end + tensor.nbytes]}
+    start = json.dumps(header, separators=(",", ":")).encode()
+    start += b" " * (-len(start) % 8)
     with replacing(path) as file:
-        file.write(content)
+        file.write(len(start).to_bytes(8, "little") + start)
+        file.writelines(tensor.reshape(-1).view(np.uint8).data for _, tensor in ordered)
 
 
 def read_record(path: str | os.PathLike[str]) -> Record:

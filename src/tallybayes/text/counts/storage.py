@@ -5,10 +5,11 @@ nothing of the order of the rows or of any that were forgotten.
 """
 
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Record
+from tallybayes.arrays import Bytes, Codes, Record
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.tokenize.documents import Documents
@@ -18,24 +19,27 @@ from tallybayes.text.tokenize.tokenizer import SPLIT, TOKEN_END
 from tallybayes.text.tokenize.vocabulary import Vocabulary, parts_of
 
 
-def counts_record(vocabulary: Vocabulary, counts: SparseCounts) -> tuple[Record, Codes]:
-    """The record, and the ids of the features that have counts, in its order."""
-    counted = counts.sizes() > 0
-    numbers, levels = vocabulary.numbering(counts.ids[counted])
-    sequences = [numbers[np.stack(parts_of(vocabulary.keys[level]), axis=1)].astype(np.int32) for level in levels[1:]]
-    row_of = np.full(sum(map(len, levels)), -1)
-    row_of[numbers[counts.ids[counted]] - 1] = np.flatnonzero(counted)
-    counts = counts.take(row_of[row_of >= 0])
-    sizes = np.zeros(len(row_of), np.int32)
-    sizes[row_of >= 0] = counts.sizes()
+def counts_record(vocabulary: Vocabulary, ids: Codes, gather: Callable[[Codes], SparseCounts]) -> tuple[Record, Codes]:
+    """The record of the features that have counts, and their ids in its order."""
+    tokens, sequences, order = _in_order(vocabulary, ids)
+    counts = gather(order)
+    sizes = counts.sizes().astype(np.int32)
     return {
         "unicode": unicodedata.unidata_version,
-        "tokens": vocabulary.token_bytes(levels[0]),
+        "tokens": tokens,
         "sequences": sequences,
         "sizes": sizes,
         "codes": counts.codes,
         "units": counts.units,
-    }, counts.ids
+    }, order[sizes > 0]
+
+
+def _in_order(vocabulary: Vocabulary, ids: Codes) -> tuple[Bytes, list[Codes], Codes]:
+    """For these features and their parts: the tokens' bytes, the parts of the sequences, and all their ids."""
+    numbers, levels = vocabulary.numbering(ids)
+    numbers = numbers.astype(np.int32)
+    sequences = [np.stack([numbers[part] for part in parts_of(vocabulary.keys[level])], axis=1) for level in levels[1:]]
+    return vocabulary.token_bytes(levels[0]), sequences, np.concatenate(levels, dtype=np.int32)
 
 
 def counts_from(record: Record, vocabulary: Vocabulary, classes: int) -> SparseCounts:

@@ -26,6 +26,7 @@ NANOSECONDS_A_BYTE = 4
 _SMALL_BATCH = 50_000
 _ONES = np.ones(_SMALL_BATCH)
 _COUNTING = np.arange(1, _SMALL_BATCH + 1)
+_MANY_CELLS = 1 << 22
 _MOST_CELLS = (1 << 31) - 1
 _OVERFLOW = (
     f"A class would hold more than {MOST_UNITS / UNIT:.1e} tokens, weights included, which is the most that can be "
@@ -74,14 +75,10 @@ class TextTally:
 
         def count(start: int, stop: int) -> TextTally:
             part = cls(features, classes)
-            if size > 1000:
-                # Heaps' law gives a guess that spares most of the growing. Memory that is not used is not touched.
-                expected = int((size / threads) ** (0.7 if features.ngrams == 1 else 0.82))
-                part.vocabulary.reserve(min(expected, 1 << 20), 0)
-                part._reserve(min(2 * expected, 1 << 22))
+            part.expect(size / threads)
             share = documents.view(slice(start, stop))
             for block in blocks(share, part.recipe, part.vocabulary, grow=features.vocabulary is None):
-                part._add_block(block, codes[start + block.first :], weights[start + block.first :], by_class=True)
+                part.add_block(block, codes[start + block.first :], weights[start + block.first :], by_class=True)
             return part
 
         cuts = np.searchsorted(work, size * np.arange(1, threads) / threads).tolist()
@@ -100,7 +97,8 @@ class TextTally:
         return TextTally.from_record, (self.to_record(), len(self.totals))
 
     def to_record(self) -> Record:
-        counts, ids = storage.counts_record(self.vocabulary, self.gather())
+        self.reserve(0)
+        counts, ids = storage.counts_record(self.vocabulary, self.used_ids(), self.gather)
         documents = self._documents_with(ids) if self.features.scaled else None
         record = {"features": self.features.to_record(), **counts, "documents": documents}
         return record | ({"messages": self.messages.to_record()} if self.messages else {})
@@ -109,7 +107,7 @@ class TextTally:
     def from_record(cls, record: Record, classes: int) -> "TextTally":
         tally = cls(FeatureOptions.from_record(record["features"]), classes)
         counts = storage.counts_from(record, tally.vocabulary, classes)
-        tally._reserve(0)
+        tally.reserve(0)
         require(tally.features.vocabulary is None or (tally.heads[counts.ids] == LISTED).all(), "an unlisted feature")
         tally.add_gathered(counts)
         if tally.features.scaled:
@@ -162,14 +160,25 @@ class TextTally:
     def names(self, ids: Codes) -> list[str]:
         return [" ".join(tokens) for tokens in self.vocabulary.tokens_of(ids)]
 
-    def add_in_place(self, documents: Documents, codes: Codes) -> bool:
-        """Count documents of weight one, if they are few and short, no total can overflow and no profile is kept."""
+    def expect(self, size: float) -> None:
+        """Make room for this many bytes of text, by Heaps' law. Memory that is not used is not touched."""
+        if size > 1000:
+            expected = int(size ** (0.7 if self.features.ngrams == 1 else 0.82))
+            self.vocabulary.reserve(min(expected, 1 << 20), 0)
+            self.reserve(min(2 * expected, 1 << 22))
+
+    def has_room_for(self, documents: Documents) -> bool:
+        """Whether documents of weight one are few and short, no total can overflow and no profile is kept."""
         is_small = len(documents.data) + len(documents) < _SMALL_BATCH
-        if not is_small or self._profile is not None or self.totals.item(self.totals.argmax()) > MOST_UNITS / 4:
+        return is_small and self._profile is None and self.totals.item(self.totals.argmax()) <= MOST_UNITS / 4
+
+    def add_in_place(self, documents: Documents, codes: Codes) -> bool:
+        """Count documents of weight one, if it `has_room_for` them. Returns whether it did."""
+        if not self.has_room_for(documents):
             return False
         for block in blocks(documents, self.recipe, self.vocabulary, self.features.vocabulary is None):
             own = codes[block.first : block.first + len(block.section_ends)]
-            self._add_block(block, own, _ONES, by_class=False)
+            self.add_block(block, own, _ONES, by_class=False)
             if self.follower is not None:
                 units = np.array([kernels.units_of(1.0, n, self.features.scaled) for n in block.lengths.tolist()])
                 own = own if len(own) == len(units) else np.repeat(own, np.diff(block.section_ends, prepend=0))
@@ -178,8 +187,9 @@ class TextTally:
             self.messages += messages
         return True
 
-    def _add_block(self, block: EncodedBlock, codes: Codes, weights: Floats, by_class: bool) -> None:
-        self._reserve(len(block.ids))
+    def add_block(self, block: EncodedBlock, codes: Codes, weights: Floats, by_class: bool) -> None:
+        """Count encoded documents. `by_class` promises that they come in order of class, into an empty tally."""
+        self.reserve(len(block.ids))
         labelled = block.ids, block.ends, block.lengths, block.section_ends, codes, weights
         keys, is_fixed = self.vocabulary.table.keys, self.features.vocabulary is not None
         if not kernels.add_documents(self._lists(), labelled, keys, is_fixed, self.features.scaled, by_class):
@@ -190,22 +200,29 @@ class TextTally:
         totals = self._totals_of(counts) if totals is None else totals
         if (self.totals.sum(axis=1, dtype=float) + totals.sum(axis=1, dtype=float) > MOST_UNITS).any():
             raise InputError(_OVERFLOW)
-        self._reserve(len(counts.codes))
+        self.reserve(len(counts.codes))
         self._apply(counts, 1)
         self.totals += totals
 
     def with_classes(self, source: Ints) -> "TextTally":
         twin = object.__new__(TextTally)
         twin.features, twin.recipe, twin.vocabulary = self.features, self.recipe, self.vocabulary.copy()
-        twin.heads, twin.used, twin.totals = self.heads.copy(), self.used.copy(), rows_of_classes(self.totals, source)
+        twin.heads, twin.used, twin.totals = self.heads.copy(), self.used.copy(), self.totals
         twin.documents = self.documents.copy()
-        twin.cells, twin._profile = self.cells[: 2 * self.used[CELLS]].copy(), None
+        twin.cells, twin.messages = self.cells[: 2 * self.used[CELLS]].copy(), self.messages
+        twin.move_classes(source)
+        return twin
+
+    def move_classes(self, source: Ints) -> None:
+        """`with_classes` in place, for a tally that is too large to be held twice."""
         places = np.zeros(len(self.totals), np.int32)
         places[source[source >= 0]] = np.flatnonzero(source >= 0)
-        codes = twin.cells.view(np.int32)[2::4]
-        codes[:] = places[codes]
-        twin.messages = self.messages.recoded(places)
-        return twin
+        if (source[source >= 0] != np.flatnonzero(source >= 0)).any() or len(source) < len(places):
+            codes = self.cells[: 2 * self.used[CELLS]].view(np.int32)[2::4]
+            for start in range(0, len(codes), _MANY_CELLS):
+                codes[start : start + _MANY_CELLS] = places[codes[start : start + _MANY_CELLS]]
+        self.totals, self.messages = rows_of_classes(self.totals, source), self.messages.recoded(places)
+        self._profile = self.follower = None
 
     def add(self, other: "TextTally", where: Ints) -> None:
         self.features.check_same(other.features, "Cannot add these text models")
@@ -223,7 +240,7 @@ class TextTally:
         ids = self.vocabulary.translate(other.vocabulary, grow=False)[theirs.ids]
         # A feature that is not here at all is looked for in the start mark's list, which is empty.
         counts = SparseCounts(np.maximum(ids, 0), theirs.ends, where.astype(np.int32)[theirs.codes], theirs.units)
-        self._reserve(0)
+        self.reserve(0)
         if (entry := self._apply(counts, 0)) >= 0:
             raise ForgetError(
                 f"Cannot forget these rows: class {quoted(left.values[counts.codes[entry]])} has not learnt "
@@ -323,7 +340,8 @@ class TextTally:
     def _lists(self) -> Fields:
         return self.heads, self.cells, self.used, self.totals, self.documents
 
-    def _reserve(self, more_cells: int) -> None:
+    def reserve(self, more_cells: int) -> None:
+        """Make room for these, and for any features that have joined the vocabulary."""
         if (missing := len(self.vocabulary.table.keys) - len(self.heads)) > 0:
             self.heads = np.concatenate([self.heads, np.full(missing, UNSEEN, np.int32)])
             self.documents = np.concatenate([self.documents, np.zeros(missing * self.features.scaled, np.int32)])
@@ -331,11 +349,15 @@ class TextTally:
         if 2 * (held + more_cells) > len(self.cells):
             if held + more_cells > _MOST_CELLS:
                 raise InputError(f"A model holds at most {_MOST_CELLS:,} counts. Prune it, or use fewer classes.")
-            room = min(2 * (held + more_cells), _MOST_CELLS)
+            is_large = held > _MANY_CELLS
+            room = min(held + more_cells + (held // 16 if is_large else held + more_cells), _MOST_CELLS)
             check_room(16 * room, f"A tally of {held:,} counts and more", "Prune it, or give a fixed vocabulary.")
-            grown = np.empty(2 * room, np.int64)
-            grown[: 2 * held] = self.cells[: 2 * held]
-            self.cells = grown
+            if is_large:  # The system can move the pages of a large array, so the counts are never held twice.
+                self.cells.resize(2 * room, refcheck=False)
+            else:
+                grown = np.empty(2 * room, np.int64)
+                grown[: 2 * held] = self.cells[: 2 * held]
+                self.cells = grown
 
 
 def _sum(parts: list[TextTally]) -> TextTally:

@@ -196,7 +196,7 @@ class MultiLabelModel(DocumentModel):
         return rows, labels if weights is None else labels.weighted(in_fixed_point(weights))
 
     def _tally(self, rows: Documents, labels: Any, like: MultiLabelTally | None) -> MultiLabelTally:
-        return MultiLabelTally.of(rows, labels, self._features() if like is None else like.text.features, self.n_jobs)
+        return MultiLabelTally.of(rows, labels, self._features() if like is None else like.text.features)
 
     def _absorb(self, counts: Counts[MultiLabelTally], rows: Any, labels: Any) -> Counts[MultiLabelTally]:
         coded = counts.classes.coding(Labels(labels.values, labels.codes, labels.weights))

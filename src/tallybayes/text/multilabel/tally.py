@@ -1,19 +1,21 @@
 """The tally of text with several labels a row: one class for each label, and a last one of all the rows."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Ints, Record
+from tallybayes.arrays import Codes, Floats, Ints, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
 from tallybayes.core.storage.modelfile import require
 from tallybayes.errors import ForgetError
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.multilabel.labels import FORMS, Form, LabelSets
 from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.encoder import EncodedBlock, encode_all
 from tallybayes.text.tokenize.features import FeatureOptions
 
+_IDS_AT_A_TIME = 1 << 18
 _ONLY = np.zeros(1, np.int64)
 
 
@@ -24,13 +26,10 @@ class MultiLabelTally:
     form: Form  # In which the labels were first given.
 
     @classmethod
-    def of(
-        cls, documents: Documents, labels: LabelSets, features: FeatureOptions, n_jobs: int | None
-    ) -> "MultiLabelTally":
-        last = len(labels.values)
-        rows, codes = _repeated(labels, labels.codes, last)
-        repeated = Labels(np.arange(last + 1), codes, None if labels.row_weights is None else labels.row_weights[rows])
-        text = TextTally.of(documents.view(rows), repeated, features, n_jobs)
+    def of(cls, documents: Documents, labels: LabelSets, features: FeatureOptions) -> "MultiLabelTally":
+        text = TextTally(features, len(labels.values) + 1)
+        text.expect(int(documents.sizes.sum()))
+        _count(text, documents, labels, labels.codes, is_empty=True)
         return cls(text, Classes.of(labels.whole_rows()), labels.form)
 
     @classmethod
@@ -52,14 +51,27 @@ class MultiLabelTally:
         """How many labels there are, which is also the place of the class of all the rows."""
         return len(self.text.totals) - 1
 
+    @property
+    def cell_count(self) -> int:
+        return self.text.cell_count
+
+    def pruned(self, min_count: float | None, max_features: int | None) -> "MultiLabelTally":
+        return replace(self, text=self.text.pruned(min_count, max_features))
+
+    def known_to(self, other: "MultiLabelTally") -> "MultiLabelTally":
+        return replace(self, text=self.text.known_to(other.text))
+
+    def move_classes(self, source: Ints) -> None:
+        self.text.move_classes(np.append(source, self.labels))
+
     def with_classes(self, source: Ints) -> "MultiLabelTally":
         return replace(self, text=self.text.with_classes(np.append(source, self.labels)))
 
     def add_in_place(self, documents: Documents, labels: LabelSets, codes: Codes) -> bool:
         """Count a few short documents of weight one, whose labels have these places here. Returns whether it did."""
-        rows, codes = _repeated(labels, codes, self.labels)
-        if labels.row_weights is not None or not self.text.add_in_place(documents.view(rows), codes):
+        if labels.row_weights is not None or not self.text.has_room_for(documents):
             return False
+        _count(self.text, documents, labels, codes, is_empty=False)
         self.all_rows = self.all_rows.plus_rows(labels.whole_rows())
         return True
 
@@ -94,6 +106,31 @@ class MultiLabelTally:
         return bool((left <= np.maximum(left[mine.ends[rows] - 1], 0)).all())
 
 
-def _repeated(labels: LabelSets, codes: Codes, last: int) -> tuple[Ints, Codes]:
-    """Rows and their classes: each row once for each of its labels, and once more in the `last` class."""
-    return np.append(labels.rows(), np.arange(len(labels))), np.append(codes, np.full(len(labels), last, np.int32))
+def _count(text: TextTally, documents: Documents, labels: LabelSets, codes: Codes, is_empty: bool) -> None:
+    """Tokenize each document once. Count it for each of its labels, which are these classes, and among all the rows."""
+    weights, rows = np.ones(len(labels)) if labels.row_weights is None else labels.row_weights, labels.rows()
+    if not weights.all():
+        documents = replace(documents, stops=np.where(weights > 0, documents.stops, documents.starts))
+    block = encode_all(documents, text.recipe, text.vocabulary, grow=text.features.vocabulary is None)
+    text.reserve(0)
+    # A document is one document, however many labels it is counted for.
+    places = slice(None) if is_empty else block.ids
+    having = text.documents[places].copy()
+    order = np.argsort(codes.astype(np.uint16) if len(text.totals) < 1 << 16 else codes, kind="stable")
+    _add_rows(text, block, rows[order], codes[order], weights, is_empty)
+    text.documents[places] = having
+    _add_rows(
+        text, block, np.arange(len(labels)), np.full(len(labels), len(text.totals) - 1, np.int32), weights, is_empty
+    )
+
+
+def _add_rows(text: TextTally, block: EncodedBlock, rows: Ints, codes: Codes, weights: Floats, by_class: bool) -> None:
+    """Count these documents of a block, each in the class beside it. A document has one section."""
+    sizes = np.diff(block.ends, prepend=0)[rows]
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _IDS_AT_A_TIME)) + 1
+    for start, stop in pairwise([0, *cuts.tolist(), len(rows)]):
+        some, ends = rows[start:stop], np.cumsum(sizes[start:stop])
+        places = np.repeat(block.ends[some] - ends, sizes[start:stop])
+        places += np.arange(len(places))
+        part = EncodedBlock(0, block.ids[places], ends, block.lengths[some], np.arange(1, len(some) + 1))
+        text.add_block(part, codes[start:stop], weights[some], by_class)
