@@ -18,27 +18,36 @@ from tallybayes.text.tokenize.keys import LONGEST_NGRAM, NGRAM, sequence_key
 from tallybayes.text.tokenize.tokenizer import SPLIT, TOKEN_END
 from tallybayes.text.tokenize.vocabulary import Vocabulary, parts_of
 
+_AT_A_TIME = 1 << 15
 
-def counts_record(vocabulary: Vocabulary, ids: Codes, gather: Callable[[Codes], SparseCounts]) -> tuple[Record, Codes]:
-    """The record of the features that have counts, and their ids in its order."""
+
+def counts_record(
+    vocabulary: Vocabulary, ids: Codes, cells: int, gather: Callable[[Codes], SparseCounts]
+) -> tuple[Record, Codes]:
+    """The record of the features that have counts, in so many `cells`, and their ids in its order."""
     tokens, sequences, order = _in_order(vocabulary, ids)
-    counts = gather(order)
-    sizes = counts.sizes().astype(np.int32)
+    # In parts, so that a large tally needs no more memory than the record itself.
+    sizes, codes, units = np.empty(len(order), np.int32), np.empty(cells, np.int32), np.empty(cells, np.int64)
+    end = 0
+    for start in range(0, len(order), _AT_A_TIME):
+        part = gather(order[start : start + _AT_A_TIME])
+        sizes[start : start + _AT_A_TIME], span = part.sizes(), slice(end, end := end + len(part.codes))
+        codes[span], units[span] = part.codes, part.units
     return {
         "unicode": unicodedata.unidata_version,
         "tokens": tokens,
         "sequences": sequences,
         "sizes": sizes,
-        "codes": counts.codes,
-        "units": counts.units,
+        "codes": codes,
+        "units": units,
     }, order[sizes > 0]
 
 
 def _in_order(vocabulary: Vocabulary, ids: Codes) -> tuple[Bytes, list[Codes], Codes]:
     """For these features and their parts: the tokens' bytes, the parts of the sequences, and all their ids."""
     numbers, levels = vocabulary.numbering(ids)
-    numbers = numbers.astype(np.int32)
-    sequences = [np.stack([numbers[part] for part in parts_of(vocabulary.keys[level])], axis=1) for level in levels[1:]]
+    narrow = numbers.astype(np.int32)
+    sequences = [np.stack([narrow[part] for part in parts_of(vocabulary.keys[level])], axis=1) for level in levels[1:]]
     return vocabulary.token_bytes(levels[0]), sequences, np.concatenate(levels, dtype=np.int32)
 
 

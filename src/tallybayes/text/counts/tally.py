@@ -98,7 +98,7 @@ class TextTally:
 
     def to_record(self) -> Record:
         self.reserve(0)
-        counts, ids = storage.counts_record(self.vocabulary, self.used_ids(), self.gather)
+        counts, ids = storage.counts_record(self.vocabulary, self.used_ids(), self.cell_count, self.gather)
         documents = self._documents_with(ids) if self.features.scaled else None
         record = {"features": self.features.to_record(), **counts, "documents": documents}
         return record | ({"messages": self.messages.to_record()} if self.messages else {})
