@@ -21,10 +21,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import tallybayes
-from benchmarks.mail import CLASSES, split_mailboxes, with_cutoff
+from benchmarks.mail import CLASSES, MAIL_CONFIDENCE, split_mailboxes, with_cutoff
 from benchmarks.timing import DATA, best_seconds, header, row, versus
 from tallybayes import TableNB, TextNB
-from tallybayes.cli.grammar import FILTER_CONFIDENCE
 
 
 class Rows(NamedTuple):
@@ -144,20 +143,21 @@ def table_rows():
 
 
 def spam():
-    """A filter that starts with hardly any spam, and then learns a mailbox of each class. It is saved between them."""
+    """A filter that starts with hardly any spam, and then learns a mailbox of each class."""
     _, train, test = load("mail")
     ham, junk = (np.flatnonzero(train.y == label) for label in CLASSES)
     start = TextNB().fit(*train.at(np.append(ham[:2000], junk[:10])))
-    rest = np.append(ham[2000:], junk[10:])
     in_turn = copy.deepcopy(copy.deepcopy(start).partial_fit(*train.at(ham[2000:]))).partial_fit(*train.at(junk[10:]))
     ways = {
         "one `fit`": one_fit("mail")[0],
-        "2,000 ham and 10 spam, then the rest": copy.deepcopy(start).partial_fit(*train.at(rest)),
-        "the same, but the ham and then the spam": in_turn,
+        "2,000 ham and 10 spam, then the rest": copy.deepcopy(start)
+        .partial_fit(*train.at(ham[2000:]))
+        .partial_fit(*train.at(junk[10:])),
+        "the same, saved between the ham and the spam": in_turn,
     }
     header(f"{len(test.y):,} messages", "errors", "ham called spam", "spam called ham", "unsure")
     for way, model in ways.items():
-        row(way, *with_cutoff(test.y == "spam", model.predict_proba(test.X)[:, 1], FILTER_CONFIDENCE))
+        row(way, *with_cutoff(test.y == "spam", model.predict_proba(test.X)[:, 1], MAIL_CONFIDENCE))
     print()
 
 

@@ -80,6 +80,15 @@ def test_rows_of_one_class_alone_do_not_pull_the_model_toward_it(kind):
     assert_as_good(model, whole, fresh)
 
 
+def test_rows_that_come_class_by_class_are_tuned_on(kind):
+    new, data, whole, fresh = kind
+    model = new().fit(*at(data, np.arange(60)))
+    for batch in np.array_split(60 + np.argsort(data[1][60:], kind="stable"), 20):
+        model.partial_fit(*at(data, batch))
+    assert_as_good(model, whole, fresh)
+    assert model.tuning_.accuracy == pytest.approx(model.score(*fresh), abs=0.05)
+
+
 def test_forgetting_mislabelled_rows_undoes_what_they_did_to_the_tuning(kind, tmp_path):
     _, _, whole, fresh = kind
     model, (X, y) = copy.copy(whole), at(fresh, np.arange(1500))

@@ -16,7 +16,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.memory import Memory, pooled
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.tuning.schedule import Backlog
+from tallybayes.core.tuning.schedule import Backlog, Batch, joined_labels, to_reserve
 from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
@@ -176,20 +176,28 @@ class TunedModel(Model):
         if state.backlog is None:
             return state
         tuning = state.tuning
-        if state.backlog.held and (fitted := self._fitted_to_backlog(state, tuning.memory if tuning else Memory())):
+        batches = state.backlog.batches
+        if batches and (fitted := self._fitted_to(batches, state, tuning.memory if tuning else Memory())):
             tuning = replace(tuning or Tuning(), estimate=fitted.estimate, memory=fitted.memory)
         return replace(state, tuning=tuning, backlog=None)
 
     def _retune(self, state: FittedState[Any]) -> None:
         memory = (state.tuning.memory if state.tuning else Memory()).aged(self._strata(state.counts))
-        self._state = replace(state, tuning=self._fitted_to_backlog(state, memory), backlog=Backlog(), scorer=None)
+        backlog, following = state.backlog or Backlog(), Backlog()
+        batches, following.reserve = backlog.batches, backlog.reserve
+        if batches:
+            rows, labels = self._join(batches, state)
+            batches = [(rows, labels), *backlog.stand_ins(labels)]
+            following.reserve = backlog.reserve | to_reserve(labels, lambda places: self._kept(rows, places))
+        self._state = replace(state, tuning=self._fitted_to(batches, state, memory), backlog=following, scorer=None)
 
-    def _fitted_to_backlog(self, state: FittedState[Any], memory: Memory) -> Tuning | None:
-        counts, sample = state.counts, None
-        if state.backlog and state.backlog.held:
-            rows = self._joined([rows for rows, _ in state.backlog.batches])
-            sample = self._sample(rows, state.backlog.labels(self._strata(counts)), counts.tally)
-        return self._tuning(counts, Lesson(sample if sample and len(sample) else None, True, memory))
+    def _fitted_to(self, batches: list[Batch], state: FittedState[Any], memory: Memory) -> Tuning | None:
+        sample = self._sample(*self._join(batches, state), state.counts.tally) if batches else None
+        return self._tuning(state.counts, Lesson(sample if sample and len(sample) else None, True, memory))
+
+    def _join(self, batches: list[Batch], state: FittedState[Any]) -> Batch:
+        labels = joined_labels([labels for _, labels in batches], self._strata(state.counts))
+        return self._joined([rows for rows, _ in batches]), labels
 
 
 def _check_learnt(labels: Labels, classes: Classes) -> None:

@@ -4,8 +4,9 @@ Tuning on one row costs far more than counting it. So rows wait, in memory only,
 of itself, and a large model tunes on only some of them. The cost then follows the log of the rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,14 +21,18 @@ from tallybayes.core.tuning.newton import GOLDEN
 _LEAST_ROWS, _MOST_ROWS = 24, 1000  # The weights do not change for fewer rows, and no more rows wait.
 _GROWTH = 1 / 8  # The weights are refitted when the average class has grown by this much.
 _ROWS, _LEAST_ROWS_A_CLASS = 3000, 100  # Beyond its part of these, only a share of a class's new rows are tuned on.
+_ROWS_A_COMMON_CLASS = 12
 _NONE = np.zeros(0, np.int64)
+
+Batch: TypeAlias = tuple[Any, Labels]
 
 
 @dataclass(slots=True)
 class Backlog:
     """The rows that wait, and how far the counts have moved since the weights last did."""
 
-    batches: list[tuple[Any, Labels]] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
+    reserve: dict[Any, Batch] = field(default_factory=dict)  # By label: rows that have been tuned on already.
     held: int = 0  # The rows in `batches`.
     changed: int = 0  # The rows learnt, less those forgotten.
     growth: float = 0.0  # Summed over the classes.
@@ -70,11 +75,33 @@ class Backlog:
         has_grown = self.growth >= _GROWTH * len(classes.places)
         return (has_grown and abs(self.changed) >= _LEAST_ROWS) or self.held >= _MOST_ROWS
 
-    def labels(self, classes: Classes) -> Labels:
-        """The labels of all the batches, coded by these classes."""
-        parts = [labels for _, labels in self.batches]
-        codes = [classes.locate(part.values)[part.codes] for part in parts]
-        weights = None
-        if any(part.weights is not None for part in parts):
-            weights = np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
-        return Labels(classes.values, np.concatenate(codes).astype(np.int32), weights)
+    def stand_ins(self, labels: Labels) -> list[Batch]:
+        """Earlier rows of the classes that these rows lack, if they lack them by more than chance."""
+        present = set(as_list(labels.values[_common_classes(labels)]))
+        return [batch for label, batch in self.reserve.items() if present and label not in present]
+
+
+def to_reserve(labels: Labels, take: Callable[[Ints], Any]) -> dict[Any, Batch]:
+    """The last rows of each class. Rows often come class by class, and those of one class alone can teach nothing."""
+    reserve, most = {}, _MOST_ROWS // len(labels.values) + 1
+    for code in _common_classes(labels).tolist():
+        places = np.flatnonzero(labels.codes == code)[-most:]
+        weights = None if labels.weights is None else labels.weights[places]
+        of_class = Labels(labels.values[code : code + 1], np.zeros(len(places), np.int32), weights)
+        reserve[as_list(of_class.values)[0]] = take(places), of_class
+    return reserve
+
+
+def _common_classes(labels: Labels) -> Ints:
+    """The classes that the rows have, or none if they have only a few rows of each."""
+    present = np.flatnonzero(np.bincount(labels.codes))
+    return present if len(labels) >= _ROWS_A_COMMON_CLASS * len(present) else _NONE
+
+
+def joined_labels(parts: list[Labels], classes: Classes) -> Labels:
+    """The labels of some batches end to end, coded by these classes."""
+    codes = [classes.locate(part.values)[part.codes] for part in parts]
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate([np.ones(len(part)) if part.weights is None else part.weights for part in parts])
+    return Labels(classes.values, np.concatenate(codes).astype(np.int32), weights)
