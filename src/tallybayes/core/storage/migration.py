@@ -89,15 +89,16 @@ def _tuning_with_memory(record: Record) -> Record:
     labels = list(values) if values.dtype.kind in "mM" else values.tolist()
     biases = {label: old["biases"][label] for label in labels if label in old["biases"]}
     point = np.array([*weights.values(), *(biases.get(label, 0.0) for label in labels if len(labels) <= 300)], float)
+    then = _rows_when_tuned(rows, tuned_on, old["baseline"])
     if not is_table and len(point) > len(weights):  # Version 2 adds a default bias, by the size of each class.
-        sizes = np.log(rows / max(rows.mean(), 1e-9) + 0.05)
+        sizes = np.log(then / max(then.mean(), 1e-9) + 0.05)
         point[len(weights) :] -= 0.6 * (sizes.mean() - sizes) * tuned_on / (tuned_on + 50)
     # How sure the weights were is not known. This holds them about as well as their rows would in most directions.
     mass = float(min(tuned_on, 2000))
     memory: Record = {"channels": list(weights), "labels": labels, "point": point, "slope": 0 * point, "mass": mass}
-    memory |= {"curvature": np.eye(len(point)) * mass / 100, "rows": rows * (tuned_on / max(rows.sum(), 1))}
+    memory |= {"curvature": np.eye(len(point)) * mass / 100, "rows": then}
     memory |= {"surplus": np.zeros(len(labels)), "scores": np.zeros((len(labels), 3))}
-    memory |= {"past_rows": memory["rows"][:, None].copy(), "past_points": point[:, None].copy()}
+    memory |= {"past_rows": then[:, None].copy(), "past_points": point[:, None].copy()}
     figures = {name: old[name] for name in ("accuracy", "log_loss", "baseline")} | {"margin": None}
     return {
         "weights": old["weights"],
@@ -107,6 +108,15 @@ def _tuning_with_memory(record: Record) -> Record:
         "estimate": figures if tuned_on == rows.sum() else None,
         "memory": memory,
     }
+
+
+def _rows_when_tuned(rows: Any, tuned_on: int, baseline: float | None) -> Any:
+    """A guess at each class's rows then. `baseline` was the largest class's share, and shows if the mix moved."""
+    if tuned_on == rows.sum() or baseline is None or np.count_nonzero(rows) < 2:
+        return rows * (tuned_on / max(rows.sum(), 1))
+    shares = rows * (1 - baseline) / (rows.sum() - rows.max())
+    shares[rows.argmax()] = baseline
+    return shares * tuned_on
 
 
 def _table_weights(choices: Record) -> dict[Any, float]:
