@@ -16,7 +16,7 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.memory import Memory, pooled
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.tuning.schedule import Backlog, Batch, joined_labels, to_reserve
+from tallybayes.core.tuning.schedule import Backlog, Batch, joined_labels
 from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
@@ -188,7 +188,7 @@ class TunedModel(Model):
         if batches:
             rows, labels = self._join(batches, state)
             batches = [(rows, labels), *backlog.stand_ins(labels)]
-            following.reserve = backlog.reserve | to_reserve(labels, lambda places: self._kept(rows, places))
+            following.reserve = backlog.reserve_with(labels, lambda places: self._kept(rows, places))
         self._state = replace(state, tuning=self._fitted_to(batches, state, memory), backlog=following, scorer=None)
 
     def _fitted_to(self, batches: list[Batch], state: FittedState[Any], memory: Memory) -> Tuning | None:

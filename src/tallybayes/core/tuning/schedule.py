@@ -32,7 +32,7 @@ class Backlog:
     """The rows that wait, and how far the counts have moved since the weights last did."""
 
     batches: list[Batch] = field(default_factory=list)
-    reserve: dict[Any, Batch] = field(default_factory=dict)  # By label: rows that have been tuned on already.
+    reserve: dict[Any, list[Batch]] = field(default_factory=dict)  # By label: rows that have been tuned on already.
     held: int = 0  # The rows in `batches`.
     changed: int = 0  # The rows learnt, less those forgotten.
     growth: float = 0.0  # Summed over the classes.
@@ -78,18 +78,19 @@ class Backlog:
     def stand_ins(self, labels: Labels) -> list[Batch]:
         """Earlier rows of the classes that these rows lack, if they lack them by more than chance."""
         present = set(as_list(labels.values[_common_classes(labels)]))
-        return [batch for label, batch in self.reserve.items() if present and label not in present]
+        return [batch for label, kept in self.reserve.items() if present and label not in present for batch in kept]
 
-
-def to_reserve(labels: Labels, take: Callable[[Ints], Any]) -> dict[Any, Batch]:
-    """The last rows of each class. Rows often come class by class, and those of one class alone can teach nothing."""
-    reserve, most = {}, _MOST_ROWS // len(labels.values) + 1
-    for code in _common_classes(labels).tolist():
-        places = np.flatnonzero(labels.codes == code)[-most:]
-        weights = None if labels.weights is None else labels.weights[places]
-        of_class = Labels(labels.values[code : code + 1], np.zeros(len(places), np.int32), weights)
-        reserve[as_list(of_class.values)[0]] = take(places), of_class
-    return reserve
+    def reserve_with(self, labels: Labels, take: Callable[[Ints], Any]) -> dict[Any, list[Batch]]:
+        """The last rows of each class. Rows often come class by class, and one class alone can teach nothing."""
+        reserve = dict(self.reserve)
+        for code in _common_classes(labels).tolist():
+            value, room = labels.values[code : code + 1], _MOST_ROWS // len(labels.values) + 1
+            places = np.flatnonzero(labels.codes == code)[-room:]
+            weights = None if labels.weights is None else labels.weights[places]
+            label, newest = as_list(value)[0], (take(places), Labels(value, np.zeros(len(places), np.int32), weights))
+            batches = [newest, *reserve.get(label, ())]
+            reserve[label] = batches[: np.searchsorted(np.cumsum([len(part) for _, part in batches]), room) + 1]
+        return reserve
 
 
 def _common_classes(labels: Labels) -> Ints:

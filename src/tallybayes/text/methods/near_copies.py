@@ -47,12 +47,12 @@ def near_copies(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
     weights[sureness < _SURE] = 0
     step = len(weights) // _ENOUGH_TO_TELL + 1
     some, signs = (found[::step] for found in _search(sampled, counts, True, step))
-    if len(some) and some.any(axis=1).mean() >= 0.5 and (signs >= 0).mean() >= 0.25:
+    if len(some) and some.any(axis=1).sum() >= 0.6 * (signs != _HIDDEN).sum() and (signs >= 0).mean() >= 0.15:
         # Most documents have copies in their own class. So faint signs of one are believed, and so are none at all
         # in a document that has no rare features to show them.
         own, signs = _search(sampled, counts, True, 1)
-        likely = np.flatnonzero(signs == _HIDDEN)
-        own[likely, sampled.labels[likely]] = np.median(own.sum(axis=1) / sampled.weights) * sampled.weights[likely]
+        likely, times = np.flatnonzero(signs == _HIDDEN), own.sum(axis=1) / sampled.weights
+        own[likely, sampled.labels[likely]] = np.median(times[times > 0]) * sampled.weights[likely]
         np.maximum(weights, own, out=weights)
     return MARGIN * weights
 
