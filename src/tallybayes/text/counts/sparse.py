@@ -47,7 +47,7 @@ class SparseCounts(NamedTuple):
         return counts
 
 
-class Change(NamedTuple):
+class CountChange(NamedTuple):
     """Counts that were added or subtracted, in groups: each feature of a group gained each of the group's counts."""
 
     ids: Codes

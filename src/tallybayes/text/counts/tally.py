@@ -16,7 +16,7 @@ from tallybayes.jit.threads import spread, thread_count
 from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
 from tallybayes.text.counts.messages import NO_MESSAGES, MessageCounts
-from tallybayes.text.counts.sparse import Change, CountHistogram, SparseCounts
+from tallybayes.text.counts.sparse import CountChange, CountHistogram, SparseCounts
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, blocks
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -38,7 +38,7 @@ class Follower(Protocol):
     """Something that is derived from a tally's counts, and keeps in step with them."""
 
     def follow(self, tally: "TextTally", change: Fields) -> None:
-        """Take on a `Change` that the tally has just had."""
+        """Take on a `CountChange` that the tally has just had."""
 
 
 class TextTally:
@@ -326,7 +326,7 @@ class TextTally:
         places = np.full(len(self.totals), -1, np.int64)
         refused = kernels.apply_counts(self._lists(), tuple(counts), sign, places)
         if sign and self.follower is not None:
-            self._tell_follower(Change.of(counts, sign))
+            self._tell_follower(CountChange.of(counts, sign))
         return refused
 
     def _tell_follower(self, change: Fields) -> None:

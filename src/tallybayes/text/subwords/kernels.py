@@ -11,7 +11,7 @@ from tallybayes.arrays import Bools, Bytes, Codes, Fields, Floats, Ints
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index
 from tallybayes.text.counts.kernels import after
-from tallybayes.text.counts.sparse import Change
+from tallybayes.text.counts.sparse import CountChange
 from tallybayes.text.subwords.pieces import MOST_PIECES, split
 from tallybayes.text.tokenize.keys import BODY_MASK, is_long, long_key, order_of
 from tallybayes.text.tokenize.skeletons import skeleton_key
@@ -61,11 +61,16 @@ def follow(
     used: Ints,
     scratch: Fields,
 ) -> int:
-    """Apply a `Change`, which the `WordCounts` have had already, from its id at `first`.
+    """Apply a `CountChange`, which the `WordCounts` have had already, from its id at `first`.
 
     Returns the place of the id for which there was no room, or else their number.
     """
-    counts, spelt, tally, changed = PieceCounts(*pieces), Spellings(*spellings), WordCounts(*words), Change(*change)
+    counts, spelt, tally, changed = (
+        PieceCounts(*pieces),
+        Spellings(*spellings),
+        WordCounts(*words),
+        CountChange(*change),
+    )
     word, keys = scratch
     group = 0
     for place in range(first, len(changed.ids)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Fields
 from tallybayes.jit.memory import check_room
-from tallybayes.text.counts.sparse import Change
+from tallybayes.text.counts.sparse import CountChange
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.subwords import kernels
 from tallybayes.text.subwords.kernels import CELLS, CELLS_WANTED, KEYS, WORDS, PieceCounts, Spellings
@@ -42,7 +42,7 @@ class SubwordTally:
             tally.follower, subwords, ids = None, cls(len(tally.totals)), tally.used_ids()
             words = tally.gather(ids[~tally.is_sequence(ids)])
             subwords._reserve(tally, _PIECES_A_WORD * len(words.ids), _PIECES_A_WORD * len(words.codes))
-            subwords.follow(tally, Change.of(words, 1))
+            subwords.follow(tally, CountChange.of(words, 1))
             tally.follower = subwords
         return subwords
 
@@ -88,7 +88,7 @@ class SubwordTally:
         self._is_shared = True
 
     def follow(self, tally: TextTally, change: Fields) -> None:
-        """Take on a `Change` that the tally has just had."""
+        """Take on a `CountChange` that the tally has just had."""
         words, done = (*tally.vocabulary.table[1:3], tally.heads, tally.cells), 0
         if self._is_shared or len(self._spellings.is_known) < len(tally.heads):
             self._reserve(tally, 0, 0)
