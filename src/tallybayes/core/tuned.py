@@ -159,11 +159,28 @@ class TunedModel(Model):
             self._retune(self._fitted())
 
     def _subtract(self, rows: Any, labels: Labels) -> None:
+        before = self._fitted()
+        is_undoing = self._are_the_backlog(before, *self._for_tuning(rows, labels))
         super()._subtract(rows, labels)
         state = self._fitted()
+        if is_undoing:  # The tuning never saw these rows, and is as right as it was before they came.
+            self._state = replace(state, tuning=before.tuning)
+            return
         classes = self._strata(state.counts)
         if state.tuning and classes.all_rows and Backlog.since(state.tuning, classes).is_due(classes):
             self._retune(state)
+
+    def _are_the_backlog(self, state: FittedState[Any], rows: Any, labels: Labels) -> bool:
+        """Whether these are the very rows that wait to be tuned on."""
+        if not state.backlog or not 0 < state.backlog.held == len(labels):
+            return False
+        if (self._strata(state.counts).locate(labels.values) < 0).any():
+            return False
+        given, waiting = (
+            self._sample(*self._join(batches, state), state.counts.tally)
+            for batches in ([(self._kept(rows, None), labels)], state.backlog.batches)
+        )
+        return given is not None and waiting is not None and np.array_equal(given.hashes, waiting.hashes)
 
     def _merged_tuning(self, counts: Counts[Any], tunings: list[Tuning | None]) -> Tuning | None:
         memories = [tuning.memory for tuning in tunings if tuning is not None]
