@@ -69,3 +69,14 @@ def test_a_table_trained_like_another_merges_with_it(run, orders, order_rows, wr
 def test_a_class_given_for_a_table_is_the_label_of_all_its_rows(run, reviews, write_csv, rows):
     assert '"bad" 5, "good" 3' in run("learn", reviews, "--class", f"bad={write_csv('a.csv', rows)}").err
     assert "bad" not in open_model(reviews).vocabulary_
+
+
+def test_mail_counts_once_and_moves(run):
+    for name in "abc":
+        Path(f"{name}.eml").write_text(f"From: {name}@example.org\nSubject: about {name}\n\nSome words\n")
+    run("train", "--class", "ham=a.eml", "--class", "ham=b.eml", "--class", "spam=c.eml", "-o", "mail.tally")
+    assert "already learnt" in run("learn", "mail.tally", "--class", "ham=a.eml").err
+    moved = run("learn", "mail.tally", "--class", "spam=a.eml").err
+    assert ("Moved 1 message" in moved, '"spam" 2, "ham" 1' in moved) == (True, True)
+    refused = run("forget", "mail.tally", "--class", "ham=a.eml", status=2).err
+    assert 'the message "about a" as "ham": it was learnt as "spam"' in refused

@@ -26,7 +26,9 @@ def table(start, tmp_path_factory):
     folder = tmp_path_factory.mktemp("table")
     (folder / "token").write_text(TOKEN + "\n")
     (folder / "orders.jsonl").write_text("".join(json.dumps(row) + "\n" for row in ORDERS))
-    tallybayes.TableNB().fit(ORDERS, ["kept"] * 30 + ["returned"] * 30).save(folder / "orders.tally")
+    labels = ["kept"] * 30 + ["returned"] * 30
+    model = tallybayes.TableNB().fit(ORDERS, labels).tune_cutoff(ORDERS, labels, positive="returned", at=0.02)
+    model.save(folder / "orders.tally")
     return start(folder / "orders.tally", *ANY_PORT, "--token-file", folder / "token")
 
 
@@ -46,9 +48,9 @@ def command(capsys, *arguments):
 
 def test_answers_are_those_of_the_commands(table, capsys):
     data = table.model.with_name("orders.jsonl")
-    options = "--format", "jsonl", "--top", 2, "--probabilities", "--min-confidence", 0.9
+    options = "--format", "jsonl", "--top", 2, "--probabilities", "--reasons", 2, "--min-confidence", 0.01
     printed = map(json.loads, command(capsys, "predict", table.model, data, *options).splitlines())
-    asked = {"rows": ORDERS, "top": 2, "probabilities": True, "min_confidence": 0.9}
+    asked = {"rows": ORDERS, "top": 2, "probabilities": True, "reasons": 2, "min_confidence": 0.01}
     served = with_token(table, "/predict", asked)["predictions"]
     for row, answer, line in zip(ORDERS, served, printed, strict=True):
         assert row | answer == pytest.approx(line)

@@ -131,7 +131,7 @@ def test_only_listed_peers_are_answered(peer, reply):
     assert [call.args[0][:12] for call in transport.write.call_args_list] == [reply]
 
 
-@pytest.mark.parametrize(("positive", "at"), [(None, None)])
+@pytest.mark.parametrize(("positive", "at"), [(None, None), ("spam", 0.2), ("spam", 0.999), ("ham", 0.3)])
 def test_the_score_reaches_five_where_the_filter_says_spam(mail_model, positive, at):
     model = tallybayes.load(mail_model())
     if positive:

@@ -12,6 +12,7 @@ from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ForgetError, TallyError
 from tallybayes.pipeline import records
+from tallybayes.pipeline.decisions import Wanted
 from tallybayes.pipeline.journal import Change, Journal, drop_journal, journal_path
 from tallybayes.pipeline.log import warn
 from tallybayes.pipeline.outputs import check_writable
@@ -184,6 +185,7 @@ def _warm_up(model: Model, thoroughly: bool, learns: bool) -> None:
             records.predictions(model, some)
         if thoroughly:
             records.explanations(model, rows, html=True)
+            records.predictions(model, rows, Wanted(top=2, reasons=2))
         if thoroughly and learns:
             twin, label = copy.copy(model), as_list(model.classes_)[0]
             for verb, some in ("learn", rows[:1]), ("forget", rows[:1]), ("learn", many), ("forget", many):

@@ -54,11 +54,7 @@ def label(model: Model, is_spam: bool, spam_class: str | None) -> Any:
 
 def verdict(model: Model, text: str, spam_class: str | None) -> Verdict:
     """The filter's verdict. Its score is the log odds of spam, shifted so that the filter's cutoff is at 5."""
-    spam, places, cutoff = (
-        label(model, True, spam_class),
-        model._fitted().counts.classes.places,
-        getattr(model, "cutoff_", None),
-    )
+    spam, places = label(model, True, spam_class), model._fitted().counts.classes.places
     answer, probability = decide_message(model, text)
     is_spam = bool(answer == spam)
     if is_spam or (len(places) == 2 and answer in places):
@@ -66,7 +62,7 @@ def verdict(model: Model, text: str, spam_class: str | None) -> Verdict:
     else:
         chance = model.predict_proba([text])[0, places[spam]]
     least = MAIL_CONFIDENCE
-    if cutoff is not None:
+    if (cutoff := model.cutoff_) is not None:
         least = cutoff.probability if cutoff.positive == spam else 1 - cutoff.probability
     score = round(THRESHOLD + _log_odds(chance) - _log_odds(least), 1) + 0.0  # Adding 0 makes -0.0 plain.
     # Clients compare the score as it is printed, so it must not be rounded across the threshold.
@@ -93,7 +89,7 @@ def report(model: Model, text: str, found: Verdict) -> str:
         f"Content analysis details: ({found.score:.1f} points, {THRESHOLD:.1f} required)",
         f"{found.score:.1f} {found.symbol} {found.answer}, with probability {found.probability:.4f}",
     ]
-    if len(text) <= _LONGEST_REASONED and hasattr(model._explainer(), "reasons"):
+    if len(text) <= _LONGEST_REASONED:
         [row] = answer_columns(model, [text], Wanted(reasons=_REASONS)).rows()
         lines += [f"    {reason}"[:76] for name, reason in row.items() if name.startswith("reason") and reason]
     return "".join(f"{line.encode('unicode_escape').decode()}\n" for line in lines)

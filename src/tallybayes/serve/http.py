@@ -17,6 +17,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tallybayes.core.model import Model
 from tallybayes.errors import InputError, TallyError, did_you_mean, listed, quoted
 from tallybayes.pipeline import records
 from tallybayes.pipeline.decisions import Wanted
@@ -94,10 +95,14 @@ class _Routes:
                 )
             if wanted.reasons and size > limits.MOST_EXPLAINED_BYTES:
                 raise HTTPException(413, f"With reasons, the limit of a body is {limits.MOST_EXPLAINED_BYTES:,} bytes.")
-            is_small &= values <= limits.QUICK_VALUES and not wanted.reasons
+            is_small &= values <= limits.QUICK_VALUES
         elif is_small and (found := await self.service.predict_with_others(rows)):
             return _reply({"predictions": found})
-        return await self.service.ask(lambda m: _answer("predictions", records.predictions(m, rows, wanted)), is_small)
+
+        def question(model: Model) -> Response:
+            return _answer("predictions", records.predictions(model, rows, wanted))
+
+        return await (self.service.explain(question, size) if wanted.reasons else self.service.ask(question, is_small))
 
     async def explain(self, asked: dict[str, Any], size: int) -> Response:
         return await self.service.explain(lambda m: _answer("explanations", records.explanations(m, **asked)), size)

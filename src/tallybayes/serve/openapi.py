@@ -79,6 +79,7 @@ OPERATIONS = {
             "min_confidence": Field("from 0 to 1", 'Answer "unsure" below this.', "number", minimum=0, maximum=1),
             "top": Field("1 or more", "Add `prediction_2`, `probability_2` and so on.", "integer", minimum=1),
             "probabilities": Field("true or false", "Add `probability_CLASS` for each class.", "boolean"),
+            "reasons": Field("from 0 to 100", "Add `reason_1` and so on.", "integer", minimum=0, maximum=100),
         },
         {"predictions": _list(_PREDICTION)},
     ),
