@@ -105,6 +105,13 @@ def test_what_cannot_be_exported_is_refused_by_name(customers, monkeypatch):
         model.to_sql("rows", "sqlite")
 
 
+def test_the_query_can_stand_deep_inside_another(agrees, monkeypatch):
+    model = TableNB().fit({"x": [f"${n},5" for n in range(60)], "code": ["01", "02"] * 30}, [0, 1] * 30)
+    query = model.to_sql
+    monkeypatch.setattr(model, "to_sql", lambda *to: "SELECT * FROM (" * 3 + query(*to) + ") AS inside" * 3)
+    agrees(model, {"x": ["$7,5"], "code": ["1"]})
+
+
 @pytest.mark.filterwarnings("ignore:.*cannot be read")
 def test_text_that_only_starts_like_a_number_is_missing(agrees):
     model = TableNB().fit({"x": [str(n / 10) for n in range(100)] + ["unknown", "12.5x y"]}, [0] * 50 + [1] * 52)

@@ -30,9 +30,9 @@ def trimmed(dialect: SqlDialect, cell: Sql) -> Sql:
 def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
     """A cell as a double in the model's unit, or NULL where it is missing or is no number."""
     text = trimmed(dialect, cell)
-    written = _bare(call("REPLACE", text, spelling.unit, "") if spelling.unit else text, spelling.decimal)
-    truth = case([(exp.convert("true"), 1), (exp.convert("false"), 0)], None, of=call("LOWER", text))
-    value, (bare, with_unit) = call("COALESCE", dialect.number(cell), truth, dialect.number(written)), spelling.factors
+    without_unit = call("LOWER", call("REPLACE", text, spelling.unit, "") if spelling.unit else text)
+    written = dialect.chained(without_unit, lambda some: _bare(some, spelling.decimal), dialect.number)
+    value, (bare, with_unit) = call("COALESCE", dialect.number(cell), written), spelling.factors
     for mark in numeric_marks(spelling.missing, spelling.decimal):
         value = call("NULLIF", value, literal(mark))
     if bare != with_unit:
@@ -46,11 +46,20 @@ def loose(text: Sql) -> Sql:
     return call("RTRIM", call("LOWER", text), ". ")
 
 
-def category(dialect: SqlDialect, text: Sql, loosened: Sql, known: Categories, marks: tuple[str, ...]) -> Sql:
-    """The cell of a category, from its `trimmed` text and the `loose` form of that.
+def category(dialect: SqlDialect, cell: Sql, known: Categories, marks: tuple[str, ...], step: Callable[[], Sql]) -> Sql:
+    """The place of a cell's category. Most cells are just as they were learnt, and so skip the costly steps.
 
-    Most spellings are found by their loose form. Those for which that would differ from Python are listed as written.
+    With many values that would double the query. `step` then gives the cell's `loose` form as a column of its own.
     """
+    text, values = trimmed(dialect, cell), known.learnt()
+    if len(values) > _SHORT_CASE // 2:
+        return _matched(dialect, text, step(), known, marks)
+    as_learnt = {value: known.places[value] for value in values if value not in marks}
+    return _looked_up(dialect, dialect.text(cell), as_learnt, _matched(dialect, text, loose(text), known, marks))
+
+
+def _matched(dialect: SqlDialect, text: Sql, loosened: Sql, known: Categories, marks: tuple[str, ...]) -> Sql:
+    """Most spellings are found by their loose form. Those for which that would differ from Python are listed too."""
     forms = [*known.matcher.by_loosest, *TRUTHS, *NO_VALUE]
     by_form = {form: cell for form in forms if (cell := _loose_cell(known, form)) != UNSEEN}
     has_numerals = any(not form.strip(_DIGITS + "-.") and form.strip("-.") for form in by_form)
@@ -60,7 +69,7 @@ def category(dialect: SqlDialect, text: Sql, loosened: Sql, known: Categories, m
         found = {by_form.get(unpadded(lower(spelling).rstrip(". ")), UNSEEN) for lower in (str.lower, _ascii_lower)}
         if found != {cell}:
             as_written.setdefault(spelling, cell)
-    form = _unpadded(loosened) if has_numerals else loosened
+    form = dialect.chained(loosened, _unpadded) if has_numerals else loosened
     otherwise = case([(loosened.is_(exp.Null()), MISSING)], _looked_up(dialect, form, by_form, UNSEEN))
     if len(as_written) > _SHORT_CASE:
         return call("COALESCE", _looked_up(dialect, text, as_written, None), otherwise)
@@ -98,16 +107,18 @@ def _unpadded(text: Sql) -> Sql:
 
 
 def _bare(text: Sql, decimal: str | None) -> Sql:
-    """Text such as `1,234.5`, `1.234,5` or `1 234` without its groups, and with a decimal point."""
+    """Text such as `1,234.5`, `1.234,5` or `1 234` without its groups, and with a decimal point. `true` is 1."""
     groups = [
         "%,___.%",
         "%,___,___",
         *(["_,___", "__,___", "___,___", "-_,___", "-__,___", "-___,___"] * (decimal != ",")),
     ]
+    truths = [(text.eq(word), digit) for word, digit in (("true", "1"), ("false", "0"))]
     text = call("REPLACE", text, " ", "")
     are_groups = exp.and_(_like(text, *groups), exp.not_(_like(text, "0,%", "-0,%")))
     return case(
         [
+            *truths,
             (exp.not_(_like(text, "%,%", "%.___.___")), text),
             (are_groups, call("REPLACE", text, ",", "")),
             (_like(text, "%.___,%", "%.___.___"), call("REPLACE", call("REPLACE", text, ".", ""), ",", ".")),

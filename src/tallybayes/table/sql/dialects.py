@@ -60,6 +60,13 @@ class SqlDialect(ABC):
     def number(self, cell: Sql) -> Sql:
         """A cell as a double, or NULL for NaN and for text that is not wholly a number."""
 
+    def chained(self, value: Sql, *steps: Callable[[Sql], Sql]) -> Sql:
+        """The last of some expressions, each made of the one before, which it may use many times."""
+        named = [{"tally_0": value}]
+        for at, step in enumerate(steps):
+            named.append({f"tally_{at + 1}": step(exp.column(f"tally_{at}"))})
+        return exp.Subquery(this=_for_one_row(named, "tally_text"))
+
     def text(self, cell: Sql) -> Sql:
         """A cell as text that is compared byte by byte, whatever the column's collation."""
         return exp.Paren(this=exp.Collate(this=cast(cell, "TEXT"), expression=exp.to_identifier("C", quoted=True)))
@@ -73,6 +80,12 @@ class SqlDialect(ABC):
 
 class DuckDB(SqlDialect):
     unmatched = ""
+
+    def chained(self, value: Sql, *steps: Callable[[Sql], Sql]) -> Sql:
+        # It would work out a subquery for every row, needed or not. Text is far cheaper to repeat than a tree.
+        for step in steps:
+            value = step(exp.Var(this=f"({value.sql('duckdb', copy=False)})"))
+        return value
 
     def element(self, numbers: list[str], place: Sql) -> Sql:
         return call("LIST_EXTRACT", cast(exp.convert(f"[{','.join(numbers)}]"), "DOUBLE[]"), place + 1)
@@ -115,7 +128,8 @@ class PostgreSQL(SqlDialect):
             (call("ABS", exact) < literal(1e-300), 0),
         ]
         is_number = exp.RegexpILike(this=text.copy(), expression=exp.convert(_NUMERAL))
-        return case([(is_number, case(bounded, cast(exact, "DOUBLE")))], None)
+        is_plain = exp.RegexpLike(this=text.copy(), expression=exp.convert("^-?[0-9]{1,99}([.][0-9]{1,99})?$"))
+        return case([(is_plain, cast(text, "DOUBLE")), (is_number, case(bounded, cast(exact, "DOUBLE")))], None)
 
 
 class SQLite(SqlDialect):
@@ -144,7 +158,7 @@ class SQLite(SqlDialect):
         return case([(is_number, cast(cell, "DOUBLE")), (is_infinite, infinite)], None)
 
     def text(self, cell: Sql) -> Sql:
-        return cast(cell, "TEXT")  # The result of a function has no collation.
+        return exp.Collate(this=cast(cell, "TEXT"), expression=exp.to_identifier("BINARY"))
 
     def seconds(self, moment: Sql) -> Sql:
         padded = exp.DPipe(this=exp.convert("0"), expression=moment.copy())
@@ -160,14 +174,19 @@ class SQLite(SqlDialect):
 DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": PostgreSQL()}
 
 
-def _for_one_row(steps: list[Step]) -> Sql:
-    """Nested queries that see the outer row. Each has an offset, so that its values are worked out only once."""
-    query = None
-    for step in steps:
-        outer = _select(*([] if query is None or step is steps[-1] else [exp.Star()]), *_named(step))
-        query = outer if query is None else outer.from_(_subquery(query, "tally_step"), copy=False)
-        query = query.limit(1, copy=False).offset(0, copy=False)
-    return query
+def _for_one_row(steps: list[Step], name: str = "tally_step") -> Sql:
+    """A chain of queries that see the outer row. Each has an offset, so that its values are worked out only once.
+
+    They are named in a WITH, since SQLite's parser has no room for so many inside each other.
+    """
+    queries = []
+    for at, step in enumerate(steps):
+        query = _select(*([exp.Star()] if 0 < at < len(steps) - 1 else []), *_named(step))
+        query = query.from_(exp.to_table(f"{name}_{at - 1}"), copy=False) if at else query
+        queries.append(query.limit(1, copy=False).offset(0, copy=False))
+    for at, query in enumerate(queries[:-1]):
+        queries[-1].with_(f"{name}_{at}", query, copy=False)
+    return queries[-1]
 
 
 def _beside(table: Sql, joined: Sql, added: list[Sql]) -> Sql:

@@ -207,8 +207,8 @@ class _Query:
                 f"Column {quoted(name)} has {categories.cells - FIRST:,} distinct values, and a query holds at most "
                 f'{_MOST_CATEGORIES:,}. Train with its kind set to "ignore", or group its values.'
             )
-        text, marks = cells.trimmed(self._dialect, _cell(name)), tuple(self._schema.missing)
-        return cells.category(self._dialect, text, self._value(name), categories, marks)
+        marks = tuple(self._schema.missing)
+        return cells.category(self._dialect, _cell(name), categories, marks, lambda: self._value(name))
 
 
 def _by_values(feature: Categories, scores: Floats, pieces: TextColumn) -> tuple[Categories, Floats]:
