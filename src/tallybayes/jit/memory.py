@@ -12,6 +12,14 @@ _ALWAYS_FITS = 1 << 26
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
+def return_freed_memory() -> None:
+    """Give the system back what was freed. glibc keeps it, so a server would grow with each model it opens."""
+    import ctypes
+
+    with suppress(AttributeError, OSError, TypeError):  # Other C libraries have no such call.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def check_room(size: int, what: str, way_out: str) -> None:
     """Refuse something of `size` bytes that would take over half of the memory."""
     if size > _ALWAYS_FITS and size > memory_limit() / 2:

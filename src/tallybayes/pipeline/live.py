@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ForgetError, TallyError
+from tallybayes.jit.memory import return_freed_memory
 from tallybayes.pipeline import records
 from tallybayes.pipeline.decisions import Wanted
 from tallybayes.pipeline.journal import Change, Journal, drop_journal, journal_path
@@ -169,6 +170,7 @@ class LiveModel:
         _warm_up(model, thoroughly or model.kind != self.model.kind, self.learns)
         self.model = model
         self._version, self._journal, self._journal_version = version, journal, journal_version
+        return_freed_memory()
 
 
 def _warm_up(model: Model, thoroughly: bool, learns: bool) -> None:
