@@ -9,6 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from tallybayes import TableNB, TextNB, TuningWarning, load
+from tests.formats.test_saved_models import HERE, LABELS, MODELS
 
 
 def texts(rows, seed=0):
@@ -199,3 +200,12 @@ def test_tuning_without_a_rare_class_says_so():
     model = TextNB().fit([*X, "why?"], [*y, 2])
     with pytest.warns(TuningWarning, match="none of class 2"):
         model.tune(X, y)
+
+
+@pytest.mark.parametrize("name", ["text-auto", "table-auto"])
+def test_a_version_1_model_tunes_itself_on_more_rows(name):
+    model, X = load(HERE / "version-1" / f"{name}.tally"), MODELS[name][1]
+    assert model.tuning_.margin is None
+    model.partial_fit(X, LABELS)
+    assert model.tuning_.rows == 120
+    assert model.score(X, LABELS) == 1

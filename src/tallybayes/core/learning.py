@@ -278,6 +278,8 @@ class Learner:
         tuning = None if counts.sample is None else self._tuning(counts, Lesson(counts.sample))
         labels = None if declared is None else frozenset(counts.classes.places)
         self._state = FittedState(Counts(counts.classes, counts.tally), tuning, prior, labels, schema or Schema())
+        if counts.sample is not None:
+            self._after_fitting(self._state, counts.sample)
         return self
 
     # What each kind of model supplies.
@@ -338,6 +340,9 @@ class Learner:
 
     def _merged_tuning(self, counts: Counts[Any], tunings: list[Tuning | None]) -> Tuning | None:
         return None
+
+    def _after_fitting(self, state: FittedState[Any], sample: Sample) -> None:
+        """Called once `state` has been tuned on this sample."""
 
     def _after_learning(self, state: FittedState[Any], rows: Any, labels: Labels) -> None:
         """Called once `state` has counted these rows. Its newest classes may still be unsorted."""

@@ -22,6 +22,7 @@ from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
 
 _ROWS_TO_RETUNE = 20
+_RARE = 20  # A class is rare if the largest has this many times its rows.
 _CELLS_AT_ONCE = 100_000  # Rows times classes.
 
 
@@ -142,6 +143,13 @@ class TunedModel(Model):
         return rows, labels
 
     # Keeping the tuning in step with the counts.
+
+    def _after_fitting(self, state: FittedState[Any], sample: Sample) -> None:
+        classes = self._strata(state.counts)
+        # The rare class may be what comes next, and its rows will need others beside them.
+        if self._is_tuned() and len(sample) and _RARE * classes.rows.min() < classes.rows.max():
+            labels = Labels(classes.values, sample.codes.astype(np.int32), sample.weights / sample.copies)
+            state.backlog = Backlog(reserve=Backlog().reserve_with(labels, sample.rows.take))
 
     def _after_learning(self, state: FittedState[Any], rows: Any, labels: Labels) -> None:
         if not self._is_tuned():
