@@ -1,5 +1,7 @@
 """The report as headless Chromium shows it."""
 
+import html
+import re
 import shutil
 import subprocess
 import sys
@@ -80,7 +82,7 @@ def test_the_page_works_offline_and_shows_every_character(example, browser, tmp_
     assert page.evaluate("document.documentElement.scrollWidth") <= 1200
     assert page.inner_text("h1") == ODD[0]
     shown, drawn = page.inner_text("main"), page.locator("svg text").all_text_contents()
-    for section in "Confusion matrix", "Reliability", "Coverage", "Top features", "Columns", "Labelled", *names:
+    for section in "Confusion matrix", "Reliability", "Coverage", "Top features", "How good it is", "Labelled", *names:
         assert section in shown
     assert all(name in drawn for name in names if name in model.classes_)
     page.evaluate("document.querySelector('h1').append('\\u0379')")
@@ -105,3 +107,42 @@ def test_a_source_brings_its_own_labels(tmp_path):
     source = read(tmp_path / "reviews.csv")
     write_report(TextNB().fit(source), tmp_path / "report.html", source)
     assert "Confusion matrix" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def text_of(model, tmp_path, *labelled):
+    write_report(model, tmp_path / "report.html", *labelled)
+    return html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+
+
+def orders(seed, signal=1):
+    random = np.random.default_rng(seed)
+    abroad = random.random(2000) < 0.2
+    is_fraud = random.random(2000) < 0.03 + 0.25 * abroad * signal
+    X = {"amount": random.normal(size=2000), "place": np.where(abroad, "abroad", "home")}
+    return X, np.where(is_fraud, "fraud", "ok")
+
+
+def test_the_report_leads_with_the_rare_class_at_its_cutoff(tmp_path):
+    (X, y), (new, truth) = orders(0), orders(1)
+    model = TableNB().fit(X, y).tune_cutoff(positive="fraud", at=0.1)
+    page = text_of(model, tmp_path, new, truth)
+    caught = np.count_nonzero((new["place"] == "abroad") & (truth == "fraud"))
+    assert f'it caught {caught} of the {np.count_nonzero(truth == "fraud")} that are "fraud"' in page
+    assert f"Where place is abroad, {np.mean(y[X['place'] == 'abroad'] == 'fraud'):.1%} of" in page
+    assert page.count("cutoff 0.1<") == 3
+    assert page.index("<h3>place") < page.index("<h3>amount")
+    assert "var_smoothing" not in page
+    assert re.search(r"ok ←.*?→ fraud", page)
+    assert "→ ok" not in page
+
+
+def test_a_model_of_noise_is_said_to_be_no_better_than_chance(tmp_path):
+    page = text_of(TableNB().fit(*orders(0, signal=0)), tmp_path, *orders(1, signal=0))
+    assert "any better than chance" in page
+    assert "What drives it" not in page
+
+
+def test_the_report_needs_neither_rows_nor_rows_of_both_classes(tmp_path):
+    model = GaussianNB().fit([[0], [1], [4], [5]], [0, 0, 1, 1])
+    assert "no labelled rows" in text_of(model, tmp_path)
+    assert "ROC" not in text_of(model, tmp_path, [[0], [5]], [0, 0]).split("<main>")[1].split("<svg")[0]

@@ -87,4 +87,6 @@ def test_every_kind_of_model_has_a_report(model, classes, tmp_path):
     rows = [f"word{at}" for at in range(8)] if model.kind == "text" else np.arange(8)[:, None]
     labels = np.arange(8) % classes
     write_report(model.fit(rows, labels), tmp_path / "report.html", rows, labels)
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<svg") == 4
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<svg") == 3 + 3 * (classes > 1) + (
+        model.kind != "text"
+    )

@@ -7,7 +7,7 @@ from tallybayes.cli.terminal import say
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
-from tallybayes.explain.description import TuningEstimate
+from tallybayes.explain.description import TuningEstimate, left_out_of_tuning
 from tallybayes.jit import decorators
 from tallybayes.pipeline.journal import open_model
 from tallybayes.pipeline.log import note_lookalikes
@@ -60,4 +60,7 @@ def say_tuning(model: Model) -> None:
     elif (tuning := getattr(model, "tuning_", None)) and tuning.estimate:
         accuracy = percent(tuning.accuracy) + TuningEstimate(tuning.rows, *tuning.estimate).spelt_margin()
         how = "Held-out" if model.settings["method"] == "nbsvm" else "Leave-one-out"
-        say(f"{how} accuracy: {accuracy}. Always guessing the largest class: {percent(tuning.baseline)}.")
+        if rare := tuning.estimate.rare:
+            say(rare.sentence() + " To catch more, see tallybayes cutoff." * (rare.recall < 0.5 and not model.cutoff_))
+        without = left_out_of_tuning(model.settings, model.cutoff_)
+        say(f"{how} accuracy: {accuracy}. Always guessing the largest class: {percent(tuning.baseline)}.{without}")

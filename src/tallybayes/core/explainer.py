@@ -28,6 +28,7 @@ class Explainer(ABC):
     """Reads a fitted model's tally and scorer. It is valid only while the model's lock is held."""
 
     one: ClassVar[str] = "row"
+    idle_settings: tuple[str, ...] = ()  # Those that only the model's other methods use.
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -92,7 +93,11 @@ class Explainer(ABC):
         estimate = TuningEstimate(self.classes.all_rows, *tuning.estimate) if tuning and tuning.estimate else None
         units = {str(name): unit for name, unit in self.state.schema.units.items()}
         columns = [replace(column, unit=units.get(column.name, "")) for column in self.columns()]
-        return Description(self.model.kind, self.model.settings, labels, count, columns, estimate)
+        return Description(
+            self.model.kind, self.model.settings, labels, count, columns, estimate,
+            label=self.state.schema.label, class_cutoff=self.state.cutoff, idle_settings=self.idle_settings,
+            cutoff_figures=self.state.cutoff_estimate and self.state.cutoff_estimate.figures,
+        )  # fmt: skip
 
     def prior_share(self, tokens: Floats | None = None) -> SmoothedShare | None:
         """The prior as a share of the rows, or of these `tokens`. None if it was given, or is uniform."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.core.decisions.ranking import Curve, Rankings
+from tallybayes.core.decisions.ranking import UNEVEN, Curve, Rankings
 from tallybayes.core.decisions.rule import Cutoff, chosen
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels
@@ -17,8 +17,6 @@ CALIBRATION_BINS = 10
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
 TOP_K = (2, 3, 5, 10)
 TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
-UNEVEN = 0.5
-"""A class is rare if it has less than this share of the rows of the largest."""
 LEAST_PROBABILITY = 1e-15
 """Log loss clips here, so that one impossible row does not make it infinite."""
 _NO_ROWS = "There is nothing to evaluate: there are no labelled rows."
@@ -265,6 +263,9 @@ class Evaluation:
         for (label, _), count in self.confusion.items():
             rows[label] += count
         return rows
+
+    def _flagged(self, label: Any) -> int:
+        return sum(rows for (_, prediction), rows in self.confusion.items() if prediction == label)
 
     def _curves(self) -> Iterable[Curve]:
         return map(self.curve, [self.positive] if len(self.classes) == 2 else self.classes)

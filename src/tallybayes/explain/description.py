@@ -1,7 +1,7 @@
 """What a model has learnt: its classes, its settings, and each column by class and overall."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,13 +13,32 @@ from tallybayes.explain import formulas
 from tallybayes.explain.blocks import Bar, Block, Cell, Heading, NumberCell, Table
 from tallybayes.explain.page import Page
 from tallybayes.explain.ranking import FeatureCounts, best_of_each_class
-from tallybayes.printable import counted, percent, shortened
+from tallybayes.printable import counted, percent, probability_text, shortened
 
 _COMMONEST, _COMMONEST_PRINTED = 10, 4
+_LEADING_COLUMNS = 6
 _SECONDS_A_DAY = 86_400
 _LONGEST_DURATION = 30 * _SECONDS_A_DAY
 _PROPER_NAMES = {name.lower(): name for name in ("Bernoulli", "Gaussian", "Poisson")}
 _ESTIMATED = ("rows", "accuracy", "margin", "log_loss")
+
+
+class RareClass(NamedTuple):
+    """How well a tuned model is expected to find its rarest class. Once it has learnt more, only `recall` is known."""
+
+    label: Any
+    share: float
+    recall: float
+    precision: float | None = None
+    roc_auc: float | None = None
+    average_precision: float | None = None
+
+    def sentence(self) -> str:
+        said = f"The rarest class, {quoted(self.label)}, is {percent(self.share)} of the rows. "
+        if self.roc_auc is not None:
+            said += f"Held out, it has ROC AUC {self.roc_auc:.2f} and average precision {self.average_precision:.2f}. "
+        precision = "" if self.precision is None else f" and precision {percent(self.precision)}"
+        return f"{said}Taking the likeliest class gives it recall {percent(self.recall)}{precision}."
 
 
 class TuningEstimate(NamedTuple):
@@ -30,6 +49,7 @@ class TuningEstimate(NamedTuple):
     margin: float | None  # Half the width of a 95% confidence interval. A model from release 0.1.0 has none.
     log_loss: float
     baseline: float
+    rare: RareClass | None = None  # Only where the classes are uneven.
 
     def spelt_margin(self) -> str:
         """What follows the accuracy when it is printed."""
@@ -52,6 +72,7 @@ class ColumnSummary:
     commonest: list[list[tuple[Any, float]]] | None = None  # Values and their counts.
     note: str = ""
     unit: str = ""
+    importance: float | None = None
 
     @classmethod
     def of_values(cls, name: str, kind: str, count: Floats, found: FeatureCounts) -> "ColumnSummary":
@@ -151,6 +172,10 @@ class Description(Page):
     tuning: TuningEstimate | None = None
     features: int | None = None  # The size of a vocabulary.
     cautions: Sequence[str] = ()  # Reasons to doubt the model, as sentences.
+    label: Any = None  # The column that held the labels.
+    class_cutoff: tuple[Any, float] | None = None
+    cutoff_figures: dict[str, Any] | None = None
+    idle_settings: Collection[str] = ()
 
     def column(self, name: str | int) -> ColumnSummary:
         """The summary of one column.
@@ -179,22 +204,27 @@ class Description(Page):
         Returns
         -------
         dict
-            `kind`, `classes`, `class_count`, `settings`, `features`, `tuning` and `columns`. `class_count` and each
-            column's `by_class` are in the order of `classes`.
+            `kind`, `label`, `classes`, `class_count`, `settings`, `features`, `tuning`, `cutoff` and `columns`.
+            `class_count` and each column's `by_class` are in the order of `classes`.
         """
         places = range(len(self.classes))
         columns = [
             {"name": c.name, "kind": c.kind, "overall": c.summary(-1), "by_class": [c.summary(at) for at in places]}
             | ({"unit": c.unit} if c.unit else {})
+            | ({} if c.importance is None else {"importance": c.importance})
             for c in self.columns
         ]
         return {
             "kind": self.kind,
+            "label": self.label,
             "classes": self.classes,
             "class_count": self.class_count.tolist(),
             "settings": {name: _plain_setting(value) for name, value in self.settings.items()},
             "features": self.features,
             "tuning": self.tuning and {key: getattr(self.tuning, key) for key in _ESTIMATED},
+            "rare_class": self.tuning and self.tuning.rare and self.tuning.rare._asdict(),
+            "cutoff": self.class_cutoff
+            and {"positive": self.class_cutoff[0], "probability": self.class_cutoff[1]} | (self.cutoff_figures or {}),
             "cautions": list(self.cautions),
             "columns": columns,
         }
@@ -202,10 +232,10 @@ class Description(Page):
     def blocks(self, most: int | None) -> list[Block]:
         most_columns = most and 4 * most
         places = self.largest_classes(most and 2 * most)
-        blocks: list[Block] = [*self.overview(), Heading("Classes"), self.class_table(places)]
+        blocks: list[Block] = [*self.overview(), *self._leading_columns(), Heading("Classes"), self.class_table(places)]
         if others := len(self.classes) - len(places):
             blocks.append(f"These are the largest classes. The model has {counted(others, 'other')}.")
-        for column in self.columns[:most_columns]:
+        for column in self.by_importance()[:most_columns]:
             blocks.append(
                 Heading(
                     f"{shortened(column.name, 60)} ({column.kind}{column.unit and f', in {shortened(column.unit)}'})"
@@ -219,18 +249,55 @@ class Description(Page):
     def overview(self) -> list[str]:
         size = counted(len(self.columns), "column") if self.features is None else counted(self.features, "feature")
         rows, classes = counted(self.class_count.sum(), "row"), counted(len(self.classes), "class")
-        given = [f"{name}={shortened(value)}" for name, value in self.settings.items() if value is not None]
-        lines = [
-            f"A {_PROPER_NAMES.get(self.kind, self.kind)} model of {rows}, with {classes} and {size}.",
-            f"Settings: {', '.join(given)}",
-        ]
+        target = "" if self.label is None else f" It predicts {quoted(self.label)}."
+        lines = [f"A {_PROPER_NAMES.get(self.kind, self.kind)} model of {rows}, with {classes} and {size}.{target}"]
+        return [*lines, *self.expectations(), *self.cautions, self.settings_line()]
+
+    def settings_line(self) -> str:
+        """The settings that have a value and an effect."""
+        given = {name: value for name, value in self.settings.items() if value is not None}
+        idle = {*self.idle_settings, "n_jobs"}
+        return f"Settings: {', '.join(f'{name}={shortened(given[name])}' for name in given if name not in idle)}"
+
+    def expectations(self) -> list[str]:
+        """What the cutoff and the tuning say of how the model will do on new rows."""
+        lines = []
+        if self.class_cutoff:
+            positive, least = self.class_cutoff
+            said = f"A row is called {quoted(positive)} from a probability of {probability_text(least)}."
+            if figures := self.cutoff_figures:
+                recall, precision = percent(figures["recall"]), percent(figures["precision"])
+                lines.append(f"{said} On held-out rows that cutoff had recall {recall} and precision {precision}.")
+            else:
+                lines.append(f"{said} That cutoff has not been measured on the model as it now is.")
         if tuning := self.tuning:
+            lines += [tuning.rare.sentence()] if tuning.rare else []
             lines.append(
                 f"Tuned on {counted(tuning.rows, 'row')}: held-out accuracy {tuning.accuracy:.1%}"
                 f"{tuning.spelt_margin()}, log loss {tuning.log_loss:.3f}. "
                 f"Always guessing the largest class scores {tuning.baseline:.1%}."
+                + left_out_of_tuning(self.settings, self.class_cutoff)
             )
-        return [*lines, *self.cautions]
+        return lines
+
+    @property
+    def has_importances(self) -> bool:
+        """Whether some columns are more important than others."""
+        return len({column.importance for column in self.columns if column.count[-1]}) > 1
+
+    def by_importance(self) -> list[ColumnSummary]:
+        """The columns, the most important first if that is known."""
+        return sorted(self.columns, key=lambda column: -(column.importance or 0))
+
+    def _leading_columns(self) -> list[Block]:
+        if not self.has_importances:
+            return []
+        shares = [(c.name, c.importance) for c in self.by_importance()[:_LEADING_COLUMNS] if c.importance]
+        rows: list[list[Cell]] = [
+            [shortened(name), NumberCell(percent(share)), Bar(share / shares[0][1], two_sided=False)]
+            for name, share in shares
+        ]
+        return [Heading("Most important columns"), Table(["column", "importance", ""], rows)]
 
     def _rows_in_all(self) -> float:
         return float(self.class_count.sum())
@@ -251,6 +318,15 @@ class Description(Page):
             for at in places
         ]
         return Table(["class", "rows", "share", ""], rows)
+
+
+def left_out_of_tuning(settings: dict[str, Any], cutoff: object) -> str:
+    """What follows a tuning's figures, which are for the likeliest class under the prior that was learnt."""
+    has_prior = (
+        settings.get("class_prior") is not None or not settings.get("fit_prior", True) or settings.get("prior_alpha")
+    )
+    lacks = ["the prior that was given"] * bool(has_prior) + ["the cutoff"] * bool(cutoff)
+    return f" That is without {' or '.join(lacks)}." if lacks else ""
 
 
 def with_total(by_class: Floats) -> Floats:

@@ -142,7 +142,7 @@ class MultiLabelDescription(Description):
     def overview(self) -> list[str]:
         rows, labels = counted(self.all_rows, "row"), counted(len(self.classes), "label")
         first = f"A multi-label model of {rows}, with {labels} and {counted(self.features or 0, 'feature')}."
-        return [first, super().overview()[1], self.spelt_tuning()]
+        return [first, self.spelt_tuning(), self.settings_line()]
 
     def spelt_tuning(self) -> str:
         cutoff = f"A row gets each label whose probability is {percent(self.cutoff)} or more."

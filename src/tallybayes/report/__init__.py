@@ -8,6 +8,7 @@ try:
 except ModuleNotFoundError:
     raise MissingExtraError("Plotting", "plot") from None
 
+from tallybayes.report.curves import plot_gain, plot_precision_recall, plot_roc
 from tallybayes.report.features import plot_distribution, plot_top_features
 from tallybayes.report.page import write_report
 from tallybayes.report.quality import plot_confusion, plot_coverage, plot_reliability
@@ -18,7 +19,10 @@ __all__ = [
     "plot_confusion",
     "plot_coverage",
     "plot_distribution",
+    "plot_gain",
+    "plot_precision_recall",
     "plot_reliability",
+    "plot_roc",
     "plot_top_features",
     "write_report",
 ]

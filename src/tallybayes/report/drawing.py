@@ -20,7 +20,8 @@ from tallybayes.arrays import Floats
 from tallybayes.printable import shortened
 
 BLUE, ORANGE, GREY = "#2f7ed8", "#e8702a", "#8a919c"
-PALETTE = (BLUE, ORANGE, "#2a9d6f", "#a35bc4", "#c9a227", "#5b6472")
+INK, GREEN, PURPLE = "#39424e", "#2a9d6f", "#a35bc4"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#c9a227", "#5b6472")
 
 _CJK_FAMILY = re.compile("Noto Sans CJK|Source Han Sans|PingFang|Hiragino Sans|Microsoft YaHei|SimHei|WenQuanYi")
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "tallybayes", "font.size": 9, "axes.edgecolor": GREY}

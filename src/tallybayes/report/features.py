@@ -1,6 +1,6 @@
 """Plots of what a model has learnt."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,12 +10,14 @@ from tallybayes.core.bayes.likelihoods import gaussian
 from tallybayes.core.model import Model
 from tallybayes.core.types import Label
 from tallybayes.errors import InputError, listed, quoted
-from tallybayes.explain.description import ColumnSummary, Description
-from tallybayes.printable import shortened
-from tallybayes.report.drawing import BLUE, PALETTE, as_text, axes, cells, in_percent, labelled, legend, slanted
+from tallybayes.explain.description import ColumnSummary, Description, with_total
+from tallybayes.printable import percent, shortened
+from tallybayes.report.drawing import BLUE, INK, PALETTE, as_text, axes, cells, in_percent, labelled, legend, slanted
 
 MOST_CLASSES = 30
+OTHERS = "(any other)"
 _WIDTH = 4.6
+_ROWS_FOR_A_RATE = 30
 
 
 def plot_top_features(model: Model, label: Label, n: int = 10, ax: Axes | None = None) -> Axes:
@@ -93,13 +95,49 @@ def plot_distribution(model: Model, column: str | int, ax: Axes | None = None) -
     return ax
 
 
+class Rate(NamedTuple):
+    """The share of one class among the learnt rows that have some value."""
+
+    value: Any
+    share: float
+    rows: float
+
+
+def rates_of(description: Description, column: ColumnSummary, label: Label) -> list[Rate]:
+    """A number's ranges in order, or the commonest categories from the highest rate down. Empty for other columns."""
+    if column.value_counts is None or column.kind == "text" or not len(column.values):
+        return []
+    at, counts, every = description.classes.index(label), column.value_counts, with_total(description.class_count)
+    found = list(zip(column.values, counts.T, strict=True))
+    if column.mean is None:
+        found.sort(key=lambda pair: -pair[1][at] / max(pair[1][-1], 1e-300))
+    found += [(OTHERS, column.count - counts.sum(axis=1)), ("(missing)", every - column.count)]
+    return [Rate(value, rows[at] / rows[-1], rows[-1]) for value, rows in found if rows[-1] > 1e-9 * every[-1]]
+
+
+def draw_rates(rates: list[Rate], label: Label, overall: float, ax: Axes) -> None:
+    """Bars of the rates, with a dashed line at that of all the rows. A bar of few rows is pale."""
+    ax = axes(ax, (0, 0))
+    colours = [(BLUE, 1 if rate.rows >= _ROWS_FOR_A_RATE else 0.35) for rate in rates]
+    bars = ax.barh(range(len(rates)), [rate.share for rate in rates], 0.72, color=colours)
+    behind = {"color": "white", "pad": 0.5}
+    ax.bar_label(bars, [f"{percent(rate.share)} of {rate.rows:,.0f}" for rate in rates], padding=3, size=8, bbox=behind)
+    ax.axvline(overall, color=INK, linestyle="--", linewidth=1, zorder=0.5)
+    labelled(ax.yaxis, (rate.value for rate in rates))
+    ax.set(ylim=(len(rates) - 0.4, -0.6), xlim=(0, min(1, 1.35 * max(overall, *(rate.share for rate in rates))) or 1))
+    ax.set_xlabel(f"share that are {shortened(label, 28)}", **as_text())
+    ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
+    in_percent(ax.xaxis)
+
+
 def size_for(description: Description) -> tuple[float, float]:
     classes = min(len(description.classes), MOST_CLASSES)
     return _WIDTH, 1.9 if classes <= len(PALETTE) else max(1.9, 0.16 * classes)
 
 
-def draw_distribution(description: Description, column: ColumnSummary, ax: Axes) -> None:
-    places = description.largest_classes(MOST_CLASSES)
+def draw_distribution(description: Description, column: ColumnSummary, ax: Axes, first: Label = None) -> None:
+    """The class `first` has the first colour."""
+    places = sorted(description.largest_classes(MOST_CLASSES), key=lambda at: description.classes[at] != first)
     labels = [description.classes[place] for place in places]
     ax = axes(ax, (0, 0))
     if column.value_counts is not None and len(column.values):
@@ -145,10 +183,10 @@ def _normal_curves(ax: Axes, mean: Floats, deviation: Floats, labels: list[Any])
 
 def _means(ax: Axes, column: ColumnSummary, mean: Floats, deviation: Floats, labels: list[Any]) -> None:
     if column.kind in ("count", "presence"):
-        ax.barh(range(len(labels)), np.nan_to_num(mean), color=BLUE)
+        ax.barh(range(len(labels)), np.nan_to_num(mean), color=PALETTE[:2] if len(labels) == 2 else BLUE)
         ax.set_xlabel("mean count" if column.kind == "count" else "share of the rows that have it")
     else:
-        ax.errorbar(mean, range(len(labels)), xerr=deviation, fmt="o", markersize=4, color=BLUE)
+        ax.errorbar(mean, range(len(labels)), xerr=deviation, fmt="o", markersize=4, color=INK)
         ax.set_xlabel("mean ± standard deviation")
     if column.kind == "date":
         ax.locator_params("x", nbins=3)

@@ -16,7 +16,7 @@ from tallybayes.explain.blocks import Block, NumberCell, Table
 from tallybayes.explain.description import Description
 from tallybayes.explain.render.html import STYLE, render
 from tallybayes.printable import counted, percent, shortened
-from tallybayes.report import features, quality
+from tallybayes.report import curves, features, quality, summary
 from tallybayes.report.drawing import svg
 from tallybayes.report.results import Results, evaluate
 
@@ -61,6 +61,12 @@ def write_report(
 def page(model: Model, results: Results | None, title: str) -> str:
     description, telling = model.describe(), model.top_features()
     places = description.largest_classes(_MOST_CLASSES)
+    positive = _positive(description, results)
+    if positive is not None:
+        places.sort(key=lambda place: description.classes[place] != positive)
+        for mistake in results.mistakes if results else []:
+            mistake.explanation.facing(positive)
+    is_chance = results and positive is not None and summary.is_chance(results, positive)
     environment = Environment(
         loader=PackageLoader("tallybayes.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -69,9 +75,15 @@ def page(model: Model, results: Results | None, title: str) -> str:
         title=title,
         style=Markup(STYLE),
         description=description,
+        purpose=summary.purpose(description, positive),
+        cautions=[*(results.caveats if results else []), *description.cautions],
+        quality=list(summary.quality(results)) if results else description.expectations(),
+        drivers=[] if is_chance else list(summary.drivers(description, telling, positive)),
+        positive=positive,
+        important=[c for c in description.by_importance() if c.importance and description.has_importances],
         classes=_class_table(description, places, results),
         telling={label: telling[label] for label in (description.classes[place] for place in places)},
-        columns=list(_columns(description)),
+        columns=[] if description.features is not None else list(_columns(description, positive)),
         unused=[column.name for column in description.columns if not column.count[-1]],
         classes_drawn=features.MOST_CLASSES,
         results=results,
@@ -80,12 +92,24 @@ def page(model: Model, results: Results | None, title: str) -> str:
     )
 
 
+def _positive(description: Description, results: Results | None) -> Any:
+    """Of two classes, the one that is blue and positive all through the page. None if there are more or fewer."""
+    if len(description.classes) != 2:
+        return None
+    if results is not None:
+        return results.positive
+    rows = description.class_count
+    return description.class_cutoff[0] if description.class_cutoff else description.classes[int(rows[1] <= rows[0])]
+
+
 def _html(blocks: list[Block]) -> Markup:
     return Markup(render(blocks))
 
 
 def _class_table(description: Description, places: list[int], results: Results | None) -> Table:
     table = description.class_table(places)
+    if len(places) == 2:  # Its bars would give both classes one colour.
+        table = Table(table.header[:-1], [row[:-1] for row in table.rows])
     if results is None:
         return table
     by_class, ratios = results.by_class(), ("precision", "recall", "f1")
@@ -96,12 +120,16 @@ def _class_table(description: Description, places: list[int], results: Results |
     return Table(["class", "rows learnt", *table.header[2:], "rows scored", "precision", "recall", "F1"], rows)
 
 
-def _columns(description: Description) -> Iterator[dict[str, Any]]:
+def _columns(description: Description, positive: Any) -> Iterator[dict[str, Any]]:
     places, size = description.largest_classes(features.MOST_CLASSES), features.size_for(description)
-    for column in [column for column in description.columns if column.count[-1]][:_MOST_COLUMNS]:
-        plot = svg(partial(features.draw_distribution, description, column), size)
+    for column in [column for column in description.by_importance() if column.count[-1]][:_MOST_COLUMNS]:
+        if rates := positive is not None and features.rates_of(description, column, positive):
+            overall = description.class_count[description.classes.index(positive)] / description.class_count.sum()
+            plot = svg(partial(features.draw_rates, rates, positive, overall), (3.6, 0.23 * len(rates) + 0.1))
+        else:
+            plot = svg(partial(features.draw_distribution, description, column, first=positive), size)
         table = column.table(description.classes, places, digits=4)
-        yield {"name": column.name, "kind": column.kind, "note": column.note, "plot": Markup(plot), "table": table}
+        yield {"summary": column, "plot": Markup(plot), "table": table, "is_rate": bool(rates)}
 
 
 def _quality(results: Results) -> dict[str, Any]:
@@ -109,7 +137,16 @@ def _quality(results: Results) -> dict[str, Any]:
     side = quality.confusion_side(shown)
     mistakes = [(pair, rows) for pair, rows in results.confusion.most_common() if pair[0] != pair[1]][:_CONFUSIONS]
     cells = [[*(shortened(label, 60) for label in pair), NumberCell(f"{rows:,}")] for pair, rows in mistakes]
+    found, curve = results.by_class()[results.classes.index(results.positive)], results.curve(results.positive)
+    plots = {"ROC": curves.plot_roc, "Precision and recall": curves.plot_precision_recall, "Gain": curves.plot_gain}
     return {
+        "of_positive": found | {"roc_auc": curve.roc_auc, "average_precision": curve.average_precision},
+        "leads": curve.roc_auc is not None and (len(results.classes) == 2 or results.cutoff or results.is_uneven),
+        "curves": {
+            title: Markup(svg(partial(plot, results, None), _SQUARE))
+            for title, plot in plots.items()
+            if curve.roc_auc is not None
+        },
         "confusion": Markup(svg(partial(quality.plot_confusion, results), (side, side))),
         "in_matrix": shown,
         "confusions": Table(["label", "prediction", "rows"], cells),

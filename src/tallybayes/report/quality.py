@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tallybayes.core.metrics import Evaluation
-from tallybayes.report.drawing import BLUE, GREY, ORANGE, axes, cells, in_percent, labelled, slanted
+from tallybayes.report.drawing import GREEN, GREY, INK, PURPLE, axes, cells, in_percent, labelled, slanted
 
 MOST_IN_MATRIX = 100
 _MOST_WITH_COUNTS = 30
 
 
 def plot_confusion(results: Evaluation, ax: Axes | None = None) -> Axes:
-    """Labels down and predictions across, shaded by their share of the label's rows. Mistakes are orange.
+    """Labels down and predictions across, shaded by their share of the label's rows. Mistakes are purple.
 
     With over 100 classes, it shows those with the most mistakes.
 
@@ -49,7 +49,7 @@ def plot_confusion(results: Evaluation, ax: Axes | None = None) -> Axes:
     side, is_small = confusion_side(len(labels)), len(labels) <= _MOST_WITH_COUNTS
     ax = axes(ax, (side + 2, side + 2))
     strength = np.where(counts > 0, 0.08 + 0.92 * np.sqrt(counts / np.maximum(totals, 1)), 0)
-    cells(ax, strength, np.where(np.eye(len(labels)), BLUE, ORANGE))
+    cells(ax, strength, np.where(np.eye(len(labels)), GREEN, PURPLE))
     size = 9 if len(labels) <= 12 else 8 if is_small else 7.5
     for row, column in np.argwhere(counts * is_small).tolist():
         colour = "white" if strength[row, column] > 0.7 else "black"
@@ -105,8 +105,8 @@ def plot_reliability(results: Evaluation, ax: Axes | None = None) -> Axes:
         np.array([entry[key] for entry in bins]) for key in ("confidence", "accuracy", "rows")
     )
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    ax.plot(confidence, accuracy, color=BLUE)
-    ax.scatter(confidence, accuracy, 12 + 160 * rows / max(results.rows, 1), color=BLUE, clip_on=False, zorder=3)
+    ax.plot(confidence, accuracy, color=INK)
+    ax.scatter(confidence, accuracy, 12 + 160 * rows / max(results.rows, 1), color=INK, clip_on=False, zorder=3)
     ax.set(xlabel="probability of the prediction", ylabel="accuracy", xlim=(0, 1.02), ylim=(0, 1.02))
     in_percent(ax.xaxis, ax.yaxis)
     return ax
@@ -136,7 +136,7 @@ def plot_coverage(results: Evaluation, ax: Axes | None = None) -> Axes:
     'rows answered'
     """
     ax, points = axes(ax, (4.5, 4)), [point for point in results.coverage() if point["coverage"]]
-    ax.plot([p["coverage"] for p in points], [p["accuracy"] for p in points], "o-", color=BLUE, markersize=4)
+    ax.plot([p["coverage"] for p in points], [p["accuracy"] for p in points], "o-", color=INK, markersize=4)
     last_named = 2.0
     for point in points:
         if point["min_confidence"] and last_named - point["coverage"] > 0.09:

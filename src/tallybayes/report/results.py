@@ -1,10 +1,12 @@
 """A model's results on labelled rows: their evaluation, and the mistakes of which it was surest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tallybayes.core.decisions.folds import taken
+from tallybayes.core.decisions.rule import chosen
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels
 from tallybayes.core.metrics import Evaluation
@@ -27,15 +29,15 @@ class Results(Evaluation):
     """An `Evaluation` that also keeps the most confident `mistakes`, each explained against its true label."""
 
     def __init__(self, model: Model) -> None:
-        super().__init__(model.classes_)
+        super().__init__(model.classes_, model.cutoff_)
         self.model = model
         self.mistakes: list[Mistake] = []
 
     def include(self, X: Any, y: Any) -> None:
         X = list(X) if isinstance(X, Iterator) else X
         logs, truth, first_row = self.model.predict_log_proba(X), read_labels(y), self.rows + 1
-        self.add(y, np.exp(logs))
-        labels, best = as_list(truth.values), logs.argmax(axis=1)
+        self.add(y, probabilities := self.model.predict_proba(X))
+        labels, best = as_list(truth.values), chosen(probabilities, self._places, self.cutoff)
         wrong = np.flatnonzero(np.array([self._places.get(label, -1) for label in labels])[truth.codes] != best)
         rivals = logs[wrong]
         rivals[np.arange(len(wrong)), best[wrong]] = -np.inf
@@ -46,7 +48,9 @@ class Results(Evaluation):
                 break
             if all(doubt != mistake.doubt for mistake in self.mistakes):
                 label = labels[truth.codes[row]]
-                explanation = self.model.explain(_row_of(X, row), label if label in self._places else None)
+                explanation = self.model.explain(
+                    taken(X, slice(row, row + 1)), label if label in self._places else None
+                )
                 self.mistakes = sorted([*self.mistakes, Mistake(doubt, first_row + row, label, explanation)])[:MISTAKES]
 
 
@@ -79,10 +83,3 @@ def evaluate(model: Model, X: Rows, y: Targets | None = None) -> Results:
     for rows, labels in labelled_batches(model, X, y, results.caveats):
         results.include(rows, labels)
     return results
-
-
-def _row_of(X: Any, place: int) -> Any:
-    """A batch of one row."""
-    if isinstance(X, Mapping):
-        return {name: _row_of(cells, place) if np.ndim(cells) else cells for name, cells in X.items()}
-    return (X.iloc if hasattr(X, "iloc") else X.tocsr() if hasattr(X, "tocsr") else X)[place : place + 1]

@@ -124,7 +124,10 @@ class TableExplainer(Explainer):
         return [self._column(name, kind, numbers.get(name)) for name, kind in self.tally.kinds.items()]
 
     def description(self) -> Description:
-        return replace(super().description(), cautions=self.model._cautions())
+        found = super().description()
+        shares = self.model.feature_importances_.tolist()
+        columns = [replace(column, importance=share) for column, share in zip(found.columns, shares, strict=True)]
+        return replace(found, columns=columns, cautions=self.model._cautions())
 
     def _column(self, name: Any, kind: str, number: ColumnSummary | None) -> ColumnSummary:
         feature = self.tally.features.get(FeatureKey(name))
@@ -240,6 +243,8 @@ class NaiveTableExplainer(TableExplainer):
 
 
 class AutoTableExplainer(TableExplainer):
+    idle_settings = ("alpha", "var_smoothing", "ddof")
+
     def _text_counts(self) -> list[FeatureCounts]:
         texts = [part for part in self.scorer.parts if isinstance(part, text_column.TextColumn)]
         return [summary.weighed_counts(part.scorer, self.classes, f"{part.name}: ", part.weight) for part in texts]

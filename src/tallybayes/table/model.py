@@ -80,6 +80,15 @@ class TableModel(TunedModel):
         """
         return dict(self._fitted().counts.tally.kinds)
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in telling the classes apart, in the order of `columns_`. They add up to 1."""
+        from tallybayes.table.importance import importances
+
+        with lock_for(self):
+            scorer, counts = self._scorer(), self._fitted().counts
+            return np.array([*importances(scorer, counts.tally, counts.classes).values()])
+
     def categories_of(self, column: Hashable) -> list[str]:
         """The values that the model has learnt in a column of categories.
 

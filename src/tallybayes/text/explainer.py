@@ -30,6 +30,7 @@ class TextExplainer(Explainer):
     """What every method of the text model shares."""
 
     one = "document"
+    idle_settings: tuple[str, ...] = ("subwords",)
 
     def as_batch(self, x: Any) -> Any:
         if names := self.state.schema.columns:
@@ -157,6 +158,8 @@ class BernoulliTextExplainer(TextExplainer):
 
 
 class AutoTextExplainer(TextExplainer):
+    idle_settings = ()
+
     def method(self, evidence: Evidence) -> MethodSummary:
         return replace(self._method(_tuned_rule(self.model._alpha()), {}), weights=self._channel_weights())
 

@@ -55,6 +55,4 @@ def _print(estimate: CutoffEstimate, name: str, costs: tuple[float, float] | Non
 
 def _as_json(model: Model) -> dict[str, Any]:
     found = model.cutoff_._asdict() if model.cutoff_ else {}
-    if estimate := model.cutoff_estimate_:
-        found |= estimate._asdict() | {ratio: getattr(estimate, ratio) for ratio in estimate.ratios}
-    return found
+    return found | (model.cutoff_estimate_.figures if model.cutoff_estimate_ else {})

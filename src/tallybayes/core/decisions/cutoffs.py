@@ -53,6 +53,11 @@ class CutoffEstimate(NamedTuple):
         }
 
     @property
+    def figures(self) -> dict[str, Any]:
+        """The counts and the ratios, by name."""
+        return self._asdict() | {name: self._ratio(name) for name in self.ratios}
+
+    @property
     def recall(self) -> float | None:
         return self._ratio("recall")
 

@@ -31,13 +31,13 @@ class Indexed(NamedTuple):
         return np.where(sizes[places] <= MOST_COPIES, places, len(sizes) + alone)
 
 
-def taken(X: Any, places: Ints) -> Any:
+def taken(X: Any, places: Ints | slice) -> Any:
     """Some rows of an array, a sparse matrix, a frame, a dict of columns or a list."""
     if isinstance(X, Mapping):
         return {name: taken(cells, places) if np.ndim(cells) else cells for name, cells in X.items()}
-    if isinstance(X, list | tuple):
+    if isinstance(X, list | tuple) and not isinstance(places, slice):
         return [X[place] for place in places.tolist()]
-    if type(X).__module__.startswith("pyarrow"):
+    if type(X).__module__.startswith("pyarrow") and not isinstance(places, slice):
         from tallybayes.schema.arrow import from_numpy
 
         return X.take(from_numpy(places))

@@ -10,6 +10,8 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 
+UNEVEN = 0.5
+"""A class is rare if it has less than this share of the rows of the largest."""
 ROOM, ROOM_A_CLASS = 1 << 18, 512
 """The most distinct values that are kept: in all, or for each class if that is more."""
 

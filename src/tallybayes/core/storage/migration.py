@@ -99,7 +99,7 @@ def _tuning_with_memory(record: Record) -> Record:
     memory |= {"curvature": np.eye(len(point)) * mass / 100, "rows": then}
     memory |= {"surplus": np.zeros(len(labels)), "scores": np.zeros((len(labels), 3))}
     memory |= {"past_rows": then[:, None].copy(), "past_points": point[:, None].copy()}
-    figures = {name: old[name] for name in ("accuracy", "log_loss", "baseline")} | {"margin": None}
+    figures = {name: old[name] for name in ("accuracy", "log_loss", "baseline")} | {"margin": None, "rare": None}
     return {
         "weights": old["weights"],
         "biases": biases,

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Record
+from tallybayes.core.classes import Classes
+from tallybayes.core.decisions.ranking import UNEVEN, Curve
 from tallybayes.core.tuning.memory import Memory
 from tallybayes.core.tuning.outcomes import Outcomes
+from tallybayes.explain.description import RareClass
 
 _Z = 1.96  # For 95% confidence.
 _MOST_UNSCORED = 0.1
-_LEAST_ROWS = 30
+_LEAST_ROWS, _LEAST_RARE_ROWS = 30, 4.5
 
 
 class Estimate(NamedTuple):
@@ -20,11 +23,19 @@ class Estimate(NamedTuple):
     margin: float | None  # Half the width of a 95% confidence interval for the accuracy.
     log_loss: float
     baseline: float  # The accuracy of always guessing the largest class.
+    rare: RareClass | None = None
 
     @classmethod
     def from_record(cls, record: Record) -> "Estimate":
         margin = None if record["margin"] is None else float(record["margin"])
-        return cls(float(record["accuracy"]), margin, float(record["log_loss"]), float(record["baseline"]))
+        rare = None
+        if record["rare"] is not None:
+            label, *figures = RareClass(**record["rare"])
+            rare = RareClass(label, *(None if figure is None else float(figure) for figure in figures))  # type: ignore[arg-type]
+        return cls(float(record["accuracy"]), margin, float(record["log_loss"]), float(record["baseline"]), rare)
+
+    def to_record(self) -> Record:
+        return self._asdict() | {"rare": self.rare and self.rare._asdict()}
 
 
 def scores_of(probabilities: Array, outcomes: Outcomes) -> Floats:
@@ -38,6 +49,25 @@ def scores_of(probabilities: Array, outcomes: Outcomes) -> Floats:
     sums = np.column_stack([np.bincount(codes, outcomes.importance * figure, classes) for figure in figures])
     scores: Floats = sums * (outcomes.effective_rows(classes) / np.maximum(sums[:, 0], 1e-300))[:, None]
     return scores
+
+
+def rare_class(classes: Classes, memory: Memory, folds: list[tuple[Array, Outcomes]]) -> RareClass | None:
+    """The figures of the rarest class, if the classes are uneven. `folds` are all the rows in the memory, or none."""
+    at = int(np.where(classes.weight > 0, classes.weight, np.inf).argmin())
+    rows, hits, _ = memory.scores[at]
+    if classes.weight[at] >= UNEVEN * classes.weight.max() or rows < _LEAST_RARE_ROWS:
+        return None
+    rare = RareClass(
+        list(classes.places)[at], float(classes.weight[at] / classes.weight.sum()), min(float(hits / rows), 1.0)
+    )
+    if not folds:
+        return rare
+    parts = [(chances[at], chances.argmax(axis=0) == at, held.codes, held.importance) for chances, held in folds]
+    chances, is_flagged, codes, weights = map(np.concatenate, zip(*parts, strict=True))
+    weights = weights * (classes.weight / np.maximum(np.bincount(codes, weights, len(classes)), 1e-300))[codes]
+    curve, flagged = Curve.of(chances, codes == at, weights), weights[is_flagged].sum()
+    precision = float(weights[is_flagged & (codes == at)].sum() / flagged) if flagged else None
+    return rare._replace(precision=precision, roc_auc=curve.roc_auc, average_precision=curve.average_precision)
 
 
 def estimate_from(memory: Memory, weights: Floats, is_fresh: bool) -> Estimate | None:

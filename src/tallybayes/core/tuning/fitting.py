@@ -15,7 +15,7 @@ from tallybayes.arrays import Array, Floats, Record
 from tallybayes.core.bayes.priors import learnt_prior
 from tallybayes.core.classes import Classes
 from tallybayes.core.storage.modelfile import require, stored
-from tallybayes.core.tuning.estimate import Estimate, estimate_from, scores_of
+from tallybayes.core.tuning.estimate import Estimate, estimate_from, rare_class, scores_of
 from tallybayes.core.tuning.memory import Memory, biases
 from tallybayes.core.tuning.newton import Loss, Minimum, bounded_step, minimise, normalise, scores_at, slopes_of
 from tallybayes.core.tuning.outcomes import Outcomes, balanced
@@ -64,7 +64,7 @@ class Tuning:
         return cls(weights, biases, int(record["rows"]), estimate, dict(record["choices"]), memory)
 
     def to_record(self) -> Record:
-        return vars(self) | {"estimate": self.estimate and self.estimate._asdict(), "memory": self.memory.to_record()}
+        return vars(self) | {"estimate": self.estimate and self.estimate.to_record(), "memory": self.memory.to_record()}
 
     @property
     def accuracy(self) -> float | None:
@@ -157,7 +157,9 @@ class Fit:
             memory = memory.marked()
         fitted = memory.point[len(memory.channels) :] if biases(len(classes)) else np.zeros(len(classes))
         bias = dict(zip(classes.places, (fitted + self.default_bias).tolist(), strict=True))
-        estimate = estimate_from(memory, classes.weight, is_fresh)
+        if estimate := estimate_from(memory, classes.weight, is_fresh):
+            folds = list(zip(probabilities, scored, strict=True)) if is_fresh else []
+            estimate = estimate._replace(rare=rare_class(classes, memory, folds))
         return Tuning(self.weights, bias, classes.all_rows, estimate, {}, memory)
 
 

@@ -64,7 +64,7 @@ class LookupScorer(ColumnScorer):
         if len(self.chosen):
             together: dict[frozenset[FeatureKey], ColumnTerm] = {}
             for group, scores in zip(
-                self.chosen, self._of_groups(self.chosen, self.tally.groups.banded(cells)), strict=True
+                self.chosen, self.of_groups(self.chosen, self.tally.groups.banded(cells)), strict=True
             ):
                 keys = self.keys_of(group)
                 new = ColumnTerm(" × ".join(map(label_of, keys)), tuple(key.column for key in keys), 0 * scores.T)
@@ -91,7 +91,7 @@ class LookupScorer(ColumnScorer):
         groups = self.tally.groups
         parts = [self.weigh[key](np.arange(feature.cells)) for key, feature in self.features.items()]
         parts += [
-            self._of_groups(self.chosen[at : at + 1], groups.every_cell(group))[0]
+            self.of_groups(self.chosen[at : at + 1], groups.every_cell(group))[0]
             for at, group in enumerate(self.chosen)
         ]
         starts = np.cumsum([0, *(part.shape[1] for part in parts)])
@@ -103,14 +103,14 @@ class LookupScorer(ColumnScorer):
         cells = BlockValues(frame, self.tally.kinds).cells(self.features)
         scores: Any = sum(self.weigh[key](found) for key, found in zip(self.features, cells, strict=True))
         if len(self.chosen):
-            scores += self._of_groups(self.chosen, self.tally.groups.banded(cells)).sum(axis=0)
+            scores += self.of_groups(self.chosen, self.tally.groups.banded(cells)).sum(axis=0)
 
         def add(rows: slice, block: Frame, out: Floats) -> None:
             out += scores.T[rows]
 
         return add
 
-    def _of_groups(self, chosen: Ints, levels: Bytes) -> Floats:
+    def of_groups(self, chosen: Ints, levels: Bytes) -> Floats:
         tally = self.tally
         out = np.empty((len(chosen), len(tally.weight), levels.shape[1]))
         tally.groups.evidence(chosen, tally.group_counts, self.unit, levels, *_NOTHING_LEFT_OUT, out)
