@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +39,13 @@ def test_every_command_obeys_the_cutoff(run, churn):
     doubtful = min(flagged, key=lambda row: float(row["probability"]))
     assert float(doubtful["probability"]) < 0.5
     assert run("explain", churn, "churn.csv", "--where", f"id={doubtful['id']}", "--json").json["prediction"] == "yes"
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (id, shop, day, calls, seats)")
+        database.executemany("INSERT INTO t VALUES (:id, :shop, :day, :calls, :seats)", answers)
+        in_sql = database.execute(run("export", churn, "--sql", "sqlite", "--table", "t", "--probabilities").out)
+        assert [(row[5], pytest.approx(row[8])) for row in in_sql] == [
+            (row["prediction"], float(row["probability_yes"])) for row in answers
+        ]
     run("cutoff", churn, "--remove")
     assert tb.load(churn).cutoff_ is None
 

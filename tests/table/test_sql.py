@@ -142,3 +142,18 @@ def test_booleans_may_be_numbers(dialect):
     table = pa.table({"x": [True, False] * 20})
     model = TableNB(columns={"x": "number"}).fit(table, [1, 0] * 20)
     assert [row[1] for row in run_query(dialect, model.to_sql("t", dialect), "t", table)[1]] == [1, 0] * 20
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("cutoff", [None, 0.2, 0.8])
+def test_a_cutoff_and_every_probability_are_as_in_python(dialect, cutoff):
+    X = {"a": list("xxyyzxy"), "b": list("uuvvuvu")}
+    model = TableNB("naive", alpha=0).fit(X, ['p"', 'p"', "Q", "Q", "r", "Q", "r"])
+    if cutoff:
+        model.tune_cutoff(positive="r", at=cutoff)
+    table = pa.table({"a": [*"xxyyzz", None, None], "b": [*"uvuvuvu", None]})
+    names, results = run_query(dialect, model.to_sql("rows", dialect, probabilities=True), "rows", table)
+    assert names[2:] == ["prediction", "probability", "probability_Q", 'probability_p"', "probability_r"]
+    assert [row[2] for row in results] == model.predict(table).tolist()
+    assert [row[3] for row in results] == [row[4 + model.classes_.tolist().index(row[2])] for row in results]
+    np.testing.assert_allclose([row[4:] for row in results], model.predict_proba(table), atol=1e-7)

@@ -253,6 +253,7 @@ VERBS = {
             MODEL,
             argument("--sql", required=True, metavar="DIALECT", help="sqlite, duckdb or postgres"),
             argument("--table", required=True, metavar="NAME", help="the table to select from"),
+            PROBABILITIES,
             lambda parser: add_unit_argument(parser.add_argument),
         ],
         ["export churn.tally --sql postgres --table customers"],

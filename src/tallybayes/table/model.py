@@ -139,7 +139,12 @@ class TableModel(TunedModel):
         twin._state = replace(state, counts=counts, tuning=tuning, declared=None, cutoff=None)
         return twin
 
-    def to_sql(self, table: str | tuple[str, ...], dialect: Literal["sqlite", "duckdb", "postgres"]) -> str:
+    def to_sql(
+        self,
+        table: str | tuple[str, ...],
+        dialect: Literal["sqlite", "duckdb", "postgres"],
+        probabilities: bool = False,
+    ) -> str:
         """Export the model as SQL, to classify rows inside a database.
 
         Parameters
@@ -148,6 +153,8 @@ class TableModel(TunedModel):
             A name, "schema.name", or a tuple of such parts.
         dialect
             The database that will run it.
+        probabilities
+            Whether to add a column `probability_CLASS` for each class.
 
         Returns
         -------
@@ -166,11 +173,12 @@ class TableModel(TunedModel):
         >>> database.close()
         """
         try:
-            from tallybayes.table.sql.query import select
+            from tallybayes.table.sql.query import Answer, select
         except ImportError as error:
             raise MissingExtraError("Exporting SQL", "sql") from error
         with lock_for(self):
-            return select(self._scorer(), self.schema_, self._declared_units(), as_list(self.classes_), table, dialect)
+            answer = Answer(as_list(self.classes_), self.cutoff_, probabilities)
+            return select(self._scorer(), self.schema_, self._declared_units(), answer, table, dialect)
 
     @property
     def _method(self) -> TableMethod:

@@ -10,12 +10,18 @@ from tallybayes.pipeline.outputs import writing
 from tallybayes.table.model import TableModel
 
 
-def run(model: Path, sql: Literal["sqlite", "duckdb", "postgres"], table: str, units: list[tuple[str, str]]) -> None:
+def run(
+    model: Path,
+    sql: Literal["sqlite", "duckdb", "postgres"],
+    table: str,
+    units: list[tuple[str, str]],
+    probabilities: bool,
+) -> None:
     opened = open_model(model)
     if not isinstance(opened, TableModel):
         raise InputError(f"{model} holds a {opened.kind} model, and only a table model can be exported as SQL.")
     opened.units = {**(opened.units or {}), **dict(units)}
-    query = opened.to_sql(table, sql)
+    query = opened.to_sql(table, sql, probabilities)
     from tallybayes.table.sql.query import unapplied_rules
 
     for rule in unapplied_rules(opened.schema_, opened.units, sql):

@@ -53,8 +53,8 @@ class SqlDialect(ABC):
         """One of some constants, counting from 0, in a time that does not depend on how many there are."""
 
     @abstractmethod
-    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
-        """The table's columns, and the `answer` from the two values of the last step."""
+    def select(self, table: Sql, steps: list[Step], answer: Callable[..., list[Sql]]) -> Sql:
+        """The table's columns, and the `answer` from the values of the last step."""
 
     @abstractmethod
     def number(self, cell: Sql) -> Sql:
@@ -90,7 +90,7 @@ class DuckDB(SqlDialect):
     def element(self, numbers: list[str], place: Sql) -> Sql:
         return call("LIST_EXTRACT", cast(exp.convert(f"[{','.join(numbers)}]"), "DOUBLE[]"), place + 1)
 
-    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+    def select(self, table: Sql, steps: list[Step], answer: Callable[..., list[Sql]]) -> Sql:
         # The row travels as one struct, so that no column of the table can have the name of a step's value.
         row = exp.Alias(this=call("STRUCT_PACK", exp.Var(this="*COLUMNS(*)")), alias=exp.to_identifier(ROW))
         query = _select(row).from_(table, copy=False)
@@ -114,7 +114,7 @@ class PostgreSQL(SqlDialect):
         array = exp.Paren(this=cast(exp.convert("{" + ",".join(numbers) + "}"), "DOUBLE[]"))
         return exp.Bracket(this=array, expressions=[place + 1], offset=1)
 
-    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+    def select(self, table: Sql, steps: list[Step], answer: Callable[..., list[Sql]]) -> Sql:
         lateral = exp.Lateral(this=_subquery(_for_one_row(steps), _RESULT))
         return _beside(table, lateral, answer(*(exp.column(name, _RESULT) for name in steps[-1])))
 
@@ -142,13 +142,13 @@ class SQLite(SqlDialect):
         blob = cast(exp.convert("".join(number.ljust(width) for number in numbers)), "BLOB")
         return cast(call("SUBSTR", blob, place * width + 1, width), "DOUBLE")
 
-    def select(self, table: Sql, steps: list[Step], answer: Callable[[Sql, Sql], list[Sql]]) -> Sql:
+    def select(self, table: Sql, steps: list[Step], answer: Callable[..., list[Sql]]) -> Sql:
         # There is no LATERAL, but the argument of a table function can see the row.
         packed = call("JSON_ARRAY", call("JSON_ARRAY", *steps[-1].values()))
-        query = _for_one_row([*steps[:-1], {"tally_both": packed}])
+        query = _for_one_row([*steps[:-1], {"tally_all": packed}])
         rows = exp.Table(this=call("JSON_EACH", exp.Subquery(this=query)), alias=_alias(_RESULT))
-        both = (call("JSON_EXTRACT", exp.column("value", _RESULT), path) for path in ("$[0]", "$[1]"))
-        return _beside(table, rows, answer(*both))
+        values = (call("JSON_EXTRACT", exp.column("value", _RESULT), f"$[{at}]") for at in range(len(steps[-1])))
+        return _beside(table, rows, answer(*values))
 
     def number(self, cell: Sql) -> Sql:
         # A cast reads "3 kg" as 3, but comparing text with a cast converts only text that is wholly a number.

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlglot import exp
 
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes import likelihoods
+from tallybayes.core.decisions.rule import Cutoff
 from tallybayes.core.settings import check_choice
 from tallybayes.errors import InputError, did_you_mean, listed, quoted
 from tallybayes.schema.kinds import kind_setting
@@ -30,12 +31,21 @@ _MOST_STEP_COLUMNS, _MOST_CATEGORIES, _MOST_SCORES = 1500, 100_000, 5_000_000
 _MOST_ARGUMENTS, _MOST_VALUES_WITH_PIECES = 100, 20_000
 
 
+class Answer(NamedTuple):
+    """What the query is to say of each row."""
+
+    labels: list[Any]
+    cutoff: Cutoff | None
+    probabilities: bool
+
+
 def select(
-    scorer: TableScorer, schema: Schema, declared: dict[Any, str], labels: list[Any], table: Any, dialect_name: str
+    scorer: TableScorer, schema: Schema, declared: dict[Any, str], wanted: Answer, table: Any, dialect_name: str
 ) -> str:
     """The query for a table whose bare numbers are in the `declared` units, or else in the model's."""
     check_choice("dialect", dialect_name, DIALECTS)
     _check_exportable(scorer, schema.columns)
+    names = _probability_names(wanted.labels, dialect_name) if wanted.probabilities else []
     dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], schema, declared, scorer.start)
     for part in scorer.parts:
         if isinstance(part, LookupScorer):
@@ -44,17 +54,17 @@ def select(
             query.add_gaussian(part)
         elif isinstance(part, PoissonColumn):
             query.add_poisson(part)
-    steps = [step for step in query.steps(scorer.log_prior) if step]
+    steps = [step for step in query.steps(scorer.log_prior, wanted) if step]
     if (columns := sum(map(len, steps))) > _MOST_STEP_COLUMNS:
         raise InputError(
             f"The query would need {columns:,} columns of its own, and databases allow about {_MOST_STEP_COLUMNS:,}. "
             "Train on fewer columns or classes."
         )
 
-    def answer(place: Sql, probability: Sql) -> list[Sql]:
-        *others, last = _labels(labels)
+    def answer(place: Sql, probability: Sql, *by_class: Sql) -> list[Sql]:
+        *others, last = _labels(wanted.labels)
         label = case([(exp.convert(at), label) for at, label in enumerate(others)], last, of=place)
-        return [label.as_("prediction"), probability.as_("probability")]
+        return [label.as_("prediction"), probability.as_("probability"), *map(exp.alias_, by_class, names)]
 
     return str(dialect.select(_table(table), steps, answer).sql(dialect_name, copy=False))
 
@@ -142,7 +152,7 @@ class _Query:
             count = self._between(self._value(part.name), 0, 1e100)
             terms.append(case([(self._value(part.name).is_(exp.Null()), 0)], count * literal(slope) + literal(zero)))
 
-    def steps(self, log_prior: Floats) -> Iterator[Step]:
+    def steps(self, log_prior: Floats, wanted: Answer) -> Iterator[Step]:
         yield from (self._values, self._cells, self._levels, self._places)
         totals = {f"tally_score_{at}": cast(_sum(terms), "DOUBLE") for at, terms in enumerate(self._terms)}
         yield totals
@@ -151,13 +161,35 @@ class _Query:
         # Where every class is impossible, the answer is the prior. PostgreSQL refuses an exponential that underflows.
         impossible = top < literal(IMPOSSIBLE * 1e-50)
         best = [(score.eq(top), at) for at, score in enumerate(scores)]
-        total = _sum([call("EXP", self._greatest([score - top, literal(-700)])) for score in scores])
+        odds = [call("EXP", self._greatest([score - top, literal(-700)])) for score in scores]
+        prior = np.exp(log_prior) / np.exp(log_prior).sum()
+
+        def chance(part: Sql, total: Sql, at: int) -> Sql:
+            share = exp.Div(this=part, expression=exp.Paren(this=total), typed=True, safe=False)
+            return case([(impossible.copy(), literal(prior[at]))], share)
+
+        place = case([(impossible.copy(), int(prior.argmax())), *best], 0)
+        if wanted.cutoff is None and not wanted.probabilities:
+            yield {"tally_class": place, "tally_probability": chance(literal(1), _sum(odds), int(prior.argmax()))}
+            return
+        yield {"tally_total": _sum(odds)}
+        by_class = {
+            f"tally_chance_{at}": chance(odd.copy(), exp.column("tally_total"), at) for at, odd in enumerate(odds)
+        }
+        yield by_class
+        chances = list(by_class)
+        if wanted.cutoff is not None and len(chances) > 1:
+            positive = wanted.labels.index(wanted.cutoff.positive)
+            others = {at: exp.column(name) for at, name in enumerate(chances) if at != positive}
+            yield {"tally_other": self._greatest([*others.values()])}
+            flagged = exp.column(chances[positive]) >= literal(wanted.cutoff.probability), positive
+            place = case([flagged, *((other.eq(exp.column("tally_other")), at) for at, other in others.items())], 0)
+        yield {"tally_place": place}
+        by_place = [(exp.convert(at), exp.column(name)) for at, name in enumerate(chances)]
         yield {
-            "tally_class": case([(impossible, int(log_prior.argmax())), *best], 0),
-            "tally_probability": case(
-                [(impossible.copy(), literal(np.exp(log_prior.max()) / np.exp(log_prior).sum()))],
-                exp.Div(this=literal(1), expression=exp.Paren(this=total), typed=True, safe=False),
-            ),
+            "tally_class": exp.column("tally_place"),
+            "tally_probability": case(by_place, None, of=exp.column("tally_place")),
+            **{f"{name}_given": exp.column(name) for name in chances if wanted.probabilities},
         }
 
     def _between(self, value: Sql, low: float, high: float) -> Sql:
@@ -258,6 +290,17 @@ def _labels(labels: list[Any]) -> list[Sql]:
     if set(map(type, labels)) <= {int, float}:
         return [cast(literal(label), "DOUBLE") for label in labels]
     return [exp.convert(_writable(str(label))) for label in labels]
+
+
+def _probability_names(labels: list[Any], dialect_name: str) -> list[Any]:
+    names = [f"probability_{label}" for label in labels]
+    # PostgreSQL cuts names short, and the others ignore their case.
+    as_seen = {_writable(name).encode()[:63] if dialect_name == "postgres" else name.encode().lower() for name in names}
+    if len(as_seen) < len(names):
+        raise InputError(f"{dialect_name} cannot tell the columns of some classes apart: {listed(names)}. Rename them.")
+    if dialect_name == "sqlite" and len(names) > _MOST_ARGUMENTS:
+        raise InputError(f"SQLite can give the probabilities of at most {_MOST_ARGUMENTS} classes.")
+    return list(map(_identifier, names))
 
 
 def _table(name: Any) -> Sql:
