@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from tallybayes import InputError
-from tallybayes.core.decisions import ranking
+from tallybayes.core import curves
 from tallybayes.core.decisions.rule import Cutoff
 from tallybayes.core.metrics import Evaluation
 
@@ -75,7 +75,7 @@ def test_the_measures_of_ranking_agree_with_scikit_learn(classes, rounded, sharp
 
 @pytest.mark.parametrize("sharpness", [1e-6, 1, 20])
 def test_in_little_room_the_areas_are_close_and_do_not_depend_on_the_batches(monkeypatch, sharpness):
-    monkeypatch.setattr(ranking, "ROOM", 4096)
+    monkeypatch.setattr(curves, "ROOM", 4096)
     labels, probabilities = drawn(40_000, 2, sharpness)
     order, rare = np.argsort(labels), np.bincount(labels).argmin()
     whole, parts = evaluated(labels, probabilities), evaluated(labels[order], probabilities[order], 9)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.core.decisions.ranking import UNEVEN, Curve, Rankings
+from tallybayes.core.curves import UNEVEN, Curve, Rankings
 from tallybayes.core.decisions.rule import Cutoff, chosen
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import read_labels

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tallybayes.arrays import Floats
-from tallybayes.core.decisions.ranking import Curve
+from tallybayes.core.curves import Curve
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.types import Label
 from tallybayes.errors import InputError, quoted

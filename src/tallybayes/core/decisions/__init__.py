@@ -1,1 +1,1 @@
-"""From probabilities to decisions: the rule, rankings and their curves, cutoffs, and rows that are held out."""
+"""From probabilities to decisions: the rule, cutoffs, and rows that are held out."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from tallybayes.arrays import Bools, Floats, Record
-from tallybayes.core.decisions.ranking import Curve
+from tallybayes.core.curves import Curve
 from tallybayes.core.settings import check_number
 from tallybayes.errors import InputError, quoted
 from tallybayes.printable import counted

@@ -6,7 +6,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.decisions.ranking import UNEVEN, Curve
+from tallybayes.core.curves import UNEVEN, Curve
 from tallybayes.core.tuning.memory import Memory
 from tallybayes.core.tuning.outcomes import Outcomes
 from tallybayes.explain.description import RareClass
