@@ -7,14 +7,14 @@ import pytest
 from tallybayes.jit import cache
 
 KERNEL = """
-from tallybayes.jit import decorators
+from tallybayes.jit import decorators, on_compile
 from tallybayes_helper import factor
 
 @decorators.kernel
 def scaled(x):
     return factor() * x
 
-decorators.on_compile.append(lambda: print("compiling", end=" "))
+on_compile.append(lambda _: print("compiling", end=" "))
 print(scaled(2), end="")
 """
 

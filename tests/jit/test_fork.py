@@ -6,14 +6,15 @@ import pytest
 
 PROGRAM = """
 import gc, os, signal, threading, time
-from tallybayes.jit.decorators import kernel, on_compile
+from tallybayes.jit import on_compile
+from tallybayes.jit.decorators import kernel
 
 @kernel
 def double(x):
     return 2 * x
 
 compiling = threading.Event()
-on_compile.append(lambda: (compiling.set(), time.sleep(0.1)))
+on_compile.append(lambda _: (compiling.set(), time.sleep(0.1)))
 threading.Thread(target=double, args=(1,)).start()
 compiling.wait()
 if not os.fork():

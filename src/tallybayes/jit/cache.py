@@ -22,6 +22,7 @@ from numba.core.caching import NullCache
 from numba.misc.appdirs import user_cache_dir
 
 from tallybayes.atomic import replacing
+from tallybayes.jit import on_compile
 
 T = TypeVar("T")
 
@@ -45,15 +46,15 @@ def cached(build: Callable[[], T], *depends_on: object) -> T:
 class KernelCache(NullCache):
     """The cache of one Numba dispatcher."""
 
-    def __init__(self, function: Callable[..., Any], on_miss: Callable[[], None]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._on_miss = on_miss
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Kernels use no Numba runtime, so this skips `context.refresh()`, which takes a third of a second.
         reduced = _read(self._path(signature, context.codegen()))
         if reduced is None:
-            self._on_miss()
+            for listener in on_compile:
+                listener(f"{self._function.__module__}:{self._function.__name__}")
             return None
         return compiler.CompileResult._rebuild(context, *reduced)
 
@@ -78,7 +79,7 @@ def digest(value: object) -> str:
 
 def _entry(function: Callable[..., Any], depends_on: tuple[object, ...]) -> Path:
     versions = (sys.implementation.cache_tag, numba.__version__, np.__version__)
-    options = _source(str(Path(__file__).with_name("decorators.py")))
+    options = [_source(str(Path(__file__).with_name(name))) for name in ("decorators.py", "compiler.py")]
     return folder() / f"{function.__name__}-{digest((function, repr(depends_on), versions, options))}"
 
 
@@ -119,6 +120,12 @@ def _read(path: Path) -> Any:
     except OSError:
         return None
     return pickle.loads(content[32:]) if hashlib.sha256(content[32:]).digest() == content[:32] else None
+
+
+def is_writable() -> bool:
+    with suppress(OSError):
+        folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder().is_dir() and os.access(folder(), os.W_OK)
 
 
 def _write(path: Path, payload: bytes) -> None:

@@ -17,11 +17,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from tallybayes.jit.cache import KernelCache, closed_over, digest
+from tallybayes.jit.compiler import HelperCompiler, KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-on_compile: list[Callable[[], None]] = []
-"""Called before each kernel that the cache does not hold is compiled."""
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # `fastmath=True` would also delete the checks for NaN and infinity.
@@ -45,12 +43,14 @@ def gil_kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Let kernels call a function, and compile it into them. Called from Python, it stays plain Python."""
-    return cast(F, register_jitable(**_OPTIONS, forceinline=True, fastmath=False)(_named_apart(function)))
+    register = register_jitable(**_OPTIONS, pipeline_class=HelperCompiler, forceinline=True, fastmath=False)
+    return cast(F, register(_named_apart(function)))
 
 
 def _dispatcher(function: F, fastmath: object, nogil: bool = True) -> F:
-    dispatcher = numba.jit(**_OPTIONS, nogil=nogil, fastmath=fastmath)(_named_apart(function))
-    dispatcher._cache = KernelCache(function, _announce)
+    jit = numba.jit(**_OPTIONS, pipeline_class=KernelCompiler, nogil=nogil, fastmath=fastmath)
+    dispatcher = jit(_named_apart(function))
+    dispatcher._cache = KernelCache(function)
     dispatcher.compile = _without_collecting(dispatcher.compile)
     return cast(F, dispatcher)
 
@@ -76,11 +76,6 @@ def _named_apart(function: F) -> F:
     if isinstance(function, FunctionType) and function.__closure__:
         function.__qualname__ += "_" + digest(closed_over(function))
     return function
-
-
-def _announce() -> None:
-    for listener in on_compile:
-        listener()
 
 
 def _hold_compiler() -> None:

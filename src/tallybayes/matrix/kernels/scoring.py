@@ -1,7 +1,7 @@
 """Kernels that add up a term for each cell of a row. Tables are laid out by column, with its classes adjacent."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,19 +65,25 @@ class ScoreTable:
         return table
 
 
+class _DenseScoring(NamedTuple):
+    """Kernels that score so many classes at a time. Calling it calls the best for the number of classes."""
+
+    four: Callable[..., int]
+    eight: Callable[..., int]
+    twelve: Callable[..., int]
+
+    def __call__(self, *arguments: Any) -> int:
+        classes = arguments[-1].shape[1]
+        best = self.four if classes <= 4 else self.eight if classes <= 8 or 12 < classes <= 16 else self.twelve
+        return best(*arguments)
+
+
 def dense_scoring(add_term: Callable[[Lanes, float, Any, int], Lanes]) -> Callable[..., int]:
     """A kernel that writes `start` plus each row's terms to `out`.
 
     `add_term(total, x, tables, position)` adds one cell's to half lanes, which are four classes.
     """
-    four, eight, twelve = (_dense_kernel(add_term, groups) for groups in (1, 2, 3))
-
-    def score(block: DenseBlock, transform: CellTransform, tables: Any, stride: int, start: Floats, out: Floats) -> int:
-        classes = out.shape[1]
-        best = four if classes <= 4 else eight if classes <= 8 or 12 < classes <= 16 else twelve
-        return best(block, transform, tables, stride, start, out)
-
-    return score
+    return _DenseScoring(*(_dense_kernel(add_term, groups) for groups in (1, 2, 3)))
 
 
 def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: int) -> Callable[..., int]:

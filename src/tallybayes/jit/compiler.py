@@ -1,0 +1,100 @@
+"""Numba's compiler, less the work that kernels do not need.
+
+Numba optimises every helper and makes machine code of it, and does both again in each function that the helper is
+compiled into. Here a helper stays unoptimised LLVM code, and the whole kernel is optimised once.
+"""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from numba.core import typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_machinery import PassManager
+from numba.core.types import BaseFunction, Type
+
+# Left out: the passes for inner functions, `with`, array expressions, `literal_unroll` and reference counts.
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.RewriteSemanticConstants,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+class HelperCompiler(CompilerBase):
+    """Compiles a function that only kernels call."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        passes = PassManager("nopython")
+        for step in _PASSES:
+            passes.add_pass(step)
+        passes.finalize()
+        return [passes]
+
+
+class KernelCompiler(HelperCompiler):
+    """Compiles a function that Python calls.
+
+    It changes two shared objects of Numba's and puts them back, all under Numba's lock, so no other code sees that.
+    """
+
+    def compile_extra(self, func: Any) -> Any:
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _KernelLibrary(codegen, func.__qualname__)
+        self.state.library.enable_object_caching()
+        usual = codegen._library_class, BaseFunction.get_call_type
+        codegen._library_class, BaseFunction.get_call_type = _HelperLibrary, _remembering(BaseFunction.get_call_type)
+        try:
+            return super().compile_extra(func)
+        finally:
+            codegen._library_class, BaseFunction.get_call_type = usual
+
+
+def _remembering(get_call_type: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba searches all the overloads of `+` for every `+`, in each round of type inference and again after."""
+    found: dict[object, Any] = {}
+
+    def look_up(function: Any, context: Any, args: Any, keywords: Any) -> Any:
+        if keywords or not all(isinstance(arg, Type) for arg in args):
+            return get_call_type(function, context, args, keywords)
+        if (key := (function, *args)) not in found:
+            found[key] = get_call_type(function, context, args, keywords)
+        return found[key]
+
+    return look_up
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """LLVM code that is optimised once, without the rounds that serve to remove reference counting."""
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _HelperLibrary(_KernelLibrary):
+    """LLVM code that is only ever linked into other code."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)  # There is no machine code to point at it.
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0

@@ -1,0 +1,95 @@
+"""A second process that compiles what a command is about to need. Numba compiles one kernel at a time in a process.
+
+The command goes through the manifest's kernels as it reaches them, and the other process goes backwards from the last.
+They share only the cache. The command never waits for the other, so if that fails, it has merely not helped.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tallybayes.jit import on_compile
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_IDLE_SECONDS = 5
+
+
+class SecondCore:
+    """While this is entered, a compile starts the other process. Leaving ends it.
+
+    With a warm cache it does nothing, and so it imports what it needs late. Unless `everything` is
+    wanted, it helps only with the kernels of a first `train` and `predict`.
+    """
+
+    def __init__(self, everything: bool = False) -> None:
+        self._groups = {"both", "text", "table", "mail"} | ({"later"} if everything else set())
+        self._told = set[str]()
+        self._process: Popen[bytes] | None = None
+
+    def __enter__(self) -> None:
+        on_compile.append(self._tell)
+
+    def __exit__(self, *_: object) -> None:
+        on_compile.remove(self._tell)
+        if self._process:
+            self._process.kill()
+            self._process.communicate()
+
+    def _tell(self, kernel: str) -> None:
+        """Name a kernel that this process is about to compile."""
+        from tallybayes.jit.manifest import entries
+
+        group = next((entry.group for entry in entries() if entry.name == kernel), None)
+        if group in self._groups and kernel not in self._told:
+            is_first, self._told = not self._told, self._told | {kernel}
+            with suppress(OSError):
+                if is_first:
+                    self._process = _start()
+                if self._process and self._process.stdin:  # Every name at once would not fill the pipe.
+                    self._process.stdin.write(f"{group} {kernel}\n".encode())
+
+
+def _start() -> "Popen[bytes] | None":
+    from subprocess import DEVNULL, PIPE, Popen
+
+    from tallybayes.jit.cache import is_writable
+    from tallybayes.jit.threads import thread_count
+
+    if not (sys.executable and is_writable() and thread_count(None, nanoseconds=1e10) > 1):
+        return None
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", "-m", __name__]
+    return Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env=environment)
+
+
+def _help() -> None:
+    """Build the group of each kernel that standard input names, but for those kernels, until the input ends."""
+    from queue import Empty, SimpleQueue
+    from threading import Thread
+
+    wanted, taken = SimpleQueue[str](), set[str]()
+
+    def listen() -> None:
+        for group, kernel in map(str.split, sys.stdin):
+            taken.add(kernel)
+            wanted.put(group)
+        os._exit(0)  # The command has gone, even if it was killed.
+
+    Thread(target=listen, daemon=True).start()
+    from tallybayes.jit.manifest import entries
+
+    with suppress(Empty):  # A server lives on, and this memory should not.
+        while group := wanted.get(timeout=_IDLE_SECONDS):
+            for entry in reversed(entries()):
+                if entry.group == group and entry.name not in taken:
+                    entry.build()
+
+
+if __name__ == "__main__":
+    try:
+        _help()
+    finally:
+        os._exit(0)
