@@ -105,8 +105,9 @@ def exercise(model, X, y, one):
 def library():
     for classes in (2, 6, 20):
         X, y = texts(300, classes), labels(300, classes)
-        for method in ("auto", "nbsvm", "multinomial", "bernoulli", "complement"):
+        for method in ("auto", "multinomial", "bernoulli", "complement"):
             exercise(tb.TextNB(method=method), X, y, X[:1])
+        tb.TextNB(method="nbsvm").fit(X, y).predict_proba(X)
         frame = table(600, classes).drop(columns="label").assign(note=texts(600, classes))
         for method in ("auto", "naive"):
             exercise(tb.TableNB(method=method), frame, labels(600, classes), frame[:1].to_dict("records"))

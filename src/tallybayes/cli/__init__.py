@@ -5,13 +5,14 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
 from tallybayes.cli import grammar
 from tallybayes.cli.terminal import say
 from tallybayes.errors import TallyError
+from tallybayes.jit.second_core import SecondCore
 
 BAD_INPUT = 2
 
@@ -23,7 +24,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
     sys.unraisablehook = _repeat_lost_signal
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    status = run(arguments)
+    # A mail server limits the memory of `filter`, and runs many at once.
+    with nullcontext() if arguments[:1] == ["filter"] else SecondCore(everything=arguments[:1] == ["compile"]):
+        status = run(arguments)
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()

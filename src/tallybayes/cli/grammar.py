@@ -258,6 +258,7 @@ VERBS = {
         ],
         ["export churn.tally --sql postgres --table customers"],
     ),
+    "compile": Verb("Compile the kernels now, so that no later command or program waits for them.", [], ["compile"]),
 }
 
 

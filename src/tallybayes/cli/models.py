@@ -8,7 +8,7 @@ from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
 from tallybayes.explain.description import TuningEstimate, left_out_of_tuning
-from tallybayes.jit import decorators
+from tallybayes.jit import on_compile
 from tallybayes.pipeline.journal import open_model
 from tallybayes.pipeline.log import note_lookalikes
 from tallybayes.printable import counted, percent
@@ -18,10 +18,12 @@ __all__ = ["open_model", "say_classes", "say_columns", "say_tuning"]
 _CLASSES_SHOWN = 8
 
 
-@decorators.on_compile.append
 @cache
 def _say_compiling() -> None:
     say("Compiling for this machine, which takes a few seconds. The result is kept for later runs.")
+
+
+on_compile.append(lambda _: _say_compiling())
 
 
 def say_columns(model: Model) -> None:

@@ -35,8 +35,8 @@ class SecondCore:
     def __exit__(self, *_: object) -> None:
         on_compile.remove(self._tell)
         if self._process:
-            self._process.kill()
-            self._process.communicate()
+            with self._process as process:  # Leaving closes the pipe and waits.
+                process.kill()
 
     def _tell(self, kernel: str) -> None:
         """Name a kernel that this process is about to compile."""
