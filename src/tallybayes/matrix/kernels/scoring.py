@@ -1,7 +1,7 @@
 """Kernels that add up a term for each cell of a row. Tables are laid out by column, with its classes adjacent."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def dense_scoring(add_term: Callable[[Lanes, float, Any, int], Lanes]) -> Callab
 
     `add_term(total, x, tables, position)` adds one cell's to half lanes, which are four classes.
     """
-    return _DenseScoring(*(_dense_kernel(add_term, groups) for groups in (1, 2, 3)))
+    return cast(Callable[..., int], _DenseScoring(*(_dense_kernel(add_term, groups) for groups in (1, 2, 3))))
 
 
 def _dense_kernel(add_term: Callable[[Lanes, float, Any, int], Lanes], groups: int) -> Callable[..., int]:
