@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.sparse
+import sklearn.naive_bayes
 from numba import types
 
 import tallybayes as tb
@@ -103,7 +104,7 @@ def exercise(model, X, y, one):
 
 
 def library():
-    for classes in (2, 6, 20):
+    for classes in (2, 6, 30):
         X, y = texts(300, classes), labels(300, classes)
         for method in ("auto", "multinomial", "bernoulli", "complement"):
             exercise(tb.TextNB(method=method), X, y, X[:1])
@@ -125,7 +126,21 @@ def matrices():
             for model in (tb.MultinomialNB, tb.BernoulliNB, tb.ComplementNB, tb.PoissonNB):
                 for rows in (X, scipy.sparse.csr_array(X)):
                     exercise(model(), rows, y, rows[:1])
-    tb.GaussianNB().fit(RANDOM.random((600, 1000)), y)
+    shuffled = scipy.sparse.csr_array(X)[:, RANDOM.permutation(20)]
+    for rows in (shuffled, shuffled.tocsc(), X.tolist()):
+        tb.BernoulliNB().fit(rows, y).predict(rows)
+        tb.GaussianNB().fit(rows, y).predict(rows)
+    tb.GaussianNB.from_sklearn(sklearn.naive_bayes.GaussianNB().fit(X, y))
+
+
+def many_rows():
+    frame = table(40_000, 2)
+    frame.to_csv("many.csv", index=False)
+    command("train many.csv -o many.tally")
+    command("predict many.tally many.csv -o out.csv")
+    X = RANDOM.random((40_000, 20))
+    for y in (labels(40_000, 2), frame["label"].tolist()):
+        tb.GaussianNB().fit(X, y)
 
 
 def spelt(kind):
@@ -180,7 +195,7 @@ def reached():
     text, table = needs(first_text), needs(first_table)
     both = [need for need in text if need in table]
     groups = {"both": both, "text": text, "table": table, "mail": needs(first_mail)}
-    groups["later"] = needs(other_commands, library, matrices)
+    groups["later"] = needs(other_commands, library, matrices, many_rows)
     names, lines = kernel_names(), {}
     for group, needed in groups.items():
         for what, signature in needed:

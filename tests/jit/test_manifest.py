@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
+from pkgutil import resolve_name, walk_packages
 
+import tallybayes
 from tallybayes.jit import manifest
-from tests.jit.ordinary_use import spelt
+from tests.jit.ordinary_use import kernel_names, spelt
 
 
 def test_compile_builds_every_kernel_that_ordinary_use_reaches(run, tmp_path):
@@ -17,6 +19,13 @@ def test_compile_builds_every_kernel_that_ordinary_use_reaches(run, tmp_path):
     assert needed == listed, "Run: python -m tests.jit.ordinary_use"
     for _, name, arguments in manifest.entries():
         assert arguments is None or arguments in [list(map(spelt, types)) for types in resolve_name(name).signatures]
+
+
+def test_ordinary_use_reaches_every_kernel():
+    for module in walk_packages(tallybayes.__path__, "tallybayes."):
+        if "kernel\n" in Path(module.module_finder.find_spec(module.name).origin).read_text(encoding="utf-8"):
+            import_module(module.name)
+    assert set(kernel_names().values()) == {name for _, name, arguments in manifest.entries() if arguments}
 
 
 def test_compile_needs_a_folder_to_write_to(run, monkeypatch):
