@@ -241,7 +241,7 @@ def cost():
     if times:
         row("total", *versus(*np.sum(times, axis=0)))
     print()
-    header("a message, over 3,000 that follow 1,000", "ours", "River", "faster")
+    header("processor time a message, over 3,000 that follow 1,000", "ours", "River", "faster")
     for name in sorted({"sms_spam", "rt_polarity", "language_id"} & set(names("text"))):
         train = load(name)[1]
         pairs = list(zip(train.X.to_pylist(), train.y.tolist(), strict=True))[:4000]
@@ -257,12 +257,12 @@ def _seconds_a_row(pairs, learn, predict, predicts):
     for pair in pairs[:1000]:
         learn(*pair)
     predict(pairs[0][0])
-    start = time.perf_counter()
+    start = time.process_time()
     for text, label in pairs[1000:]:
         if predicts:
             predict(text)
         learn(text, label)
-    return (time.perf_counter() - start) / (len(pairs) - 1000)
+    return (time.process_time() - start) / (len(pairs) - 1000)
 
 
 PARTS = {part.__name__: part for part in (growth, rows, spam, noise, estimates, copies, cost, table_rows)}

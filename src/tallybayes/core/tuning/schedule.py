@@ -21,6 +21,7 @@ from tallybayes.core.tuning.newton import GOLDEN
 _LEAST_ROWS, _MOST_ROWS = 24, 1000  # The weights do not change for fewer rows, and no more rows wait.
 _GROWTH = 1 / 8  # The weights are refitted when the average class has grown by this much.
 _ROWS, _LEAST_ROWS_A_CLASS = 3000, 100  # Beyond its part of these, only a share of a class's new rows are tuned on.
+_DEARER_ALONE = 3  # A row that comes alone costs more to keep, so fewer such rows are kept.
 _ROWS_A_COMMON_CLASS = 12
 _NONE = np.zeros(0, np.int64)
 
@@ -52,7 +53,7 @@ class Backlog:
         codes, enough = labels.codes, max(_ROWS / len(classes.places), _LEAST_ROWS_A_CLASS)
         if len(codes) == len(labels.values) == 1:
             rows = classes.rows.item(classes.places[as_list(labels.values)[0]])
-            growth, places = 1 / (rows + 1), None if rows * GOLDEN % 1 * rows < enough else _NONE
+            growth, places = 1 / (rows + 1), None if rows * GOLDEN % 1 * rows < enough / _DEARER_ALONE else _NONE
         else:
             of_class = classes.rows[classes.locate(labels.values)]
             growth = float(np.bincount(codes, minlength=len(of_class)) @ (1 / (of_class + 1)))
@@ -101,7 +102,12 @@ def _common_classes(labels: Labels) -> Ints:
 
 def joined_labels(parts: list[Labels], classes: Classes) -> Labels:
     """The labels of some batches end to end, coded by these classes."""
-    codes = [classes.locate(part.values)[part.codes] for part in parts]
+    codes: list[Any] = [
+        [classes.places[as_list(part.values)[0]]]  # Far quicker for the rows that came one at a time.
+        if len(part.codes) == len(part.values) == 1
+        else classes.locate(part.values)[part.codes]
+        for part in parts
+    ]
     weights = None
     if any(part.weights is not None for part in parts):
         weights = np.concatenate([np.ones(len(part)) if part.weights is None else part.weights for part in parts])
