@@ -98,6 +98,12 @@ PRIORS = [
     argument("--no-fit-prior", dest="fit_prior", action="store_false", help="give the classes equal priors"),
     argument("--prior-alpha", type=float, default=0.0, metavar="A", help="add this many rows to each class's prior"),
 ]
+LEARNT = argument("--learnt", action=BooleanOptionalAction, help="whether the model has learnt DATA (default: judged)")
+ROWS_OUT = [
+    argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),
+    argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
+    output("OUT", "the file to write, in place of standard output", required=False),
+]
 
 VERBS = {
     "demo": Verb("Train on a small built-in sample and classify a few messages.", [], ["demo"]),
@@ -109,6 +115,7 @@ VERBS = {
             METHOD,
             WEIGHTS,
             *PRIORS,
+            argument("--unlabelled", action="append", default=[], metavar="PATH", help="more text, without labels"),
             argument("--like", type=Path, metavar="MODEL", help="use this table model's bins, so as to merge with it"),
             argument("--min-count", type=count, metavar="N", help="drop text features that fewer documents have"),
             argument("--max-features", type=count, metavar="N", help="keep only the commonest text features"),
@@ -130,9 +137,13 @@ VERBS = {
             PROBABILITIES,
             argument("--reasons", type=count, default=0, metavar="N", help="give each row's N strongest terms"),
             argument("--rank", type=typed_text, metavar="CLASS", help="sort the rows by their probability of a class"),
-            argument("--format", choices=OUTPUT_FORMATS, help="default: by the name of OUT, or else csv"),
-            argument("--bom", action="store_true", help="mark CSV as UTF-8, which Excel needs to show Chinese"),
-            output("OUT", "the file to write, in place of standard output", required=False),
+            argument(
+                "--worth-labelling",
+                type=count,
+                metavar="N",
+                help="give only the N rows of which the model is least sure",
+            ),
+            *ROWS_OUT,
         ],
         ['predict reviews.tally --text "Cold, and an hour late"', "predict reviews.tally new.csv -o predictions.csv"],
     ),
@@ -158,13 +169,16 @@ VERBS = {
             DATA,
             argument("--positive", type=typed_text, metavar="CLASS", help="the class to flag"),
             add_target,
-            argument(
-                "--learnt", action=BooleanOptionalAction, help="whether the model has learnt DATA (default: judged)"
-            ),
+            LEARNT,
             WEIGHTS,
             JSON,
         ],
         ["cutoff churn.tally customers.csv --positive Yes --recall 0.8"],
+    ),
+    "audit": Verb(
+        "List labelled rows from the one whose label is most likely wrong.",
+        [MODEL, DATA, WEIGHTS, LEARNT, *ROWS_OUT],
+        ["audit reviews.tally reviews.csv -o audit.csv"],
     ),
     "learn": Verb(
         "Add labelled data to a model.", [MODEL, DATA, WEIGHTS], ["learn mail.tally --class spam=missed.eml"]

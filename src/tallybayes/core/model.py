@@ -13,7 +13,7 @@ from tallybayes.core.bayes import posterior
 from tallybayes.core.bayes.posterior import Job, Output
 from tallybayes.core.bayes.priors import given_prior, learnt_prior, uniform_prior
 from tallybayes.core.classes import Classes
-from tallybayes.core.decisions import held_out
+from tallybayes.core.decisions import audit, held_out
 from tallybayes.core.decisions.cutoffs import CutoffEstimate, Target
 from tallybayes.core.decisions.folds import Indexed, taken
 from tallybayes.core.decisions.rule import Cutoff, chosen
@@ -26,7 +26,7 @@ from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require, write_record
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
-from tallybayes.core.types import FilePath, Label, Row, Rows, Targets, Weights
+from tallybayes.core.types import ArrowTable, FilePath, Label, Row, Rows, Targets, Weights
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.record import Schema
@@ -266,6 +266,66 @@ class Model(Learner):
         with lock_for(self):
             self._set_cutoff(None, None)
         return self
+
+    def audit(
+        self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None, *, learnt: bool | None = None
+    ) -> ArrowTable:
+        """Find the labels that are most likely wrong. A row that the model has learnt is scored without itself.
+
+        Parameters
+        ----------
+        X
+            The rows: documents for a text model, a table or a matrix for the others, or a source from `read`.
+        y
+            One label for each row. A source that holds its labels needs none.
+        sample_weight
+            The weights that the rows were learnt with, if they had any.
+        learnt
+            Whether the model has learnt these rows. By default that is judged from the counts.
+
+        Returns
+        -------
+        pyarrow.Table
+            Every labelled row, the most doubtful first: its `row` from 0, its `label`, the `probability` of that label,
+            and the likeliest class as a `suggestion`.
+
+        Examples
+        --------
+        >>> from tallybayes import GaussianNB
+        >>> X, y = [[0], [1], [2], [3], [10], [11], [12], [13]], [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> GaussianNB().fit(X, y).audit(X, y).select(["row", "label", "suggestion"]).to_pylist()[0]
+        {'row': 3, 'label': 1, 'suggestion': 0}
+        """
+        batches = (
+            X._numbered_examples(self, y, sample_weight) if isinstance(X, Readable) else [(X, y, sample_weight, None)]
+        )
+        return audit.doubts(self, batches, learnt).to_arrow()
+
+    def worth_labelling(self, X: Rows, n: int = 20) -> Ints:
+        """Choose the rows to label next: those that are nearest to getting another answer, with no two alike.
+
+        Parameters
+        ----------
+        X
+            Rows without labels, or a source from `read`.
+        n
+            The most rows to choose.
+
+        Returns
+        -------
+        ndarray of int
+            The rows' places, from 0, the least sure first.
+
+        Examples
+        --------
+        >>> from tallybayes import GaussianNB
+        >>> GaussianNB().fit([[0], [2], [4], [6]], [0, 0, 1, 1]).worth_labelling([[9], [2.9], [2.9], [2]], 2).tolist()
+        [1, 3]
+        """
+        check_number("n", n, least=1, whole=True)
+        batches = X._batches_for(self) if isinstance(X, Readable) else [X]
+        margins = [audit.margins(self, self.predict_proba(batch)) for batch in batches]
+        return audit.least_sure(np.concatenate([np.zeros(0), *margins]), n)
 
     def explain(self, x: Row, against: Label = None) -> "Explanation":
         """Why one document or row gets its class, and not another.

@@ -28,5 +28,9 @@ class Readable:
         """`_examples` in few batches, of up to some hundreds of megabytes."""
 
     @abstractmethod
+    def _numbered_examples(self, model: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Any, Any]]:
+        """`_examples`, each batch with its rows' places in the source, in which others may have no label."""
+
+    @abstractmethod
     def _row(self, model: Any, number: int | None = None) -> Any:
         """The row with this number, from 1, as a batch of one. A source with a single row needs no number."""

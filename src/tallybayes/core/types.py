@@ -34,6 +34,7 @@ class Several(Protocol[_Item]):
     def __iter__(self) -> Iterator[_Item]: ...
 
 
+ArrowTable: TypeAlias = Any  # A `pyarrow.Table`. PyArrow ships no types.
 Label: TypeAlias = Hashable
 Row: TypeAlias = str | Sequence[object] | Mapping[Any, object] | ArrayLike | ScipySparse | Readable | None
 Rows: TypeAlias = Several[Row] | Iterator[Row] | Mapping[Any, object] | ArrayLike | ArrowStream | ScipySparse | Readable

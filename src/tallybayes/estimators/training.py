@@ -47,6 +47,7 @@ def train(
     min_count: int | None = None,
     max_features: int | None = None,
     scheduler: str | None = None,
+    unlabelled: AnyPath | Sequence[AnyPath] | Dataset | None = None,
     **options: Unpack[ReadKeywords],
 ) -> TextNB | TableNB | MultiLabelNB:
     """Train a model on files, as `tallybayes train` does. What it assumes goes to the logger "tallybayes", as INFO.
@@ -69,6 +70,8 @@ def train(
         Shrink a text model afterwards, with `prune`.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then read the files.
+    unlabelled : path, list of paths, or a source from `read`, optional
+        Text without labels, on which a text model leans as far as that helps with the labelled rows.
     **options
         The keywords of `read`, such as `label`, `columns`, `weights` and `classes`.
 
@@ -87,9 +90,11 @@ def train(
     ['good', 'bad']
     """
     template = load(like) if isinstance(like, str | os.PathLike) else like
+    if not (unlabelled is None or isinstance(unlabelled, Dataset)):
+        unlabelled = read(*as_paths(unlabelled), encoding=options.get("encoding"))
     how = training.TrainOptions(
         method=method, fit_prior=fit_prior, class_prior=class_prior, prior_alpha=prior_alpha, like=template,
-        min_count=min_count, max_features=max_features, scheduler=scheduler,
+        min_count=min_count, max_features=max_features, scheduler=scheduler, unlabelled=unlabelled,
     )  # fmt: skip
     if not isinstance(data, Dataset):
         paths = [os.fspath(path) for path in as_paths(data)]

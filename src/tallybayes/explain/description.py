@@ -171,6 +171,7 @@ class Description(Page):
     columns: list[ColumnSummary]
     tuning: TuningEstimate | None = None
     features: int | None = None  # The size of a vocabulary.
+    unlabelled: tuple[int, float] | None = None  # How many such rows were used, and the weight of their evidence.
     cautions: Sequence[str] = ()  # Reasons to doubt the model, as sentences.
     label: Any = None  # The column that held the labels.
     class_cutoff: tuple[Any, float] | None = None
@@ -227,7 +228,7 @@ class Description(Page):
             and {"positive": self.class_cutoff[0], "probability": self.class_cutoff[1]} | (self.cutoff_figures or {}),
             "cautions": list(self.cautions),
             "columns": columns,
-        }
+        } | ({"unlabelled": dict(zip(("rows", "weight"), self.unlabelled, strict=True))} if self.unlabelled else {})
 
     def blocks(self, most: int | None) -> list[Block]:
         most_columns = most and 4 * most
@@ -270,6 +271,7 @@ class Description(Page):
                 lines.append(f"{said} On held-out rows that cutoff had recall {recall} and precision {precision}.")
             else:
                 lines.append(f"{said} That cutoff has not been measured on the model as it now is.")
+        lines += [spelt_unlabelled(*self.unlabelled)] if self.unlabelled else []
         if tuning := self.tuning:
             lines += [tuning.rare.sentence()] if tuning.rare else []
             lines.append(
@@ -338,6 +340,15 @@ def _figure(value: float | None, digits: int = 9) -> NumberCell:
     if value is None:
         return NumberCell("-")
     return NumberCell(formulas.number(round(value) if abs(value) >= 10**digits else value, digits).text)
+
+
+def spelt_unlabelled(rows: int, weight: float) -> str:
+    """What a model has made of its unlabelled rows."""
+    if not weight:
+        return f"The {counted(rows, 'unlabelled row')} did not help with the labelled ones, and have no weight."
+    return (
+        f"It leans on {counted(rows, 'unlabelled row')} with a weight of {weight:.2g}, as checked on the labelled ones."
+    )
 
 
 def _plain_setting(value: Any) -> Any:

@@ -47,6 +47,11 @@ class Dataset(Source, Readable):
         for values, labels, weights in rows.joined("Scoring", y, sample_weight, _LARGE_BYTES):
             yield rows.features(values), labels, weights
 
+    def _numbered_examples(self, model: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Any, Any]]:
+        rows = self._rows_for(model, labelled=y is None, weighted=True)
+        for batch, *others in rows.numbered("Auditing", y, sample_weight):
+            yield rows.features(batch.values), *others
+
     def _row(self, model: Any, number: int | None = None) -> Any:
         return self._rows_for(model, labelled=False).row(number)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.decisions.audit import margins
 from tallybayes.core.decisions.rule import chosen, in_order
 from tallybayes.core.factorize import as_list
 from tallybayes.core.model import Model
@@ -27,6 +28,8 @@ class Wanted:
     """How many of the likeliest classes to give. With 0, just the answer, which may be a list of labels."""
     probabilities: bool = False
     reasons: int = 0
+    worth_labelling: int | None = None
+    """If given, only so many rows are wanted, the least sure, each with its `margin`."""
     rank: Any = None
     """A class whose probability is to be given, and for which the reasons are to speak."""
 
@@ -37,7 +40,7 @@ class AnswerColumns:
 
     choices: list[Any]
     columns: dict[str, Array]
-    """By name: probabilities, places among `choices`, or objects, which are reasons, lists or None."""
+    """By name: probabilities, counts, places among `choices`, or objects, which are reasons, lists or None."""
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Each row as plain values."""
@@ -55,6 +58,7 @@ class AnswerColumns:
         forms: dict[str, Any] = {
             "i": lambda places: Choices(self.choices, places),
             "O": strings,
+            "u": np.ascontiguousarray,
             "f": np.ascontiguousarray,
         }
         items = {"prediction": self.choices, "probability": [0.0]}
@@ -105,7 +109,7 @@ def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
         raise InputError("--reasons is for models that give each row one class. See explain for a row's labels.")
     is_list = model.kind == "multilabel" and not wanted.top
     columns: dict[str, Array] = _lists_of_labels(model, X, wanted) if is_list else {}
-    if is_list and not (wanted.probabilities or wanted.rank is not None):
+    if is_list and not (wanted.probabilities or wanted.worth_labelling or wanted.rank is not None):
         return AnswerColumns([*places], columns)
     probabilities = np.empty((0, len(places))) if X is None else model.predict_proba(X)
     best, rows = chosen(probabilities, places, state.cutoff), np.arange(len(probabilities))
@@ -120,6 +124,8 @@ def answer_columns(model: Model, X: Any, wanted: Wanted) -> AnswerColumns:
     if wanted.probabilities or ranked is not None:
         names = enumerate(probability_names(list(places), wanted.top))
         columns |= {name: probabilities[:, at] for at, name in names if wanted.probabilities or at == ranked}
+    if wanted.worth_labelling:
+        columns["margin"] = margins(model, probabilities)
     if wanted.reasons:
         argued = best if ranked is None else np.full_like(best, ranked)
         found = _reasons(model, X, in_order(probabilities, argued, 2), wanted.reasons)

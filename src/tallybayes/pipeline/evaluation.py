@@ -20,6 +20,7 @@ from tallybayes.printable import counted
 if TYPE_CHECKING:
     from tallybayes.text.multilabel.model import MultiLabelModel
 
+_FLATTERED = "The model has learnt these rows, so these figures flatter it. Evaluate on rows that are new to it."
 _MOST_SCORES = 1 << 20  # At a time.
 
 
@@ -65,8 +66,10 @@ def _evaluate_tags(model: "MultiLabelModel", X: Any, y: Any) -> MultiLabelEvalua
     state = model._fitted()
     evaluation, classes = MultiLabelEvaluation(model.classes_, model.min_confidence_), state.counts.classes
     step = _MOST_SCORES // (len(classes) + 1) + 1
+    overlap = Overlap(model)
     for batch in model._examples(X, y, None, "Evaluating"):
         documents, every = model._read_batch(*batch, state)
+        overlap.add(documents, every.in_form("lists"))
         for top in range(0, len(documents), step):
             labels = every.take(np.arange(top, min(top + step, len(documents))))
             places = classes.locate(labels.values)[labels.codes]
@@ -74,6 +77,7 @@ def _evaluate_tags(model: "MultiLabelModel", X: Any, y: Any) -> MultiLabelEvalua
             evaluation._add(
                 probabilities, labels.rows()[~unknown], places[~unknown], as_list(labels.values[labels.codes[unknown]])
             )
+    evaluation.caveats += [_FLATTERED] * (evaluation.rows > 0 and overlap.are_learnt)
     if not evaluation.rows:
         raise InputError("There is nothing to evaluate: there are no rows.")
     if lacking := evaluation.unknown_labels:
@@ -99,6 +103,4 @@ def labelled_batches(model: Model, X: Any, y: Any, caveats: list[str] | None = N
     if drift:
         drift.warn()
     if caveats is not None and overlap and overlap.are_learnt:
-        caveats.append(
-            "The model has learnt these rows, so these figures flatter it. Evaluate on rows that are new to it."
-        )
+        caveats.append(_FLATTERED)

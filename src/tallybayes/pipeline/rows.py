@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Floats, Ints
 from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import as_column, read_weights
 from tallybayes.core.model import Model
@@ -104,9 +104,17 @@ class ModelRows:
             yield _joined(parts)
 
     def _labelled(self, doing: str, y: Any, sample_weight: Any, last: bool) -> Iterator[tuple[Any, Any, Any]]:
+        for batch, labels, weights, _ in self.numbered(doing, y, sample_weight, last):
+            yield batch.values, labels, weights
+
+    def numbered(
+        self, doing: str, y: Any = None, sample_weight: Any = None, last: bool = True
+    ) -> Iterator[tuple[Batch, Any, Any, Ints]]:
+        """Batches of the labelled rows, with their labels, their weights and their places among all the rows."""
         log, end, found, given = ReadLog(), 0, False, None if y is None else as_column(y)
         for batch in self._batches(doing, last):
             start, end = end, end + len(batch.values)
+            numbers = np.arange(start, end)
             labels = self._labels(batch) if given is None else given[start:end]
             weights = read_weights(_span(sample_weight, start, end), end - start)
             if weights is None and self.weights:
@@ -116,11 +124,12 @@ class ModelRows:
                 where = self.source.name if len(self.source.origins) == 1 else "In all"
                 log.add(where, lacking.true_count, "row", "with no label skipped")
                 kept = pc.indices_nonzero(pc.invert(lacking))
-                batch, labels = Batch(batch.cells, batch.values.take(kept)), labels.take(kept)
+                batch, labels = Batch(batch.cells.take(kept), batch.values.take(kept)), labels.take(kept)
+                numbers = numbers[kept.to_pylist()]
                 weights = None if weights is None else weights[kept.to_pylist()]
             if len(batch.values):
                 found = True
-                yield batch.values, labels, weights
+                yield batch, labels, weights, numbers
         log.warn(self.source.warn)
         for name, column in ("labels", given), ("weights", sample_weight):
             if isinstance(column, Sized) and len(column) != end:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from tallybayes.arrays import Array
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.explain.description import spelt_unlabelled
 from tallybayes.pipeline.label_lists import has_several_labels
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.planning import TEXT_METHODS, TrainingColumns
@@ -16,6 +17,7 @@ from tallybayes.pipeline.rows import ModelRows, rows_for
 from tallybayes.printable import counted
 from tallybayes.registry import plain_class
 from tallybayes.sources.source import SeveralLabelsError, Source
+from tallybayes.text.methods.unlabelled import weight_in
 
 if TYPE_CHECKING:
     from tallybayes.table.inputs.frame import Frame
@@ -37,10 +39,14 @@ class TrainOptions:
     min_count: int | None = None
     max_features: int | None = None
     scheduler: str | None = None
+    unlabelled: Any = None
+    """A source of text without labels, or documents in memory."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"There is no method {quoted(self.method)}. Choose from: {listed(METHODS)}.")
+        if self.unlabelled is not None and (self.like or self.method != "auto"):
+            raise InputError("--unlabelled is for text with --method auto, which checks that those rows help.")
         if self.like and self.scheduler is not None:
             raise InputError("--like is for parts that are trained apart. With --scheduler, train on all the files.")
         if self.like and (self.settings != TrainOptions().settings or self.prunes):
@@ -85,18 +91,34 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
 def _train(columns: TrainingColumns, options: TrainOptions, class_for: Callable[[str], Any], has_lists: bool) -> Model:
     rows = new_rows(columns, options, class_for, has_lists)
     model = rows.model
-    if options.scheduler is None:
-        fit(rows)
+    if options.unlabelled is None:
+        _fit_here_or_there(rows, options.scheduler)
+    elif model.kind != "text":
+        raise InputError(f"--unlabelled is for text with one label a row, but these rows make a {model.kind} model.")
     else:
-        from tallybayes.pipeline.cluster import fit_on_cluster
-
-        fit_on_cluster(rows, options.scheduler)
-        _record_input(rows)
+        cast(Any, model)._fit_with_unlabelled(lambda: _fit_here_or_there(rows, options.scheduler), options.unlabelled)
+        counts = model._fitted().counts.tally.unlabelled
+        weight = weight_in(model._fitted().tuning)
+        note(
+            spelt_unlabelled(counts.rows, weight)
+            if counts
+            else "The unlabelled rows have no words in common, and add nothing."
+        )
     if options.prunes:
         _prune(model, options)
     for caution in model._cautions():
         note(caution)
     return model
+
+
+def _fit_here_or_there(rows: ModelRows, scheduler: str | None) -> None:
+    if scheduler is None:
+        fit(rows)
+    else:
+        from tallybayes.pipeline.cluster import fit_on_cluster
+
+        fit_on_cluster(rows, scheduler)
+        _record_input(rows)
 
 
 def new_rows(

@@ -3,11 +3,12 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from tallybayes.arrays import Record
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
+from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
 from tallybayes.core.types import Several
 from tallybayes.errors import InputError
@@ -39,6 +40,42 @@ class DocumentModel(TunedModel):
     def vocabulary_size_(self) -> int:
         """How many features are known."""
         return len(self._text_of(self._fitted().counts.tally))
+
+    def prune(self, min_count: float | None = None, max_features: int | None = None) -> Self:
+        """Drop rare features, in place, to make the model smaller.
+
+        Rows that held a dropped feature can no longer be forgotten.
+
+        Parameters
+        ----------
+        min_count
+            Drop the features whose count is lower than this.
+        max_features
+            Keep only so many of the commonest features.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Examples
+        --------
+        >>> from tallybayes import TextNB
+        >>> TextNB(method="multinomial").fit(["so good", "so slow"], ["up", "down"]).prune(min_count=2).vocabulary_
+        ['so']
+        """
+        if min_count is not None:
+            check_number("min_count", min_count)
+        if max_features is not None:
+            check_number("max_features", max_features, least=1, whole=True)
+        self._check_can("be pruned")
+        with lock_for(self):
+            state = self._settled()
+            tally = state.counts.tally.pruned(min_count, max_features)
+            if len(self._text_of(tally)) < self.vocabulary_size_:
+                tuning = state.tuning and state.tuning.without_estimate(self._strata(state.counts))
+                self._state = replace(state, counts=Counts(state.counts.classes, tally), tuning=tuning, scorer=None)
+        return self
 
     @abstractmethod
     def _default_features(self) -> FeatureOptions:

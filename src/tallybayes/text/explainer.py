@@ -20,7 +20,7 @@ from tallybayes.explain.factors import Factor, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
 from tallybayes.text.columns import documents_in
-from tallybayes.text.methods import auto, channels
+from tallybayes.text.methods import auto, channels, unlabelled
 from tallybayes.text.placement import DocumentPositions
 from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.words import DocumentFeatures
@@ -158,10 +158,44 @@ class BernoulliTextExplainer(TextExplainer):
 
 
 class AutoTextExplainer(TextExplainer):
+    def evidence(self, batch: Any, rows: Documents, worked: bool) -> Evidence:
+        evidence = super().evidence(rows if batch is None else batch, rows, worked)
+        if (scorer := self.scorer.unlabelled) is not None and len((found := DocumentFeatures.of(rows, scorer)).ids):
+            terms = {term.feature: term for term in evidence.terms}
+            for more in found.terms(scorer.weights_of(found.ids)):
+                terms[more.feature] = self._with_unlabelled(terms.get(more.feature), more)
+            evidence.terms, evidence.bias = (
+                [*terms.values()],
+                scorer.bias + (0 if evidence.bias is None else evidence.bias),
+            )
+            evidence.left_out["unknown"] = [word for word in evidence.left_out["unknown"] if word not in terms]
+        return evidence
+
+    def leading_terms(self, rows: Indexed, places: Ints, pairs: Ints, most: int) -> list[list[Reason]]:
+        lead = TextExplainer.leading_terms if self.scorer.unlabelled is None else Explainer.leading_terms
+        return lead(self, rows, places, pairs, most)
+
+    def description(self) -> Description:
+        description = super().description()
+        if counts := self.tally.unlabelled:
+            description.unlabelled = counts.rows, unlabelled.weight_in(self.state.tuning)
+        return description
+
+    def _with_unlabelled(self, term: Term | None, more: Term) -> Term:
+        """A feature's term, with what the unlabelled documents add to it as one more channel."""
+        if term is None:
+            return more._replace(through="by the unlabelled rows")
+        if isinstance(factor := term.factor, WeightedChannels):
+            weight = unlabelled.weight_in(self.state.tuning)
+            evidence = np.vstack([factor.evidence, more.scores * factor.divisor / weight])
+            factor = WeightedChannels(np.append(factor.weights, weight), evidence, factor.count, factor.divisor)
+        return term._replace(scores=term.scores + more.scores, factor=factor)
+
     idle_settings = ()
 
     def method(self, evidence: Evidence) -> MethodSummary:
-        return replace(self._method(_tuned_rule(self.model._alpha()), {}), weights=self._channel_weights())
+        more = {} if self.scorer.unlabelled is None else {unlabelled.NAME: unlabelled.weight_in(self.state.tuning)}
+        return replace(self._method(_tuned_rule(self.model._alpha()), {}), weights=self._channel_weights() | more)
 
     def _factors(self, found: DocumentFeatures, weights: Floats) -> list[WeightedChannels]:
         channel_weights, counts = np.array([*self._channel_weights().values()]), self._counts(found.ids)

@@ -1,6 +1,8 @@
 """The text model."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,30 +11,35 @@ from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.labels import Labels
+from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.types import ClassPrior, Several
-from tallybayes.jit.threads import lock_for
+from tallybayes.core.types import ClassPrior, Rows, Several, Targets, Weights
+from tallybayes.errors import InputError, quoted
+from tallybayes.schema.record import Schema
 from tallybayes.text.base import DocumentModel
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.messages import to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
-from tallybayes.text.methods.auto import left_out_evidence
+from tallybayes.text.methods.auto import left_out_by_unlabelled, left_out_evidence
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer
 from tallybayes.text.tokenize.features import FeatureOptions
+
+_BATCH = 20_000
 
 
 class TextModel(DocumentModel):
     """Naive Bayes for raw text in any language. `tallybayes.TextNB` describes the settings."""
 
     kind = "text"
+    _awaits_unlabelled = False  # While it does, a fit keeps the sample that it was tuned on.
 
     def __init__(
         self,
@@ -63,17 +70,22 @@ class TextModel(DocumentModel):
         self.prior_from = prior_from
         self.n_jobs = n_jobs
 
-    def prune(self, min_count: float | None = None, max_features: int | None = None) -> Self:
-        """Drop rare features, in place, to make the model smaller.
-
-        Rows that held a dropped feature can no longer be forgotten.
+    def fit(
+        self, X: Rows, y: Targets | None = None, sample_weight: Weights | None = None, *, unlabelled: Rows | None = None
+    ) -> Self:
+        """Learn from these documents alone, dropping whatever was learnt before.
 
         Parameters
         ----------
-        min_count
-            Drop the features whose count is lower than this.
-        max_features
-            Keep only so many of the commonest features.
+        X
+            The documents, or a source from `read`.
+        y
+            One label for each. A source that holds its labels needs none.
+        sample_weight
+            How many rows each one counts as. By default, one.
+        unlabelled
+            More documents of the same sort, without labels. The model leans on them as far as that helps with the
+            labelled ones. A source or a generator is read one batch at a time.
 
         Returns
         -------
@@ -83,20 +95,15 @@ class TextModel(DocumentModel):
         Examples
         --------
         >>> from tallybayes import TextNB
-        >>> TextNB(method="multinomial").fit(["so good", "so slow"], ["up", "down"]).prune(min_count=2).vocabulary_
-        ['so']
+        >>> more = ["good and tasty", "so good, so tasty", "slow and cold", "so slow, so cold"]
+        >>> TextNB().fit(["good", "slow"], ["up", "down"], unlabelled=more).predict(["tasty", "cold"]).tolist()
+        ['up', 'down']
         """
-        if min_count is not None:
-            check_number("min_count", min_count)
-        if max_features is not None:
-            check_number("max_features", max_features, least=1, whole=True)
-        self._check_can("be pruned")
-        with lock_for(self):
-            state = self._settled()
-            tally = state.counts.tally.pruned(min_count, max_features)
-            if len(tally) < len(state.counts.tally):
-                tuning = state.tuning and state.tuning.without_estimate(state.counts.classes)
-                self._state = replace(state, counts=Counts(state.counts.classes, tally), tuning=tuning, scorer=None)
+        if unlabelled is None:
+            return super().fit(X, y, sample_weight)
+        model = type(self)(**self.settings)
+        model._fit_with_unlabelled(lambda: model.fit(X, y, sample_weight), unlabelled)
+        self._state = model._state
         return self
 
     @property
@@ -160,6 +167,35 @@ class TextModel(DocumentModel):
         if batch := to_forget(self._fitted().counts, (rows, labels), hashes, done) if hashes else (rows, labels):
             self._subtract(*batch)
 
+    def _subtract(self, rows: Documents, labels: Labels) -> None:
+        super()._subtract(rows, labels)
+        tally = self._fitted().counts.tally
+        tally.unlabelled = tally.unlabelled and tally.unlabelled.without_seeds(rows.hashes())
+
+    def _adopt(self, counts: Counts[Any], declared: Array | None = None, schema: Schema | None = None) -> Self:
+        super()._adopt(counts, declared, schema)
+        self._fitted().counts.sample = counts.sample if self._awaits_unlabelled else None
+        return self
+
+    def _fit_with_unlabelled(self, fit: Callable[[], object], unlabelled: Rows) -> None:
+        """Call `fit`, which fits this model on labelled rows, and then add what the unlabelled ones tell."""
+        from tallybayes.text.unlabelled.fitting import counts_of
+
+        if self.method != "auto":
+            raise InputError(
+                f'Unlabelled documents need method="auto", which checks that they help, not {quoted(self.method)}.'
+            )
+        self._awaits_unlabelled = True
+        try:
+            fit()
+        finally:
+            del self._awaits_unlabelled
+        state, subwords = self._fitted(), self._scorer().subwords is not None
+        counts, batches = state.counts, (self._read(batch, state) for batch in _in_batches(unlabelled, self))
+        counts.tally.unlabelled = counts_of(batches, state, self._alpha(), subwords, self.n_jobs)
+        tuning = self._tuning(counts, Lesson(counts.sample))
+        self._state = replace(state, counts=Counts(counts.classes, counts.tally), tuning=tuning, scorer=None)
+
     def _add_in_place(self, tally: TextTally, rows: Documents, labels: Labels) -> bool:
         return labels.weights is None and tally.add_in_place(rows, labels.codes)
 
@@ -174,7 +210,9 @@ class TextModel(DocumentModel):
         tally, classes, weights = state.counts.tally, state.counts.classes, state.tuning.weights
         subwords = self._scorer().subwords is not None
         evidence = left_out_evidence(tally, classes, sample, learnt, self._alpha(), self.n_jobs, subwords)[0]
-        return np.tensordot(weights[: len(evidence)], evidence, 1)
+        return np.tensordot(weights[: len(evidence)], evidence, 1) + left_out_by_unlabelled(
+            tally, state.tuning, sample.rows
+        )
 
     def _copies_together(self, rows: Documents) -> Ints:
         return np.argsort(rows.hashes())
@@ -210,3 +248,9 @@ class TextModel(DocumentModel):
         tally = TextTally.from_record(record, len(classes))
         require(not tally.totals[classes.rows == 0].any(), "a count in a class with no rows")
         return tally
+
+
+def _in_batches(documents: Any, model: TextModel) -> Iterable[Any]:
+    if isinstance(documents, Readable):
+        return documents._batches_for(model)
+    return iter(lambda: list(islice(documents, _BATCH)), []) if isinstance(documents, Iterator) else [documents]

@@ -1,26 +1,22 @@
 """`tallybayes predict`. One text is classified without loading PyArrow."""
 
 import sys
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from tallybayes.cli.answers import answers_file, draw, draw_answers
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
-from tallybayes.cli.terminal import print_table, say
+from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
 from tallybayes.pipeline.decisions import Wanted, answer_columns, one_text
-from tallybayes.pipeline.outputs import writing
-from tallybayes.printable import plain
-from tallybayes.sources.writers import TEXT_FORMATS, output_format, write_batches, write_row
+from tallybayes.sources.writers import write_batches, write_row
 
 if TYPE_CHECKING:
     from tallybayes.pipeline.rows import ModelRows
 
 _ROWS_DRAWN = 50
-_COLUMNS_DRAWN = 5
 
 
 def run(
@@ -28,17 +24,14 @@ def run(
 ) -> None:
     if bool(data) == (text is not None):
         raise InputError('Give either a file to classify or --text "...".')
-    if output or not sys.stdout.isatty():
-        format = format or output_format(output)
     classifier, wanted = open_model(model), Wanted(**options)
-    with writing(output, [model, *data.paths]) as file:
-        if file.isatty() and format not in (None, *TEXT_FORMATS):
-            raise InputError(f"A terminal cannot show {format}. Name a file, as in -o predictions.{format}.")
-        screened = cast(BinaryIO, _Screened(file)) if file.isatty() else file
+    if wanted.worth_labelling and (text is not None or wanted.rank is not None):
+        raise InputError("--worth-labelling chooses and sorts the rows of a file, so it takes no --text or --rank.")
+    with answers_file(output, format, [model, *data.paths]) as (file, format):
         if text is not None:
-            _predict_text(classifier, text, wanted, format, screened, bom)
+            _predict_text(classifier, text, wanted, format, file, bom)
         else:
-            _predict_data(classifier, data, wanted, format, screened, bom)
+            _predict_data(classifier, data, wanted, format, file, bom)
     if output and str(output) != "-":
         say(f"Saved {output}.")
 
@@ -46,7 +39,7 @@ def run(
 def _predict_text(model: Model, text: str, wanted: Wanted, format: str | None, file: BinaryIO, bom: bool) -> None:
     (answer,) = answer_columns(model, one_text(model, text), wanted).rows()
     if format is None:
-        _draw(["text"], [*answer], [([text], answer)])
+        draw(["text"], [*answer], [([text], answer)])
     else:
         write_row(file, format, {"text": text} | answer, bom)
 
@@ -65,36 +58,8 @@ def _predict_data(model: Model, data: Data, wanted: Wanted, format: str | None, 
 
 
 def _draw_first(rows: "ModelRows", wanted: Wanted) -> None:
-    from tallybayes.pipeline.predictions import answered, shown_columns
+    from tallybayes.pipeline.predictions import answered
 
-    columns = shown_columns(rows)
-    columns = [c for c in columns if c in rows.columns.values() or len(columns) <= _COLUMNS_DRAWN][:_COLUMNS_DRAWN]
-    every = (
-        (["" if row[column] is None else str(row[column])[:200] for column in columns], answer)
-        for cells, answers in answered(rows, wanted, _ROWS_DRAWN + 1)
-        for row, answer in zip(cells.to_pylist(), answers.rows(), strict=True)
-    )
-    first = list(islice(every, _ROWS_DRAWN + 1))
-    _draw(columns, [*answer_columns(rows.model, None, wanted).columns], first[:_ROWS_DRAWN])
-    if len(first) > _ROWS_DRAWN:
+    added = [*answer_columns(rows.model, None, wanted).columns]
+    if draw_answers(rows, answered(rows, wanted, _ROWS_DRAWN + 1), _ROWS_DRAWN, added):
         say(f"These are the first {_ROWS_DRAWN} rows. For all rows and columns, add -o predictions.csv or use a pipe.")
-
-
-def _draw(columns: list[str], added: list[str], rows: Iterable[tuple[list[str], dict[str, Any]]]) -> None:
-    def spelt(name: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return ", ".join(str(spelt(name, item)) for item in value)
-        return f"{value:.3f}" if name.startswith("probability") else "" if value is None else value
-
-    table = [[*cells, *(spelt(*column) for column in answer.items())] for cells, answer in rows]
-    print_table([*columns, *added], table, keep=2 * (len(added) == 2))
-
-
-class _Screened:
-    """A terminal, as a file that takes whole lines and only displays them."""
-
-    def __init__(self, terminal: BinaryIO) -> None:
-        self._terminal, self.flush = terminal, terminal.flush
-
-    def write(self, lines: bytes) -> None:
-        self._terminal.write("\n".join(map(plain, str(lines, "utf-8").split("\n"))).encode())

@@ -22,6 +22,11 @@ class Indexed(NamedTuple):
     take: Callable[[Ints], Any]
     hashes: Callable[[], Ints] | None = None  # Equal for equal rows.
 
+    def only(self, places: Ints) -> "Indexed":
+        """The rows at these places."""
+        hashes = self.hashes
+        return Indexed(len(places), lambda some: self.take(places[some]), hashes and (lambda: hashes()[places]))
+
     def copies(self) -> Ints:
         """A number for each row, which it shares with its exact copies unless they are many."""
         alone = np.arange(self.size)

@@ -17,6 +17,7 @@ from tallybayes.text.counts import kernels, storage
 from tallybayes.text.counts.kernels import CELLS, FEATURES, FREED, LISTED, MOST_UNITS, UNIT, UNSEEN
 from tallybayes.text.counts.messages import NO_MESSAGES, MessageCounts
 from tallybayes.text.counts.sparse import CountChange, CountHistogram, SparseCounts
+from tallybayes.text.counts.unlabelled import UnlabelledCounts
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import EncodedBlock, blocks
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -46,6 +47,7 @@ class TextTally:
 
     follower: Follower | None = None  # A copy of the tally has none.
     messages: MessageCounts = NO_MESSAGES
+    unlabelled: UnlabelledCounts | None = None
 
     def __init__(self, features: FeatureOptions, classes: int) -> None:
         self.features = features
@@ -101,6 +103,7 @@ class TextTally:
         counts, ids = storage.counts_record(self.vocabulary, self.used_ids(), self.cell_count, self.gather)
         documents = self._documents_with(ids) if self.features.scaled else None
         record = {"features": self.features.to_record(), **counts, "documents": documents}
+        record |= {"unlabelled": self.unlabelled.to_record()} if self.unlabelled else {}
         return record | ({"messages": self.messages.to_record()} if self.messages else {})
 
     @classmethod
@@ -112,6 +115,8 @@ class TextTally:
         tally.add_gathered(counts)
         if tally.features.scaled:
             tally.documents[counts.ids] = stored(record, "documents", np.int32, len(counts.ids), least=1)
+        if "unlabelled" in record:
+            tally.unlabelled = UnlabelledCounts.from_record(record["unlabelled"], classes, cls.from_record)
         if "messages" in record:
             tally.messages = MessageCounts.from_record(record["messages"], classes)
         return tally
@@ -210,6 +215,7 @@ class TextTally:
         twin.heads, twin.used, twin.totals = self.heads.copy(), self.used.copy(), self.totals
         twin.documents = self.documents.copy()
         twin.cells, twin.messages = self.cells[: 2 * self.used[CELLS]].copy(), self.messages
+        twin.unlabelled = self.unlabelled
         twin.move_classes(source)
         return twin
 
@@ -223,6 +229,7 @@ class TextTally:
                 codes[start : start + _MANY_CELLS] = places[codes[start : start + _MANY_CELLS]]
         self.totals, self.messages = rows_of_classes(self.totals, source), self.messages.recoded(places)
         self._profile = self.follower = None
+        self.unlabelled = self.unlabelled and self.unlabelled.with_classes(source)
 
     def add(self, other: "TextTally", where: Ints) -> None:
         self.features.check_same(other.features, "Cannot add these text models")
@@ -234,6 +241,10 @@ class TextTally:
         self.add_gathered(SparseCounts(ids, counts.ends, where.astype(np.int32)[counts.codes], counts.units), totals)
         self._add_documents(ids, other, counts.ids)
         self.messages += other.messages.recoded(where)
+        if other.unlabelled and not self.unlabelled:
+            source = np.full(len(self.totals), -1)
+            source[where] = np.arange(len(where))
+            self.unlabelled = other.unlabelled.with_classes(source)
 
     def subtract(self, other: "TextTally", where: Ints, left: Classes) -> None:
         theirs = other.gather()
@@ -275,13 +286,19 @@ class TextTally:
             return self
         return self.keeping(ids[is_known])
 
+    def emptied(self, classes: Bools) -> "TextTally":
+        """A copy in which these classes have no counts."""
+        twin, counts = self.with_classes(np.arange(len(classes))), self.gather()
+        twin._apply(counts._replace(units=counts.units * classes[counts.codes]), -1)
+        return twin.keeping(twin.used_ids())
+
     def keeping(self, ids: Codes) -> "TextTally":
         """A copy with only these features, and with no trace of others."""
         kept = TextTally(self.features, len(self.totals))
         mapping = kept.vocabulary.translate(self.vocabulary, True, self.vocabulary.with_parts(ids))
         kept.add_gathered(self.gather(ids)._replace(ids=mapping[ids]))
         kept._add_documents(mapping[ids], self, ids)
-        kept.messages = self.messages
+        kept.messages, kept.unlabelled = self.messages, self.unlabelled
         return kept
 
     def _frequencies(self, counts: SparseCounts) -> Array:

@@ -18,7 +18,7 @@ from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import channels, near_copies, subword_channels
+from tallybayes.text.methods import channels, near_copies, subword_channels, unlabelled
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import SparseWeights
@@ -89,10 +89,27 @@ def tuning(
         evidence, outcomes = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords)
     rows = classes.all_rows if memory.labels else len(outcomes.codes)
     weighed = tuned_channels(classes, rows, subwords)._replace(bias=_default_bias(tally, classes))
+    if tally.unlabelled is not None:
+        rule = unlabelled.DEFAULT_WEIGHT, unlabelled.PENALTY, 0.0
+        default, l2_penalty, lowest = map(np.append, weighed[1:4], rule)
+        weighed = Channels((*weighed.names, unlabelled.NAME), default, l2_penalty, lowest, *weighed[4:])
+        more = np.zeros((len(classes), 0)) if sample is None else unlabelled.left_out(tally.unlabelled, sample.rows)
+        evidence = np.concatenate([evidence, more[None]], dtype=np.float32)
     fit = fit_weights(weighed, evidence, outcomes, classes, memory)
     tuned = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=not memory.labels)
     choices = {"respell": SubwordTally.of(tally).spellings_agree(tally)} if subwords else {}
+    if tally.unlabelled is not None:
+        return replace(tuned, weights=tuned.weights[:-1], choices=choices | {unlabelled.NAME: float(tuned.weights[-1])})
     return replace(tuned, choices=choices)
+
+
+def left_out_by_unlabelled(tally: TextTally, tuned: Tuning | None, documents: Documents) -> Floats | float:
+    """Classes × documents: what any unlabelled documents in the tally add to the scores of `left_out_evidence`."""
+    return (
+        0.0
+        if tally.unlabelled is None
+        else unlabelled.weight_in(tuned) * unlabelled.left_out(tally.unlabelled, documents)
+    )
 
 
 def left_out_evidence(
@@ -118,7 +135,7 @@ def left_out_evidence(
     present[block.ids] = True
     counts = tally.gather(np.flatnonzero(present).astype(np.int32))
     rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
-    was_learnt = _seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
+    was_learnt = seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
     kinds = tally.is_sequence(counts.ids).view(np.uint8)
     sections = rows, block.ends, block.lengths, block.section_ends
     copied = near_copies.same_texts(sample, was_learnt, len(classes), most_copies)
@@ -162,7 +179,10 @@ def scorer(
     if subwords and len(weights) > WHOLE_WORDS:
         respell = tuned is None or bool(tuned.choices.get("respell", True))
         pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS:], respell)
-    return TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, find_subwords=pieces)
+    found = TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, find_subwords=pieces)
+    if tally.unlabelled is not None and (weight := unlabelled.weight_in(tuned)):
+        found.unlabelled = unlabelled.scorer(tally.unlabelled, weight)
+    return found
 
 
 def weigher(
@@ -189,7 +209,7 @@ def _corpus(tally: TextTally, classes: Classes, alpha: float) -> channels.Corpus
     return channels.Corpus(tally.totals / unit, int(np.count_nonzero(classes.rows)), float(rows), unit, alpha)
 
 
-def _seem_learnt(tally: TextTally, sample: Sample, block: EncodedBlock, rows: Array, counts: SparseCounts) -> Bools:
+def seem_learnt(tally: TextTally, sample: Sample, block: EncodedBlock, rows: Array, counts: SparseCounts) -> Bools:
     """Which documents the tally could give back. Pairs of words make that unlikely for one that it never saw."""
     document = np.repeat(np.arange(len(sample)), block.sizes())
     held = counts.units_at(rows, sample.codes[document])

@@ -36,7 +36,8 @@ def probabilities(model: Any, documents: Documents, labels: Labels, place: int, 
         evidence, outcomes = auto.left_out_evidence(
             state.counts.tally, classes, sample, learnt, model._alpha(), model.n_jobs, scorer.subwords is not None
         )
-        scores = np.ascontiguousarray(np.tensordot(weights, evidence, 1).T + scorer.start + scorer.bias)
+        more = auto.left_out_by_unlabelled(state.counts.tally, state.tuning, sample.rows)
+        scores = np.ascontiguousarray((np.tensordot(weights, evidence, 1) + more).T + scorer.start + scorer.bias)
         softmax(scores, scorer.log_prior)
         by_entry[some] = np.where(outcomes.left < 1, scores[:, place], by_entry[some])
     return by_entry[entries]

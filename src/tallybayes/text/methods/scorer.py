@@ -36,6 +36,7 @@ class TextScorer:
     impossible: "TextScorer | None" = None
     # Called when they are first needed, since counting the pieces takes as long as loading the model.
     find_subwords: Callable[[], SubwordScorer] | None = None
+    unlabelled: "TextScorer | None" = None  # Adds the evidence of unlabelled documents, with a vocabulary of its own.
     _subwords: SubwordScorer | None = field(default=None, init=False)
     _table: WeightTable | None = field(default=None, init=False)
     _frozen: SubwordScorer | None = field(default=None, init=False)  # The subwords that go with the table.
@@ -60,11 +61,16 @@ class TextScorer:
 
     def job(self, documents: Documents) -> Job:
         """A job that scores the documents. Make it under the model's lock; running it needs none."""
+        written = documents
         if (subwords := self.subwords) is not None:
             documents = subwords.rejoined(documents)
         size = len(documents.data) if len(documents) == 1 else int(documents.sizes.sum())
         nanoseconds = size * self.tally.recipe.ngrams * (NANOSECONDS_A_BYTE + min(len(self.start), 200) / 20)
         fill = self._fill(documents, size)
+        if self.unlabelled is not None:
+            return Job(
+                len(documents), 2 * nanoseconds, _summed(fill, self.unlabelled._fill(written, size)), self.log_prior
+            )
         if self.impossible is None:
             return Job(len(documents), nanoseconds, fill, self.log_prior)
         count_impossible = self.impossible._fill(documents, size)
@@ -118,3 +124,14 @@ class TextScorer:
             table = self._table_of(tally.gather(ids, distinct=False), places, len(block.ids) + 1, subwords)
             table.add_up(block, self.start, self.bias, self.power, extra, scores[block.first :])
         return lambda start, stop, out: np.copyto(out, scores[start:stop])
+
+
+def _summed(
+    first: Callable[[int, int, Floats], None], second: Callable[[int, int, Floats], None]
+) -> Callable[[int, int, Floats], None]:
+    def fill(start: int, stop: int, out: Floats) -> None:
+        first(start, stop, out)
+        second(start, stop, more := np.empty_like(out))
+        out += more
+
+    return fill

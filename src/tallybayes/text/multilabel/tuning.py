@@ -29,10 +29,10 @@ NAMES = (*channels.NAMES, "cutoff")
 CUTOFF = len(channels.NAMES)
 
 # As `python -m benchmarks.labels defaults` prints them: a fit to public training rows, cut to sizes from a dozen up.
-DEFAULTS = np.array([-1.0, 1.0, 0.0, 0.4, 3.0, 0.1, 1.5, 1.0, 0.0, 0.7, 0.0, -0.2, 0.3])
+DEFAULTS = np.array([-1.2, 1.15, 0, 0.15, 4.4, 0.05, 3.7, 0.55, 0, 0.55, 0, -0.1, 0.3])
 _PENALTY = np.array([0.5, 2, 1, 8, 0.5, 8, 0.5, 4, 4, 4, 4, 40])
 # A feature must count for the labels that it goes with. Leaving out near copies can hint at the opposite.
-_LOWEST = np.array([-np.inf, 0.25, -np.inf, 0.05, 0, 0, 0, 0, -np.inf, -np.inf, -np.inf, -0.7])
+LOWEST = np.array([-np.inf, 0.25, -np.inf, 0.05, 0, 0, 0, 0, -np.inf, -np.inf, -np.inf, -0.7])
 _ROWS_OF_THE_DEFAULT_CUTOFF = 20
 _LIKELY_LABELS, _OTHER_LABELS = 12, 4  # About how many false labels each row is scored for.
 _MOST_SCORES = 10_000_000
@@ -129,7 +129,7 @@ def tuning(tally: MultiLabelTally, classes: Classes, lesson: Lesson, alpha: floa
         # Among a handful of rows, leaving one out tips the rest against its labels. So there the pull is far stronger.
         penalty = np.diag(_PENALTY * (1 + 4000 / max(memory.mass + rows, 1) ** 2))
         loss = PairLoss(pairs, point[:CUTOFF].copy(), slope[:CUTOFF], curvature[:CUTOFF, :CUTOFF] + penalty)
-        best = minimise(loss, _LOWEST, loss.centre, max(0.02, 1e-4 * rows))
+        best = minimise(loss, LOWEST, loss.centre, max(0.02, 1e-4 * rows))
         probabilities = _cross_validated(loss, best)
         said = curvature[CUTOFF, CUTOFF] + _ROWS_OF_THE_DEFAULT_CUTOFF
         point[CUTOFF] += (_best_cutoff(pairs, probabilities) - point[CUTOFF]) * rows / (rows + said)
@@ -165,7 +165,7 @@ def left_out(
     counts = text.gather(np.flatnonzero(present).astype(np.int32))
     features = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
     plain = replace(sample, rows=documents, codes=np.full(count, tally.labels))
-    was_learnt = auto._seem_learnt(text, plain, block, features, counts) if learnt is None else np.full(count, learnt)
+    was_learnt = auto.seem_learnt(text, plain, block, features, counts) if learnt is None else np.full(count, learnt)
     taken = _with_copies(replace(plain, codes=np.zeros(count, np.int64)), block, features, counts, was_learnt)
     times = np.maximum(taken / sample.weights, 1)
 
@@ -230,7 +230,7 @@ def _cross_validated(loss: PairLoss, best: Minimum) -> Floats:
     folds, log_odds = pairs.rows % _FOLDS, pairs.log_odds(best.point)[0]
     for fold in range(_FOLDS):
         gradient = best.gradient - (errors * (folds == fold)) @ loss.slopes
-        step = bounded_step(gradient, best.hessian * (1 - 1 / _FOLDS) + loss.curvature, _LOWEST - best.point)
+        step = bounded_step(gradient, best.hessian * (1 - 1 / _FOLDS) + loss.curvature, LOWEST - best.point)
         log_odds += (loss.slopes @ step.astype(np.float32)) * (folds == fold)
     return pairs.probabilities(log_odds)
 

@@ -1,0 +1,1 @@
+"""Learning from documents that have no labels."""
