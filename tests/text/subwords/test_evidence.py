@@ -23,7 +23,8 @@ ANCHORS = [(text, label) for label in range(6) for text in ("x", "x " + "yz" * l
 
 def pieces(word):
     marked_word = f"<{word}>" if len(word) > 1 else ""
-    return [marked_word[at : at + size] for size in (2, 4) for at in range(len(marked_word) - size + 1)]
+    runs = [marked_word[at : at + size] for size in (2, 4) for at in range(len(marked_word) - size + 1)]
+    return runs and [*runs, marked_word[:3], marked_word[-3:]]
 
 
 def token_counts(examples):
