@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -244,6 +245,7 @@ PARTS = {"http": http_part, "fairness": fairness_part, "mail": mail_part, "soak"
 
 
 def main():
+    warnings.filterwarnings("ignore", ".*broken message")
     for name in [name for name in sys.argv[1:] if name != "--small"] or ["http", "fairness", "mail"]:
         with tempfile.TemporaryDirectory() as folder:
             PARTS[name](Path(folder))

@@ -44,7 +44,7 @@ class Soak:
         self.held = {}  # The class of each message that should now be learnt.
         self.answers = []  # The first and last state that each may be of, the message, its class, its probability.
         self.commands = defaultdict(list)  # By the number of changes before it, the message that a command learnt.
-        self.memory = []
+        self.retries, self.memory = 0, []
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
@@ -93,16 +93,24 @@ class Soak:
             if matters:
                 self.changes.append((verb, at, label))
                 self.held[at] = label if verb == "learn" else None
-            if verb == "learn" and step % 2:
-                told = b"TELL SPAMC/1.5\r\nMessage-class: %b\r\nSet: local\r\n\r\n" % label.encode()
-                assert (b"DidSet" in self.spamd(told + self.messages[at])) == matters
-            else:
-                body = {"rows": [self.messages[at].decode()], "labels": [label]}
-                status, reply = post(self.connect(), f"/{verb}", body)
-                assert (status, json.loads(reply).get("changed")) == (
-                    (200, matters) if matters or verb == "learn" else (422, None)
-                ), reply
+            for _ in range(10):
+                if (reply := self.change(verb, at, label, over_spamd=verb == "learn" and step % 2)) != "busy":
+                    break
+                self.retries += 1
+            assert reply == ("changed" if matters else "same" if verb == "learn" else "refused"), reply
             self.acknowledged = len(self.changes)
+
+    def change(self, verb, at, label, over_spamd):
+        """Send one change. On a crowded machine, a command may hold the file for longer than the server waits."""
+        if over_spamd:
+            told = b"TELL SPAMC/1.5\r\nMessage-class: %b\r\nSet: local\r\n\r\n" % label.encode()
+            reply = self.spamd(told + self.messages[at])
+            known = {b" 75 ": "busy", b"DidSet": "changed", b"EX_OK": "same"}
+        else:
+            body = {"rows": [self.messages[at].decode()], "labels": [label]}
+            reply = b"%d %b" % post(self.connect(), f"/{verb}", body)
+            known = {b"503 {": "busy", b"422 {": "refused", b'"changed":true': "changed", b'"changed":false': "same"}
+        return next((meaning for mark, meaning in known.items() if mark in reply), reply)
 
     def replace(self):
         folded = {}
@@ -178,4 +186,5 @@ def soak(folder, requests):
     header("requests", "answers checked", "wrong", "changes", "files replaced", "lost after kill -9", "memory, MB")
     counts = sum(test.asked) + test.steps, len(test.answers), wrong, len(test.changes), test.replacements, int(lost)
     row(*(f"{count:,}" for count in counts), ", ".join(map(str, test.memory)))
+    print(f"{test.retries} changes were sent again after the server said that it was busy.")
     assert wrong + lost == 0

@@ -155,3 +155,8 @@ def test_only_those_who_may_write_the_model_may_read_its_journal(path, mode, pri
     path.chmod(mode)
     learn(LiveModel(path, True))
     assert journal_path(path).stat().st_mode & 0o777 == private
+
+
+def test_a_model_with_the_longest_name_opens(tmp_path):
+    new_model().save(path := tmp_path / ("长" * 85))
+    assert tallybayes.load(path).class_count_.tolist() == [1, 1]

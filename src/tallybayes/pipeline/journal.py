@@ -8,6 +8,7 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +33,8 @@ class Change(NamedTuple):
 
 def journal_path(model: str | os.PathLike[str]) -> Path:
     target = Path(model).resolve()
-    return target.with_name(f"{target.name[:200]}.journal")
+    name = os.fsencode(target.name)  # The longest names leave no room for a suffix.
+    return target.parent / f"{target.name if len(name) < 240 else sha256(name).hexdigest()}.journal"
 
 
 def open_model(path: str | os.PathLike[str], *arguments: Any, **settings: Any) -> Model:
