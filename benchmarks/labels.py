@@ -29,7 +29,7 @@ from sklearn.svm import LinearSVC
 
 import tallybayes
 from benchmarks.text_peers import FastText, text_set, vectorizer
-from benchmarks.timing import DATA, best_seconds, duration, header, row, timed
+from benchmarks.timing import DATA, best_seconds, cell, duration, header, row, timed
 from tallybayes import MultiLabelNB, TableNB, TextNB
 from tallybayes.core.tuning.newton import minimise
 from tallybayes.text.multilabel import tuning
@@ -183,23 +183,22 @@ def _audited_sets():
 
 
 def audit():
-    """The share of the changed labels that are among the first 5% of the rows. Both times include fitting."""
-    TextNB().fit(*(warm := _some(*text_set("trec")[:2], 500))).audit(*warm)
-    header("audit", "found, logistic regression", "found, ours", "its time", "our time", "faster")
+    """The share of the changed labels that are among the first 5% of the rows, and the times to find them."""
+    header("audit", "found, logistic regression", "found, ours", "its time", "our audit", "our fit and audit")
     found = {TextNB: [], TableNB: []}
     for name, model, peer, X, labels in _audited_sets():
         y, is_changed = _changed(labels)
         folds, codes = StratifiedKFold(5, shuffle=True, random_state=0), np.unique(y, return_inverse=True)[1]
-        their_time, chances = timed(partial(cross_val_predict, peer, X, codes, cv=folds, method="predict_proba"))
-        our_time = best_seconds(lambda model=model, X=X, y=y: model.fit(X, y).audit(X, y), most=2)
+        theirs, chances = timed(partial(cross_val_predict, peer, X, codes, cv=folds, method="predict_proba"))
+        fit, ours = (best_seconds(partial(step, X, y), most=2) for step in (model.fit, model.audit))
         orders = np.argsort(chances[np.arange(len(y)), codes]), model.audit(X, y)["row"].to_numpy()
         found[type(model)].append(shares := [is_changed[order[: is_changed.sum()]].mean() for order in orders])
         row(
             name,
             *(f"{share:.3f}" for share in shares),
-            duration(their_time),
-            duration(our_time),
-            f"{their_time / our_time:.0f}×",
+            duration(theirs),
+            cell((ours, theirs)),
+            cell((fit + ours, theirs)),
         )
     for kind, shares in found.items():
         if shares:

@@ -110,6 +110,11 @@ def test_the_other_commands_take_it(run, tags):
     )
     assert "A multi-label model of 300 rows" in run("describe", "tags.tally").out
     assert "precision at 1" in run("tune", "tags.tally", "tags.txt").err
+    for data in [], ["tags.txt"]:
+        run("report", "tags.tally", *data, "-o", "report.html")
+        assert ("of the true labels are given" in Path("report.html").read_text(encoding="utf-8")) == bool(data)
+    assert "has learnt these rows" in run("evaluate", "tags.tally", "tags.txt").err
+    assert "Pruning removed" in run("train", "tags.txt", "--min-count", "2", "-o", "small.tally").err
     assert "600 rows" in run("merge", "tags.tally", "tags.tally", "-o", "both.tally").err
 
 

@@ -97,10 +97,10 @@ def test_the_rounds_score_as_the_model_does():
     from tallybayes.text.counts.unlabelled import UnlabelledCounts
     from tallybayes.text.methods import auto, unlabelled
     from tallybayes.text.tokenize.documents import read_documents
-    from tallybayes.text.unlabelled.rounds import _Documents
+    from tallybayes.text.unlabelled.rounds import _Matrices
 
     labelled, codes = read_documents(FEW[0]), np.unique(FEW[1], return_inverse=True)[1]
-    documents = _Documents(read_documents(HEAP), labelled, auto.FEATURES, 3)
+    documents = _Matrices(read_documents(HEAP), labelled, auto.FEATURES, 3)
     result = documents.run(TextNB().fit(*FEW).predict_log_proba(HEAP), np.arange(18), codes, np.ones(18))
     tally = documents.counted(result.probabilities)
     counts = UnlabelledCounts(tally, 1500, documents.unit, result.by_class, np.zeros(0, int), np.zeros((0, 3)))

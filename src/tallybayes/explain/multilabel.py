@@ -142,7 +142,10 @@ class MultiLabelDescription(Description):
     def overview(self) -> list[str]:
         rows, labels = counted(self.all_rows, "row"), counted(len(self.classes), "label")
         first = f"A multi-label model of {rows}, with {labels} and {counted(self.features or 0, 'feature')}."
-        return [first, self.spelt_tuning(), self.settings_line()]
+        return [first, *self.expectations(), self.settings_line()]
+
+    def expectations(self) -> list[str]:
+        return [self.spelt_tuning()]
 
     def spelt_tuning(self) -> str:
         cutoff = f"A row gets each label whose probability is {percent(self.cutoff)} or more."

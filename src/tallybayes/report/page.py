@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tallybayes.atomic import replacing
+from tallybayes.core.decisions.multilabel import MultiLabelEvaluation
 from tallybayes.core.model import Model
 from tallybayes.core.readable import Readable
 from tallybayes.core.types import FilePath, Rows, Targets
 from tallybayes.errors import InputError
 from tallybayes.explain.blocks import Block, NumberCell, Table
 from tallybayes.explain.description import Description
+from tallybayes.explain.multilabel import MultiLabelDescription
 from tallybayes.explain.render.html import STYLE, render
+from tallybayes.pipeline import evaluation
 from tallybayes.printable import counted, percent, shortened
-from tallybayes.report import curves, features, quality, summary
+from tallybayes.report import curves, features, multilabel, quality, summary
 from tallybayes.report.drawing import svg
 from tallybayes.report.results import Results, evaluate
 
@@ -53,12 +56,20 @@ def write_report(
     """
     if (X is None) != (y is None) and not isinstance(X, Readable):
         raise InputError("Pass both the rows X and their labels y, or neither.")
-    html = page(model, None if X is None else evaluate(model, X, y), title)
+    html = page(model, None if X is None else scored(model, X, y), title)
     with replacing(path) as file:
         file.write(html.encode())
 
 
-def page(model: Model, results: Results | None, title: str) -> str:
+def scored(model: Model, X: Rows, y: Targets | None = None) -> Results | MultiLabelEvaluation:
+    """What the page needs to know of a model's results on labelled rows."""
+    if model.kind == "multilabel":
+        return cast(MultiLabelEvaluation, evaluation.evaluate(model, X, y))
+    return evaluate(model, X, y)
+
+
+def page(model: Model, found: Results | MultiLabelEvaluation | None, title: str) -> str:
+    results, tags = (None, found) if isinstance(found, MultiLabelEvaluation) else (found, None)
     description, telling = model.describe(), model.top_features()
     places = description.largest_classes(_MOST_CLASSES)
     positive = _positive(description, results)
@@ -71,7 +82,9 @@ def page(model: Model, results: Results | None, title: str) -> str:
         loader=PackageLoader("tallybayes.report", "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"short": shortened, "percent": percent, "counted": counted, "blocks": _html}
-    return environment.get_template("page.html").render(
+    template = environment.get_template("page.html")
+    rendered = partial(
+        template.render,
         title=title,
         style=Markup(STYLE),
         description=description,
@@ -88,13 +101,35 @@ def page(model: Model, results: Results | None, title: str) -> str:
         classes_drawn=features.MOST_CLASSES,
         results=results,
         terms=_TERMS,
+        tags=None,
+        doubtful=_doubtful(results) if results else None,
         **_quality(results) if results else {},
     )
+    return rendered(
+        **multilabel.parts(description, tags, places) if isinstance(description, MultiLabelDescription) else {}
+    )
+
+
+def _doubtful(results: Results) -> Table | None:
+    if results.doubtful is None:
+        return None
+    has_text = results.model._reads_text
+    rows = [
+        [
+            NumberCell(f"{row:,}"),
+            shortened(label, 40),
+            NumberCell(percent(chance)),
+            shortened(other, 40),
+            *[shortened(text, 120)] * has_text,
+        ]
+        for chance, row, label, other, text in results.doubtful
+    ]
+    return Table(["row", "label", "its probability", "suggestion", *["text"] * has_text], rows)
 
 
 def _positive(description: Description, results: Results | None) -> Any:
     """Of two classes, the one that is blue and positive all through the page. None if there are more or fewer."""
-    if len(description.classes) != 2:
+    if len(description.classes) != 2 or description.kind == "multilabel":
         return None
     if results is not None:
         return results.positive

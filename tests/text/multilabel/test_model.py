@@ -241,3 +241,8 @@ def test_it_works_in_scikit_learn():
     scores = cross_val_score(clone(MultiLabelNB()), texts, matrix, cv=2, scoring="f1_micro")
     np.testing.assert_allclose(scores, cross_val_score(MultiLabelNB(), texts, matrix, cv=2))
     assert scores.min() > 0.6
+
+
+def test_pruning_counts_a_document_once_whatever_its_labels():
+    model = MultiLabelNB(ngrams=1).fit(TEXTS[:2], TAGS[:2]).partial_fit(TEXTS[2:], TAGS[2:])
+    assert model.prune(min_count=2).vocabulary_ == ["cheese", "dough", "the"]

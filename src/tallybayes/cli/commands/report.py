@@ -7,8 +7,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.errors import InputError
 from tallybayes.pipeline.outputs import check_output, writing
-from tallybayes.report.page import page
-from tallybayes.report.results import evaluate
+from tallybayes.report.page import page, scored
 
 
 def run(model: Path, data: Data, output: Path) -> None:
@@ -17,7 +16,7 @@ def run(model: Path, data: Data, output: Path) -> None:
     if output.is_file() and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The output {output} is no HTML file, and the report would replace it. Choose another name.")
     classifier = open_model(model)
-    results = evaluate(classifier, data.open()) if data else None
+    results = scored(classifier, data.open()) if data else None
     html = page(classifier, results, title=model.name)
     with writing(output, inputs) as file:
         file.write(html.encode())

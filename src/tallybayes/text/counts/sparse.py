@@ -36,6 +36,11 @@ class SparseCounts(NamedTuple):
 
     def units_at(self, rows: Array, codes: Array) -> Ints:
         """The count of each of these features, given by its place in `ids`, in the class beside it."""
+        classes = int(max(self.codes.max(initial=0), codes.max(initial=0))) + 1
+        if len(self.ids) * classes < 8 * len(rows):  # A table of them all is then quicker than searching.
+            table = np.zeros(len(self.ids) * classes, np.int64)
+            table[self.rows() * classes + self.codes] = self.units
+            return table[rows.astype(np.int64) * classes + codes]
         places, wanted = self.rows() << 32 | self.codes, rows.astype(np.int64) << 32 | codes
         at = np.searchsorted(places, wanted)
         return np.where(np.append(places, -1)[at] == wanted, np.append(self.units, 0)[at], 0)

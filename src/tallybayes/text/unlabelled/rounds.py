@@ -56,7 +56,7 @@ class _Result(NamedTuple):
     scores: Array  # Of the labelled documents, by the counts of the others alone.
 
 
-class _Documents:
+class _Matrices:
     """The unlabelled and the labelled documents, as matrices of what each adds to each feature."""
 
     def __init__(self, unlabelled: Documents, labelled: Documents, features: FeatureOptions, classes: int) -> None:
@@ -135,7 +135,7 @@ def shared_out(
     `scores_without(places)` scores the unlabelled documents by a model of the sample without those rows.
     """
     classes, every = len(like.totals), np.arange(len(sample))
-    documents = _Documents(unlabelled, sample.rows, like.features, classes)
+    documents = _Matrices(unlabelled, sample.rows, like.features, classes)
     hashes, firsts, texts = np.unique(sample.rows.hashes(), return_index=True, return_inverse=True)
     if not len(documents.ids):
         return None
