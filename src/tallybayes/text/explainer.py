@@ -20,7 +20,7 @@ from tallybayes.explain.factors import Factor, SmoothedShare, WeightedChannels
 from tallybayes.explain.ranking import FeatureCounts
 from tallybayes.text import summary, words
 from tallybayes.text.columns import documents_in
-from tallybayes.text.methods import auto, channels, unlabelled
+from tallybayes.text.methods import auto, rates, unlabelled
 from tallybayes.text.placement import DocumentPositions
 from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.words import DocumentFeatures
@@ -213,14 +213,15 @@ class AutoTextExplainer(TextExplainer):
         return weights if self.scorer.subwords else weights[: auto.WHOLE_WORDS]
 
     def _channel_weights(self) -> dict[str, float]:
-        return dict(zip(auto.NAMES, self._weights.tolist(), strict=False))
+        return dict(zip(auto.NAMES + rates.NAMES, self._weights.tolist(), strict=False))
 
     def _by_channel(self, ids: Codes, weights: Floats) -> Floats:
         """Features × channels × classes: what the scorer would give them if one channel had all the weight."""
         counts, weigher = self.tally.gather(ids), partial(auto.weigher, self.tally, self.classes)
-        evidence = [weigher(only, self.model._alpha())(counts).dense() for only in np.eye(len(channels.NAMES))]
+        each = np.delete(np.eye(len(self._weights)), slice(auto.WHOLE_WORDS, len(auto.NAMES)), axis=0)
+        evidence = np.stack([weigher(only, self.model._alpha())(counts).dense() for only in each], axis=1)
         pieces = [self.scorer.subwords.by_channel(ids)] if self.scorer.subwords else []
-        return np.concatenate([np.stack(evidence, axis=1), *pieces], axis=1)
+        return np.concatenate([evidence[:, : auto.WHOLE_WORDS], *pieces, evidence[:, auto.WHOLE_WORDS :]], axis=1)
 
 
 class NbsvmTextExplainer(AutoTextExplainer):

@@ -4,8 +4,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions import held_out
@@ -16,7 +14,7 @@ from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.errors import InputError
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import auto, left_out, nbsvm, textbook
+from tallybayes.text.methods import auto, nbsvm, textbook
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -84,10 +82,9 @@ class AutoText(TextMethod):
         return auto.tuning(tally, classes, lesson, alpha, n_jobs, self.subwords)
 
     def held_out(self, model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
-        if learnt is False:
+        if learnt is False or model._fitted().tuning is None:
             return super().held_out(model, rows, labels, place, learnt)
-        documents = rows.take(np.arange(rows.size))
-        return left_out.probabilities(model, documents, labels, place, learnt)
+        return held_out.one_by_one(model, rows, labels, place, learnt)
 
     def scorer(self, state: FittedState[TextTally], alpha: float, log_prior: Floats, start: Floats) -> TextScorer:
         return auto.scorer(

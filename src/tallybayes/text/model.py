@@ -27,7 +27,7 @@ from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.messages import to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
-from tallybayes.text.methods.auto import left_out_by_unlabelled, left_out_evidence
+from tallybayes.text.methods.auto import has_rates, left_out_by_unlabelled, left_out_evidence
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.tokenize.documents import Documents, Tokenizer
 from tallybayes.text.tokenize.features import FeatureOptions
@@ -209,7 +209,8 @@ class TextModel(DocumentModel):
         assert state.tuning is not None
         tally, classes, weights = state.counts.tally, state.counts.classes, state.tuning.weights
         subwords = self._scorer().subwords is not None
-        evidence = left_out_evidence(tally, classes, sample, learnt, self._alpha(), self.n_jobs, subwords)[0]
+        alpha, by_rates = self._alpha(), subwords and has_rates(weights)
+        evidence = left_out_evidence(tally, classes, sample, learnt, alpha, self.n_jobs, subwords, by_rates=by_rates)[0]
         return np.tensordot(weights[: len(evidence)], evidence, 1) + left_out_by_unlabelled(
             tally, state.tuning, sample.rows
         )

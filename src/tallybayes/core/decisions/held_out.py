@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Bools, Floats
+from tallybayes.core.bayes.softmax import softmax
 from tallybayes.core.decisions.folds import MOST_COPIES, Indexed, dealt, labels_at, scores_of, without_each_fold
 from tallybayes.core.labels import Labels
 from tallybayes.core.tally import Counts
@@ -64,6 +65,14 @@ def _cells_emptied(whole: Counts[Any], part: Counts[Any]) -> int | None:
     return int(getattr(whole.tally, "cell_count", 0) - getattr(left.tally, "cell_count", 0))
 
 
+def one_by_one(model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
+    """Each row's probability of one class by a tuned model's own leave-one-out, which judges each row by itself."""
+    every = rows.take(np.arange(rows.size))
+    scores = model._left_out_scores(every, labels, learnt)
+    softmax(scores, model._scorer().log_prior)
+    return _unless_common(scores[:, place], scores_of(model, every)[:, place])
+
+
 def by_folds(model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:
     """Each row's probability of one class, with a twentieth of the model's rows left out at a time."""
     as_they_are = scores_of(model, rows.take(np.arange(rows.size)))[:, place]
@@ -81,7 +90,11 @@ def by_folds(model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool
     left_out = np.empty(rows.size)
     for places, probabilities in without_each_fold(model._copy(), rows, labels, fold_of_row, retune):
         left_out[places] = probabilities[:, place]
-    # The model gives all the rows of a common case one answer, so a cutoff must not fall among their folds' scores.
+    return _unless_common(left_out, as_they_are)
+
+
+def _unless_common(left_out: Floats, as_they_are: Floats) -> Floats:
+    """The model gives all the rows of a common case one answer, so a cutoff must not fall among their scores."""
     _, alike, sizes = np.unique(as_they_are, return_inverse=True, return_counts=True)
     is_common = (sizes[alike] > MOST_COPIES) & (as_they_are > 0) & (as_they_are < 1 - 1e-9)
     return np.where(is_common, as_they_are, left_out)

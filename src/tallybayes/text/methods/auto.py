@@ -18,7 +18,7 @@ from tallybayes.jit.threads import even_bounds, spread, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.methods import channels, near_copies, subword_channels, unlabelled
+from tallybayes.text.methods import channels, near_copies, rates, subword_channels, unlabelled
 from tallybayes.text.methods.scorer import TextScorer
 from tallybayes.text.methods.subword_scorer import SubwordScorer
 from tallybayes.text.methods.weights import SparseWeights
@@ -81,14 +81,18 @@ def tuning(
     tally: TextTally, classes: Classes, lesson: Lesson, alpha: float, n_jobs: int | None, subwords: bool
 ) -> Tuning:
     sample, learnt, memory = lesson
+    by_rates = subwords and rates.are_wanted(classes)
     if sample is None:
-        evidence = np.zeros((len(NAMES) if subwords else WHOLE_WORDS, len(classes), 0), np.float32)
+        evidence = np.zeros((_how_many(subwords, by_rates), len(classes), 0), np.float32)
         outcomes = Outcomes.none()
     else:
         sample = sample.within(LIMITS, len(classes))
-        evidence, outcomes = left_out_evidence(tally, classes, sample, learnt, alpha, n_jobs, subwords)
+        evidence, outcomes = left_out_evidence(
+            tally, classes, sample, learnt, alpha, n_jobs, subwords, by_rates=by_rates
+        )
     rows = classes.all_rows if memory.labels else len(outcomes.codes)
     weighed = tuned_channels(classes, rows, subwords)._replace(bias=_default_bias(tally, classes))
+    weighed = rates.appended_to(weighed) if by_rates else weighed
     if tally.unlabelled is not None:
         rule = unlabelled.DEFAULT_WEIGHT, unlabelled.PENALTY, 0.0
         default, l2_penalty, lowest = map(np.append, weighed[1:4], rule)
@@ -121,6 +125,7 @@ def left_out_evidence(
     n_jobs: int | None,
     subwords: bool = False,
     most_copies: float = np.inf,
+    by_rates: bool = False,
 ) -> tuple[Array, Outcomes]:
     """Channels × classes × sampled rows, each row scored as if neither it nor its near copies had been learnt.
 
@@ -149,7 +154,7 @@ def left_out_evidence(
     outcomes = Outcomes.of(sample, classes, was_learnt)._replace(observations=1 / times.round())
     sample, copied[own] = replace(sample, weights=sample.weights * times), 0
     sampled = sampled._replace(weights=sample.weights)
-    evidence = np.empty((len(NAMES) if subwords else WHOLE_WORDS, len(classes), len(sample)), np.float32)
+    evidence = np.empty((_how_many(subwords, by_rates), len(classes), len(sample)), np.float32)
 
     def work(first: int, last: int) -> None:
         channels.leave_out(
@@ -158,7 +163,9 @@ def left_out_evidence(
 
     spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
     if pieces is not None:
-        evidence[WHOLE_WORDS:] = pieces.left_out(block, sample, was_learnt, n_jobs)
+        evidence[WHOLE_WORDS : len(NAMES)] = pieces.left_out(block, sample, was_learnt, n_jobs)
+    if by_rates:
+        evidence[len(NAMES) :] = rates.left_out(sampled, counts, kinds, classes, corpus)
     return evidence, outcomes
 
 
@@ -173,13 +180,14 @@ def scorer(
 ) -> TextScorer:
     """The scorer of a tuning. It has subwords if they are wanted, and the tuning has weights for them."""
     weights = default_weights(classes, subwords) if tuned is None else tuned.weights
-    require(len(weights) in (WHOLE_WORDS, len(NAMES)), "the number of channels")
+    require(len(weights) in (WHOLE_WORDS, len(NAMES), len(NAMES + rates.NAMES)), "the number of channels")
     bias = np.zeros(len(classes)) if tuned is None else tuned.bias_for(classes)
     corpus, pieces = tuple(_corpus(tally, classes, alpha)), None
     if subwords and len(weights) > WHOLE_WORDS:
         respell = tuned is None or bool(tuned.choices.get("respell", True))
-        pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS:], respell)
-    found = TextScorer(tally, log_prior, _weigher(tally, corpus, weights), start, bias, power=0.5, find_subwords=pieces)
+        pieces = partial(SubwordScorer, tally, corpus, weights[WHOLE_WORDS : len(NAMES)], respell)
+    weigh = _weigher(tally, classes, corpus, weights if subwords else weights[:WHOLE_WORDS])
+    found = TextScorer(tally, log_prior, weigh, start, bias, power=0.5, find_subwords=pieces)
     if tally.unlabelled is not None and (weight := unlabelled.weight_in(tuned)):
         found.unlabelled = unlabelled.scorer(tally.unlabelled, weight)
     return found
@@ -188,10 +196,12 @@ def scorer(
 def weigher(
     tally: TextTally, classes: Classes, weights: Floats, alpha: float
 ) -> Callable[[SparseCounts], SparseWeights]:
-    return _weigher(tally, tuple(_corpus(tally, classes, alpha)), weights)
+    return _weigher(tally, classes, tuple(_corpus(tally, classes, alpha)), weights)
 
 
-def _weigher(tally: TextTally, corpus: Fields, weights: Floats) -> Callable[[SparseCounts], SparseWeights]:
+def _weigher(
+    tally: TextTally, learnt: Classes, corpus: Fields, weights: Floats
+) -> Callable[[SparseCounts], SparseWeights]:
     classes = len(tally.totals)
 
     def weigh(counts: SparseCounts) -> SparseWeights:
@@ -199,7 +209,18 @@ def _weigher(tally: TextTally, corpus: Fields, weights: Floats) -> Callable[[Spa
         channels.weigh(tuple(counts), tally.vocabulary.table.keys, corpus, weights, scales, out)
         return SparseWeights(counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, classes)))
 
+    if has_rates(weights):
+        return rates.added_to(weigh, tally, learnt, channels.Corpus(*corpus), weights[len(NAMES) :])
     return weigh
+
+
+def has_rates(weights: Floats) -> bool:
+    """Whether a tuning also weighs the channels for a very rare class, which come last."""
+    return len(weights) > len(NAMES)
+
+
+def _how_many(subwords: bool, by_rates: bool) -> int:
+    return (len(NAMES) if subwords else WHOLE_WORDS) + len(rates.NAMES) * by_rates
 
 
 def _corpus(tally: TextTally, classes: Classes, alpha: float) -> channels.Corpus:

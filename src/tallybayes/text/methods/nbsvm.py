@@ -49,7 +49,9 @@ def tuning(
     places = places.within(auto.LIMITS, len(classes))
     held = replace(places, rows=every.rows.view(places.rows))
     trial = svm.train(examples, np.flatnonzero(~is_held), len(common), len(classes), n_jobs)
-    of_channels, outcomes = auto.left_out_evidence(tally, classes, held, True, alpha, n_jobs, subwords)
+    of_channels, outcomes = auto.left_out_evidence(
+        tally, classes, held, True, alpha, n_jobs, subwords, by_rates=auto.has_rates(bayes.weights)
+    )
     evidence = np.array([np.tensordot(bayes.weights, of_channels, 1), trial.scores(examples, places.rows)], np.float32)
     trust = len(every) / (len(every) + 100)  # A machine needs more rows than naive Bayes does.
     default = np.array([1 - trust / 2, 1.5 * trust])
