@@ -1,7 +1,9 @@
 import pickle
+import re
 import sqlite3
 import uuid
 import warnings
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -124,6 +126,20 @@ def test_sql_scores_learnt_values_with_their_pieces_and_says_what_it_loses(monke
     monkeypatch.setattr(query, "_MOST_VALUES_WITH_PIECES", 12)
     with pytest.warns(UserWarning, match=" 12 of its values"):
         np.testing.assert_allclose(exported(model, X[30:]), model.predict_proba(X[30:]).max(axis=1), atol=1e-8)
+
+
+def test_the_accuracy_that_sql_is_said_to_lose_is_what_new_rows_lose():
+    (X, shops), (new, new_shops) = payments(2000, with_reference), payments(2000, with_reference, 1)
+    noise = np.random.default_rng(2).random((2, 2000)) < 0.2
+    y, new_y = (shops == 0) ^ noise[0], (new_shops == 0) ^ noise[1]
+    model = TableNB().fit(X[["payee"]], y)
+    with pytest.warns(UserWarning, match="about 100% of new rows") as caught:
+        sql = model.to_sql("rows", "sqlite")
+    with closing(sqlite3.connect(":memory:")) as database:
+        new.to_sql("rows", database, index=False)
+        answers = pd.read_sql(sql, database)["prediction"].astype(bool)
+    said = [int(percent) / 100 for percent in re.findall(r"(\d+)% with", str(caught[0].message))]
+    assert said == pytest.approx([model.score(new[["payee"]], new_y), (answers == new_y).mean()], abs=0.03)
 
 
 def test_plain_categories_have_no_pieces():

@@ -8,6 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
+from tallybayes.core.labels import Labels
 from tallybayes.core.tuning.fitting import Channels, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.base import FeatureKey
@@ -69,6 +70,27 @@ class TextColumn(ColumnScorer):
         return add
 
 
+@dataclass(kw_only=True)
+class TunedTextColumn(TextColumn):
+    classes: Classes
+    channels: Floats  # The weight of each.
+
+    def accuracy_when_new(self, values: list[str], counts: Floats) -> tuple[float, float]:
+        """For the rows of some learnt values, each left out: the accuracy of this column alone, and of a guess.
+
+        `counts` is classes × values. The guess is the largest class.
+        """
+        classes, (codes, places) = self.classes, np.nonzero(counts)
+        labels = Labels(classes.values, codes.astype(np.int32), in_fixed_point(counts[codes, places]))
+        sample = auto.draw_sample(read_documents(values).view(places), labels)
+        evidence, _ = auto.left_out_evidence(self.scorer.tally, classes, sample, True, auto.ALPHA, 1, True, 0)
+        scores = np.tensordot(self.weight * self.channels, evidence, 1).T + np.log(np.maximum(classes.weight, 1e-300))
+        sampled = np.bincount(sample.codes, sample.weights, len(classes))
+        shares = counts.sum(axis=1) / counts.sum()
+        importance = sample.weights * shares[sample.codes] / sampled[sample.codes]
+        return float(importance @ (scores.argmax(axis=1) == sample.codes)), float(shares[classes.weight.argmax()])
+
+
 def textbook_part(name: Any, words: TextTally, alpha: float) -> TextColumn:
     nothing = np.zeros(len(words.totals))
     return TextColumn(name, textbook.multinomial(words, alpha, nothing, nothing))
@@ -84,11 +106,11 @@ def text_names(tally: TableTally) -> dict[Any, bool]:
     return dict.fromkeys(tally.texts, True) | {name: like.is_strong for name, like in found.items() if like.is_likely}
 
 
-def tuned_part(name: Any, tally: TableTally, classes: Classes, weights: TextWeights | None) -> TextColumn:
+def tuned_part(name: Any, tally: TableTally, classes: Classes, weights: TextWeights | None) -> TunedTextColumn:
     channels, weight = weights or (auto.default_weights(classes, subwords=True), DEFAULT_WEIGHT)
     (words, categories), nothing = _counts(name, tally, classes), np.zeros(len(classes))
     scorer = auto.scorer(words, classes, Tuning(channels), nothing, nothing, auto.ALPHA, subwords=True)
-    return TextColumn(name, scorer, weight, categories)
+    return TunedTextColumn(name, scorer, weight, categories, classes=classes, channels=channels)
 
 
 def channels(classes: Classes) -> Channels:

@@ -23,7 +23,7 @@ from tallybayes.table.inputs.kinds import NUMERIC
 from tallybayes.table.methods.lookups import LookupScorer
 from tallybayes.table.methods.naive import GaussianColumns, KernelColumn, PoissonColumn
 from tallybayes.table.methods.scorer import TableScorer
-from tallybayes.table.methods.text_column import TextColumn
+from tallybayes.table.methods.text_column import TunedTextColumn
 from tallybayes.table.sql import cells
 from tallybayes.table.sql.dialects import DIALECTS, IMPOSSIBLE, ROW, Sql, SqlDialect, Step, call, case, cast, literal
 
@@ -49,7 +49,7 @@ def select(
     dialect, query = DIALECTS[dialect_name], _Query(DIALECTS[dialect_name], schema, declared, scorer.start)
     for part in scorer.parts:
         if isinstance(part, LookupScorer):
-            query.look_up(part, {text.name: text for text in scorer.parts if isinstance(text, TextColumn)})
+            query.look_up(part, {text.name: text for text in scorer.parts if isinstance(text, TunedTextColumn)})
         elif isinstance(part, GaussianColumns):
             query.add_gaussian(part)
         elif isinstance(part, PoissonColumn):
@@ -103,7 +103,7 @@ class _Query:
         self._names: dict[Any, str] = {}
         self._terms: list[list[Sql]] = [[literal(score)] for score in start]
 
-    def look_up(self, part: LookupScorer, pieces: dict[Any, TextColumn]) -> None:
+    def look_up(self, part: LookupScorer, pieces: dict[Any, TunedTextColumn]) -> None:
         scores, starts, layout = part.tables
         features = [
             (key, feature, scores[starts[at] : starts[at + 1]])
@@ -243,7 +243,7 @@ class _Query:
         return cells.category(self._dialect, _cell(name), categories, marks, lambda: self._value(name))
 
 
-def _by_values(feature: Categories, scores: Floats, pieces: TextColumn) -> tuple[Categories, Floats]:
+def _by_values(feature: Categories, scores: Floats, pieces: TunedTextColumn) -> tuple[Categories, Floats]:
     """The commonest values of a column whose pieces count, and their scores with those of their pieces."""
     counts, values = feature.counts[:, : feature.cells], feature.values()
     rows, planned = counts[:, FIRST:].sum(axis=0), FIRST + feature.planned
@@ -251,12 +251,17 @@ def _by_values(feature: Categories, scores: Floats, pieces: TextColumn) -> tuple
     kept = np.union1d(np.arange(planned), np.array(ranked[:_MOST_VALUES_WITH_PIECES], int) + FIRST)
     fewer = Categories([values[at - FIRST] for at in kept[FIRST:]], feature.planned, counts[:, kept], feature.missing)
     # As Good and Turing found, new values come about as often as those that have come once.
-    held = rows[kept[FIRST:] - FIRST]
-    lost = (rows.sum() - held[held > 1].sum()) / max(counts.sum(), 1e-300)
+    lost = np.setdiff1d(np.flatnonzero(rows), kept[FIRST:][rows[kept[FIRST:] - FIRST] > 1] - FIRST)
+    cost = "Each was learnt more than once, so new ones should be rare."
+    if len(lost):
+        accuracy, guess = pieces.accuracy_when_new([values[at] for at in lost], counts[:, FIRST + lost])
+        cost = (
+            f"That is about {rows[lost].sum() / counts.sum():.0%} of new rows, to judge by the rarest values. On "
+            f"those, accuracy by this column alone is about {accuracy:.0%} with its pieces, and {guess:.0%} without."
+        )
     warnings.warn(
         f"SQL cannot split column {quoted(pieces.name)} into pieces. The query answers as the model does for "
-        f"{len(fewer.learnt()):,} of its values, and takes no evidence from any other: about {lost:.0%} of new "
-        "rows, to judge by the values that were learnt only once.",
+        f"{len(fewer.learnt()):,} of its values, and takes no evidence from any other. {cost}",
         stacklevel=5,
     )
     return fewer, scores[kept] + pieces.scores_of([""] * FIRST + fewer.values())
