@@ -1,5 +1,6 @@
 """The command line. `grammar` lists the verbs; each has a module whose `run` is imported only when it is called."""
 
+import gc
 import os
 import signal
 import sys
@@ -19,6 +20,7 @@ BAD_INPUT = 2
 
 def main() -> NoReturn:
     """Run as a process of its own."""
+    gc.disable()  # Until the command is imported: searching for garbage takes a tenth of that time.
     arguments = sys.argv[1:]
     _fill_closed_streams()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
@@ -45,7 +47,11 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings(), _saying_notes():
             _say_warnings_once()
-            import_module(f"tallybayes.cli.commands.{verb}").run(**values)
+            command = import_module(f"tallybayes.cli.commands.{verb}")
+            if not gc.isenabled() and verb != "filter":  # That one imports as it runs, and is soon over.
+                gc.freeze()
+                gc.enable()
+            command.run(**values)
         sys.stdout.flush()
     except BrokenPipeError:
         return 0 if verb != "filter" else BAD_INPUT

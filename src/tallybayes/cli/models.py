@@ -9,6 +9,7 @@ from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
 from tallybayes.explain.description import TuningEstimate, left_out_of_tuning
 from tallybayes.jit import on_compile
+from tallybayes.jit.cache import skip_extensions
 from tallybayes.pipeline.journal import open_model
 from tallybayes.pipeline.log import note_lookalikes
 from tallybayes.printable import counted, percent
@@ -24,6 +25,7 @@ def _say_compiling() -> None:
 
 
 on_compile.append(lambda _: _say_compiling())
+skip_extensions()
 
 
 def say_columns(model: Model) -> None:

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import compiler, serialize
+from numba.core import compiler, entrypoints, serialize
 from numba.core.caching import NullCache
 from numba.misc.appdirs import user_cache_dir
 
@@ -66,6 +66,11 @@ class KernelCache(NullCache):
         # A named tuple's type is spelt without its fields, whose order may change in another file.
         fields = [kind.fields for kind in signature if hasattr(kind, "fields")]
         return _entry(self._function, (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, *fields))
+
+
+def skip_extensions() -> None:
+    """Keep Numba from searching every installed package for plug-ins, and importing them. Not for a user's program."""
+    entrypoints._already_initialized = True
 
 
 def closed_over(function: Any) -> list[Any]:

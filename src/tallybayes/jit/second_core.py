@@ -4,6 +4,7 @@ The command goes through the manifest's kernels as it reaches them, and the othe
 They share only the cache. The command never waits for the other, so if that fails, it has merely not helped.
 """
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -79,8 +80,10 @@ def _help() -> None:
         os._exit(0)  # The command has gone, even if it was killed.
 
     Thread(target=listen, daemon=True).start()
+    from tallybayes.jit.cache import skip_extensions
     from tallybayes.jit.manifest import entries
 
+    skip_extensions()
     with suppress(Empty):  # A server lives on, and this memory should not.
         while group := wanted.get(timeout=_IDLE_SECONDS):
             for entry in reversed(entries()):
@@ -89,6 +92,7 @@ def _help() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()
     try:
         _help()
     finally:
