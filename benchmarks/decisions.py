@@ -117,7 +117,7 @@ def measure_crossval(names):
         found = tb.crossval(tb.TextNB(), X, y)
         folds, figures = PredefinedSplit(found.fold_of_row), found.to_dict()
         refits = cross_val_score(tb.TextNB(), X, y, cv=folds).mean()
-        ours = best_seconds(lambda X=X, y=y: tb.crossval(tb.TextNB(), X, y))
+        ours = best_seconds(lambda X=X, y=y: tb.crossval(tb.TextNB(), X, y).to_dict())
         theirs, _ = timed(lambda X=X, y=y, folds=folds: cross_val_score(svm(), X, y, cv=folds))
         row(
             name,

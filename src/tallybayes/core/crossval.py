@@ -1,6 +1,7 @@
 """Cross-validation of a model's settings on rows in memory."""
 
 from collections.abc import Iterator
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tallybayes.core.factorize import as_list
 from tallybayes.core.labels import Labels
 from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
+from tallybayes.core.tuning.sample import Limits
 from tallybayes.errors import InputError
 from tallybayes.printable import counted
 
@@ -25,6 +27,7 @@ MEASURES = (
     "calibration_error",
 )
 
+_THINNING = 5  # A shared tuning takes this much smaller a sample: it is most of the cost, and hardly moves the figures.
 _ROWS_TO_SHARE_A_TUNING = 500  # Outside the largest class. With fewer, a fold's own rows would sway the weights.
 
 
@@ -95,7 +98,7 @@ def cross_validate(
         each.append(Evaluation(classes, positive=positive))
         for evaluation in each[-1], overall:
             evaluation.add(labels.values[labels.codes[places]], every)
-    if lacking := sum(fold.roc_auc is None for fold in each):
+    if lacking := sum(len({label for label, _ in fold.confusion}) < 2 for fold in each):
         overall.caveats.append(f"{lacking} of the {folds} folds have rows of only one class, and so no ROC AUC.")
     return CrossValidation(each, overall, fold_of_row)
 
@@ -114,10 +117,13 @@ def _forward(times: Ints, folds: int) -> Ints:
 
 
 def _subtracted(model: Model, rows: Indexed, labels: Labels, fold_of_row: Ints) -> Iterator[tuple[Ints, Floats]]:
-    model._fit(lambda: [(rows.take(np.arange(rows.size)), labels)], None)
-    state = model._fitted()
-    is_small = state.counts.classes.all_rows - state.counts.classes.rows.max() < _ROWS_TO_SHARE_A_TUNING
-    return without_each_fold(model, rows, labels, fold_of_row, retune=is_small and state.tuning is not None)
+    counts = model._count(rows.take(np.arange(rows.size)), labels, sampled=True)
+    is_small = counts.classes.all_rows - counts.classes.rows.max() < _ROWS_TO_SHARE_A_TUNING
+    if sample := counts.sample:
+        limits = Limits(*(limit // _THINNING for limit in astuple(sample.limits)))
+        counts.sample = sample.within(replace(limits, cells=sample.limits.cells // 2), len(counts.classes))
+    model._adopt(counts)
+    return without_each_fold(model, rows, labels, fold_of_row, retune=is_small and sample is not None)
 
 
 def _refitted(

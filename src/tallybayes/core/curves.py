@@ -52,15 +52,15 @@ class Curve(NamedTuple):
         """The chance that a row of the class is ranked above one that is not. None without rows of both sorts."""
         if not (self.positives and self.negatives):
             return None
-        heights = self.caught - np.diff(self.caught, prepend=0) / 2
-        return min(float(heights @ np.diff(self.false_alarms, prepend=0)) / self.positives / self.negatives, 1.0)
+        heights = self.caught - _steps(self.caught) / 2
+        return min(float(heights @ _steps(self.false_alarms)) / self.positives / self.negatives, 1.0)
 
     @property
     def average_precision(self) -> float | None:
         """The mean, over the rows of the class, of the precision at the cutoff that just catches each."""
         if not self.positives:
             return None
-        return min(float(self.precision @ np.diff(self.caught, prepend=0)) / self.positives, 1.0)
+        return min(float(self.precision @ _steps(self.caught)) / self.positives, 1.0)
 
     def gain(self, share: float) -> float:
         """The share of the class that lies in this share of the rows, taken from the top. Ties are shared evenly."""
@@ -95,8 +95,8 @@ class Rankings:
         start, stop = np.searchsorted(self._keys, np.array([place, place + 1]) << (_SCORE_BITS + 1))
         keys, rows = self._keys[start:stop][::-1], self._rows[start:stop][::-1].astype(np.float64)
         scores = (keys >> 1) & (2 * _MIDDLE - 1)
-        last = np.flatnonzero(np.diff(scores, append=-1))
-        least = np.exp(-np.logaddexp(0, -_value_of(scores[last])))
+        last = np.flatnonzero(np.append(scores[1:] != scores[:-1], [True][: len(scores)]))
+        least = 1 / (1 + np.exp(np.minimum(-_value_of(scores[last]), 709)))
         return Curve(least, (rows * (keys & 1)).cumsum()[last], (rows * (~keys & 1)).cumsum()[last])
 
     def _gather(self) -> None:
@@ -120,6 +120,12 @@ class Rankings:
         order = np.argsort(keys, kind="stable")
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         self._keys, self._rows = keys[order[firsts]], np.add.reduceat(rows[order], firsts)
+
+
+def _steps(sums: Floats) -> Floats:
+    steps = sums.copy()
+    steps[1:] -= sums[:-1]
+    return steps
 
 
 def _log_odds(probabilities: Floats) -> Floats:

@@ -57,6 +57,7 @@ class Evaluation:
         self._bands = np.zeros((2, len(THRESHOLDS)))  # Rows and right answers, from each threshold to the next.
         self._ranks = np.zeros(max(TOP_K) + 1)  # Rows by how many classes come before their own.
         self._rankings = Rankings(len(self.classes))
+        self._known_areas: list[float | None] | None = None
 
     def add(self, labels: Any, probabilities: Floats) -> None:
         """Count rows, given their true labels and `predict_proba`."""
@@ -79,6 +80,7 @@ class Evaluation:
         ranks = np.minimum(_ranks(probabilities, true, best)[true >= 0], max(TOP_K))
         self._ranks += np.bincount(ranks, minlength=len(self._ranks))
         self._rankings.add(probabilities, true)
+        self._known_areas = None
 
     @property
     def accuracy(self) -> float:
@@ -112,12 +114,12 @@ class Evaluation:
     @property
     def roc_auc(self) -> float | None:
         """The area under the ROC curve: of `positive` among two classes, and otherwise the mean over the classes."""
-        return _mean(curve.roc_auc for curve in self._curves())
+        return self._areas()[0]
 
     @property
     def average_precision(self) -> float | None:
         """The area under the precision-recall curve, of the same classes as `roc_auc`."""
-        return _mean(curve.average_precision for curve in self._curves())
+        return self._areas()[1]
 
     @property
     def log_loss(self) -> float:
@@ -267,8 +269,12 @@ class Evaluation:
     def _flagged(self, label: Any) -> int:
         return sum(rows for (_, prediction), rows in self.confusion.items() if prediction == label)
 
-    def _curves(self) -> Iterable[Curve]:
-        return map(self.curve, [self.positive] if len(self.classes) == 2 else self.classes)
+    def _areas(self) -> list[float | None]:
+        if self._known_areas is None:
+            curves = map(self.curve, [self.positive] if len(self.classes) == 2 else self.classes)
+            areas = [(curve.roc_auc, curve.average_precision) for curve in curves]
+            self._known_areas = [_mean(pair[at] for pair in areas) for at in (0, 1)]
+        return self._known_areas
 
     def _mean_of(self, ratio: str) -> float:
         if (mean := _mean(row[ratio] for row in self.by_class())) is None:
