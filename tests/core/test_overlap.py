@@ -41,3 +41,11 @@ def test_the_commands_say_so(run, write_csv):
     run("train", "rows.csv", "-o", "m.tally")
     result = run("evaluate", "m.tally", "rows.csv")
     assert "has learnt these rows" in result.err + result.out
+
+
+@pytest.mark.parametrize("kind", [TextNB, TableNB])
+def test_a_model_that_learnt_with_weights_knows_its_rows(kind):
+    X, y = rows(kind, 400, 0)
+    model = kind().fit(X, y, np.linspace(0.2, 3, 400))
+    assert evaluate(model, X, y).caveats
+    assert not evaluate(model, *rows(kind, 400, 1)).caveats

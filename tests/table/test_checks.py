@@ -83,3 +83,20 @@ def test_top_features_are_those_that_the_tuned_model_counts_for_the_class():
             if name in ("plan", "town"):
                 terms = model.explain(X.iloc[0].to_dict() | {name: value}).terms
                 assert sign * -np.diff(next(term for term in terms if term.feature == name).scores) > 0
+
+
+@pytest.mark.parametrize("weight", [0.002, 100])
+def test_drift_does_not_depend_on_the_scale_of_the_weights(weight):
+    model = TableNB(columns={"town": "category"}).fit(*churn(500), np.full(500, weight))
+    X, _ = churn(500, 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.predict(X)
+    with pytest.warns(DriftWarning, match='"plan" has a category'):
+        model.predict(X.assign(plan="new"))
+
+
+def test_a_blank_model_says_that_it_has_no_rows():
+    X, y = churn(100)
+    with pytest.raises(ValueError, match="forgotten every row"):
+        TableNB().fit(X, y).blank().predict(X)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.core.model import Model
+from tallybayes.core.tally import Counts
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 
@@ -17,12 +18,17 @@ class Overlap:
     New rows soon ask for a count that is not there. A model with few and large counts could give back new rows too, so
     rows are taken as learnt only if they use up all the counts, or empty many cells. Such a model is hardly flattered
     by its own rows anyway.
+
+    Rows that were learnt with weights cannot be subtracted without them. They are added up instead, and must come to
+    as many rows of each class as the model has, and fill as many cells.
     """
 
     def __init__(self, model: Model) -> None:
         with lock_for(model):
             self._model, self._left = model, model._fitted().counts.copy()
         self._cells, self._could_be_learnt = _filled(self._left.tally), True
+        self._is_weighted = not np.array_equal(self._left.classes.weight, self._left.classes.rows)
+        self._sum: Counts[Any] | None = None
 
     def add(self, X: Any, y: Any) -> None:
         if not self._could_be_learnt:
@@ -33,13 +39,23 @@ class Overlap:
                 batch = model._count(*model._read_batch(X, y, None, state), state.counts.tally)
                 if hasattr(batch.tally, "known_to"):  # Pruning has dropped features of the rows that were learnt.
                     batch.tally = batch.tally.known_to(state.counts.tally)
-            self._left = self._left.subtract(batch, np.ones(len(self._left.classes), bool))
+            if self._is_weighted:
+                self._sum = batch if self._sum is None else self._sum.add(batch)
+                self._could_be_learnt = self._sum.classes.all_rows <= state.counts.classes.all_rows
+            else:
+                self._left = self._left.subtract(batch, np.ones(len(self._left.classes), bool))
         except InputError:
             self._could_be_learnt = False
 
     @property
     def are_learnt(self) -> bool:
         """Whether the model has learnt all the rows that were added."""
+        if self._sum is not None:
+            return (
+                self._could_be_learnt
+                and np.array_equal(self._sum.classes.rows, self._left.classes.rows)
+                and _filled(self._sum.tally) == self._cells >= _TELLING_CELLS
+            )
         emptied = self._cells - _filled(self._left.tally)
         return self._could_be_learnt and (not self._left.classes.all_rows or emptied >= _TELLING_CELLS)
 

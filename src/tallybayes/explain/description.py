@@ -131,7 +131,7 @@ class ColumnSummary:
             return str(_figure(value, digits))
         if self._is_clock:
             hours, minutes = divmod(round(abs(value) / 60), 60)
-            return f"{'-' * (value < 0)}{hours:02}:{minutes:02}" if digits <= 7 else f"{value:g} s"
+            return f"{'-' if value < 0 else ''}{hours:02}:{minutes:02}" if digits <= 7 else f"{value:g} s"
         moment = np.datetime64(round(np.clip(value / 60, -1e15, 1e15)), "m")
         is_spread = digits <= 4 and self.deviation is not None and self.deviation[-1] > 10 * _SECONDS_A_DAY
         return str(moment.astype("M8[D]") if is_spread else moment).replace("T", " ")

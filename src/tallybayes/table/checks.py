@@ -59,11 +59,9 @@ def _errors_of_runs(counts: Floats, unit: float) -> float:
 class Drift:
     """Counts how often rows that are being scored are blank, unseen or out of range, to compare with training."""
 
-    def __init__(self, tally: TableTally) -> None:
-        self._tally = tally
-        self._found = defaultdict[tuple[Any, str], float](
-            float
-        )  # Scaled from the rows that were checked to all of them.
+    def __init__(self, tally: TableTally, rows_learnt: int) -> None:
+        self._tally, self._learnt = tally, rows_learnt
+        self._found = defaultdict[tuple[Any, str], float](float)  # Scaled from the checked rows to all of them.
         self._rows = self._checked = 0
 
     def add(self, frame: Frame) -> None:
@@ -78,10 +76,10 @@ class Drift:
     def warn(self) -> None:
         """Name each column that has drifted, in one warning for each."""
         for (name, what), rows in self._found.items():
-            if self._checked < LEAST_ROWS or (share := rows / self._rows) < 0.1:
+            if self._checked < LEAST_ROWS or not self._learnt or (share := rows / self._rows) < 0.1:
                 continue
             usual = self._usual(name, what)
-            chance = 4 * (usual * (1 - usual) * (1 / self._checked + 1 / self._tally.weight.sum())) ** 0.5
+            chance = 4 * (usual * (1 - usual) * (1 / self._checked + 1 / self._learnt)) ** 0.5
             if share >= max(usual + max(0.1, chance, 4 / self._checked), min(3 * usual, (1 + usual) / 2)):
                 warnings.warn(
                     f"The column {quoted(name)} {what} in {share:.0%} of these rows, far more than in training. "
@@ -118,5 +116,5 @@ class Drift:
             return float(max(1 - tally.moments.summaries()[1].weight[tally.numeric.index(name)] / whole, 0))
         rows = tally.features[FeatureKey(name)].counts.sum(axis=0)
         # As many new rows have an unseen value as training rows had one of their own (Good and Turing).
-        once = rows[FIRST:][rows[FIRST:] <= 1.5 * min(rows[rows > 0].min(), 1)].sum()
+        once = rows[FIRST:][rows[FIRST:] <= 1.5 * whole / self._learnt].sum()
         return float((rows[MISSING] if what == _BLANK else once) / whole)

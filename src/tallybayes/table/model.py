@@ -200,6 +200,10 @@ class TableModel(TunedModel):
         for key, feature in tally.features.items():
             if isinstance(feature, Categories):
                 feature.missing = missing_marks(present_texts(read.columns[key.column])[0])
+        used = Frame({name: read.columns[name] for name in tally.needed}, len(read))
+        if 0 < len(used.columns) < len(read.columns) and sample.copies.sum() == survey.classes.all_rows:
+            # Rows that differ only in an identifier are copies. In a part of the rows, they could not be counted.
+            survey.sample = survey.sample.rehashed(hashes_and_sizes(used, self.n_jobs)[0], len(survey.classes))
         return FittedState(
             Counts(survey.classes.taking(np.zeros(0, np.int64)), tally),
             schema=replace(schema, columns=dict(tally.kinds)),
@@ -297,7 +301,8 @@ class TableModel(TunedModel):
         return giveaways(counts.tally, counts.classes)
 
     def _drift(self) -> Drift:
-        return Drift(self._fitted().counts.tally)
+        counts = self._fitted().counts
+        return Drift(counts.tally, counts.classes.all_rows)
 
     def _read_to_score(self, X: Any) -> Frame:
         rows = self._read(X, self._fitted())

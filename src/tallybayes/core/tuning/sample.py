@@ -103,6 +103,10 @@ class Sample:
         most = max(4 * limits.cells // classes, 50)
         return sample if len(sample) <= most else sample.taking(np.sort(np.argsort(sample.hashes)[:most]))
 
+    def rehashed(self, hashes: Ints, classes: int) -> "Sample":
+        """The same rows under other hashes, by which more of them may be copies."""
+        return replace(self, hashes=hashes)._trimmed(self.rows.take, classes)
+
     def taking(self, places: Ints) -> "Sample":
         columns: dict[str, Any] = {name: getattr(self, name)[places] for name in _COLUMNS}
         return replace(self, rows=self.rows.take(places), **columns)

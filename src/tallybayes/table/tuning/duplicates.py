@@ -12,15 +12,28 @@ from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.base import Feature, FeatureKey
 from tallybayes.table.features.bins import Bins
 from tallybayes.table.features.block import BlockValues
+from tallybayes.text.methods.near_copies import MOST_COPIES
 
 _MOST_OF_A_CLASS = 0.05
 _TOO_COMMON = 10
+_MANY = 0.05  # The share of a class's rows that are copies.
+_NO_CHANCE = 0.1  # A row has been copied if chance would give less than this share of its copies.
+_LEAST_DIFFERENT_COUNTS = 5
 
 
 def are_many(sample: Sample) -> bool:
     """Whether there are enough copies to matter: in many rows of some class, or very many of some row."""
-    in_many = np.bincount(sample.codes, sample.copies > 1) > np.bincount(sample.codes) / 3
+    in_many = np.bincount(sample.codes, sample.copies - 1) > _MANY * np.bincount(sample.codes, sample.copies)
     return bool(in_many.any() or sample.copies.max() > _TOO_COMMON)
+
+
+def times_learnt(features: dict[FeatureKey, Feature], unit: float) -> int:
+    """How often the whole table has been learnt, which shows as a factor common to many different counts."""
+    rows = np.unique(np.concatenate([[0], *(feature.counts.ravel() for feature in features.values())])) / unit
+    whole = np.rint(rows)
+    if np.count_nonzero(np.diff(whole)) < _LEAST_DIFFERENT_COUNTS or abs(rows - whole).max() > 1e-6:
+        return 1
+    return int(np.gcd.reduce(whole.astype(np.int64)))
 
 
 def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes) -> Floats:
@@ -34,15 +47,18 @@ def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: Blo
     return expected
 
 
-def repeats(sample: Sample, expected: Floats, classes: Classes) -> Floats:
-    """How many of each row's copies are one observation."""
+def repeats(sample: Sample, expected: Floats, classes: Classes, times: int) -> Floats:
+    """How many of each row's copies are one observation. The table has been learnt `times` over."""
     # If rows were repeated on purpose, the typical row of the class was.
     typical = np.ones(len(classes))
     for label in np.unique(sample.codes[sample.copies > 1]):
         typical[label] = np.median(sample.copies[sample.codes == label])
     most = np.minimum(2 * typical - 1, np.maximum(_MOST_OF_A_CLASS * classes.rows, 1))[sample.codes]
-    by_chance = np.maximum(expected[sample.codes, np.arange(len(sample))], 1)
-    repeated: Floats = np.clip(sample.copies / by_chance, 1, most).round()
+    by_chance = expected[sample.codes, np.arange(len(sample))]
+    repeated: Floats = np.clip(sample.copies / np.maximum(by_chance, 1), 1, most).round()
+    copies = np.maximum(sample.copies, times)
+    are_copied = (by_chance < _NO_CHANCE * copies) & (copies <= np.minimum(MOST_COPIES, classes.rows[sample.codes] / 4))
+    repeated[are_copied] = copies[are_copied]
     return repeated
 
 

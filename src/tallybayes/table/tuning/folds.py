@@ -33,7 +33,7 @@ def _folds(rows: ValidationSet, classes: int, memory: Memory) -> tuple[int, int]
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None) -> Tuning:
     sample, learnt, memory = lesson
     texts = text_names(tally)
-    counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs)
+    counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs, is_later=bool(memory.labels))
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
     folds, scored = _folds(rows, len(classes), memory)
     probabilities, outcomes = [], []

@@ -88,8 +88,9 @@ def validation_set(
     learnt: bool | None,
     names: list[Hashable],
     n_jobs: int | None,
+    is_later: bool = False,
 ) -> tuple[TableCounts, ValidationSet]:
-    """`names` are the columns to score as text."""
+    """`names` are the columns to score as text. `is_later` says that the model was tuned before these rows came."""
     features, unit = binned_features(tally), mean_weight(classes)
     observation = np.where(classes.rows > 0, classes.weight / np.maximum(classes.rows, 1), unit)
     if sample is None:
@@ -97,7 +98,9 @@ def validation_set(
         texts = dict.fromkeys(names, np.zeros((1, len(classes), 0), np.float32))
         rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
     else:
-        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, names, n_jobs)
+        # Rows that are learnt again have copies in the counts, though not in their own batch.
+        times = duplicates.times_learnt(features, unit) if is_later else 1
+        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, times, names, n_jobs)
         codes, summed = rows.outcomes.codes, weights * rows.outcomes.observations
         totals = np.bincount(codes, summed, len(classes))
         np.divide(np.bincount(codes, summed * weights, len(classes)), totals, out=observation, where=totals > 0)
@@ -111,6 +114,7 @@ def _rows(
     classes: Classes,
     sample: Sample,
     learnt: bool | None,
+    times: int,
     names: list[Hashable],
     n_jobs: int | None,
 ) -> tuple[ValidationSet, Floats]:
@@ -119,9 +123,9 @@ def _rows(
     cells = values.cells(features)
     levels = tally.groups.banded(cells)
     repeats = commonness = np.ones(len(sample))
-    if duplicates.are_many(sample):
+    if times > 1 or duplicates.are_many(sample):
         expected = duplicates.chance_copies(features, cells, values, classes) * (not tally.texts)
-        repeats = duplicates.repeats(sample, expected, classes)
+        repeats = duplicates.repeats(sample, expected, classes, times)
         if learnt and sample.copies.sum() < classes.rows.sum():
             commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
     weights = sample.weights / sample.copies * repeats
@@ -133,7 +137,7 @@ def _rows(
             np.minimum(least, feature.counts[sample.codes, found], out=least)
         taken = np.minimum(taken, least)
     importance, left = duplicates.importance(sample, commonness, classes), left_of_class(sample.codes, taken, classes)
-    outcomes = Outcomes(sample.codes, importance, sample.copies / repeats, left)
+    outcomes = Outcomes(sample.codes, importance, np.maximum(sample.copies / repeats, 1), left)
     sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
     texts = {name: text_column.left_out(name, tally, classes, sample, learnt, n_jobs) for name in names}
     return ValidationSet(outcomes, cells, levels, LeftOut(sample.codes, taken), texts), weights
