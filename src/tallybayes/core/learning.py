@@ -435,7 +435,10 @@ class Learner:
         return self
 
     def _learn(self, state: FittedState[Any], rows: Any, labels: Labels, declared: Array | None) -> None:
-        if declared is not None or not self._add_unsorted(state, rows, labels):
+        are_known = all(map(state.counts.classes.places.__contains__, as_list(labels.values)))
+        if are_known and declared is None and not state.arrivals:
+            self._add_to(state, state.counts, state.declared, rows, labels)
+        elif declared is not None or not self._add_unsorted(state, rows, labels):
             self._add(rows, labels, declared)
         self._after_learning(self._state or state, rows, labels)
 
@@ -445,7 +448,7 @@ class Learner:
 
     def _add(self, rows: Any, labels: Labels, declared: Array | None) -> None:
         state = self._fitted()
-        counts, allowed, prior = state.counts, state.declared, self._bound_prior(state)
+        counts, allowed = state.counts, state.declared
         if declared is not None:
             given = frozenset(as_list(declared))
             if given != allowed and (allowed is not None or not given >= counts.classes.places.keys()):
@@ -458,7 +461,14 @@ class Learner:
             _check_declared(labels.values, allowed)
         counts = counts.including(labels.values)
         if counts is not state.counts:
-            self._check_prior(prior, counts.classes)
+            self._check_prior(self._bound_prior(state), counts.classes)
+        self._add_to(state, counts, allowed, rows, labels)
+
+    def _add_to(
+        self, state: FittedState[Any], counts: Counts[Any], allowed: frozenset[Any] | None, rows: Any, labels: Labels
+    ) -> None:
+        """Follow `state` by one whose counts are these and the rows'. They must have a class for every label."""
+        prior = self._bound_prior(state)
         self._change(
             lambda: FittedState(
                 self._absorb(counts, rows, labels), state.tuning, prior, allowed, state.schema,
@@ -481,9 +491,9 @@ class Learner:
 
     def _add_unsorted(self, state: FittedState[Any], rows: Any, labels: Labels) -> bool:
         """`_add` for new classes among many, which leaves them to be sorted when next read. Returns whether it did."""
-        arrivals, before = state.arrivals, state.counts.classes
-        if not (arrivals or state.declared or all(map(before.places.__contains__, as_list(labels.values)))):
-            arrivals = Arrivals.after(before)
+        arrivals = state.arrivals
+        if not (arrivals or state.declared):
+            arrivals = Arrivals.after(state.counts.classes)
         if arrivals is None or not arrivals.admits(labels.values) or getattr(self, self._prior_setting) is not None:
             return False
 

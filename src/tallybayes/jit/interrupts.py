@@ -52,4 +52,4 @@ def allow_sigint(work: Callable[[], T]) -> T:
 
 
 def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
+    return threading.get_ident() == threading.main_thread().ident

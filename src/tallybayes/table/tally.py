@@ -202,11 +202,11 @@ class TableTally:
     def _moments_of(self, values: BlockValues, labels: Labels) -> Moments:
         if not self.moments.columns.count:
             return self.moments.with_classes(np.full(len(self.weight), -1))
-        table = values.table(self.numeric)
+        table = values.table(numeric := self.numeric)
         if self.counting.bins_numbers:
             # Bins take any number, and these moments only describe the column.
             table[abs(table) > LARGEST] = np.nan
-        for name in self.numeric:
+        for name in numeric:
             if self.kinds[name] == "poisson":
                 check_counts(values.numbers(name), name)
         return Moments.of(DenseMatrix(table, self.moments.columns, "TableNB"), labels, 1)

@@ -41,17 +41,19 @@ class Job(NamedTuple):
 def scores(job: Job, output: Output, n_jobs: int | None) -> Floats:
     """A score for each row and class."""
     out = np.empty((job.rows, len(job.log_prior)))
-
-    def work(start: int, stop: int) -> None:
-        block = out[start:stop]
-        job.fill(start, stop, block)
-        if output is not _JOINT:
-            softmax(block, job.log_prior, output is _LOGS)
-        elif job.shared is not None:
-            block += job.shared(start, stop)[:, None]
-
-    by_blocks(job, work, n_jobs)
+    if job.rows == 1 and out.size:
+        _score_block(job, output, 0, 1, out)
+    else:
+        by_blocks(job, lambda start, stop: _score_block(job, output, start, stop, out[start:stop]), n_jobs)
     return out
+
+
+def _score_block(job: Job, output: Output, start: int, stop: int, block: Floats) -> None:
+    job.fill(start, stop, block)
+    if output is not _JOINT:
+        softmax(block, job.log_prior, output is _LOGS)
+    elif job.shared is not None:
+        block += job.shared(start, stop)[:, None]
 
 
 def decisions(

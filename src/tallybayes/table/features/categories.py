@@ -83,7 +83,7 @@ class Categories(Feature):
 
     def match(self, text: str) -> str | None:
         """The learnt value that a `canonical` one stands for, if any. The mark `NA` does not stand for `Na`."""
-        if (cell := self.places.get(text)) is not None and np.count_nonzero(self.counts[:, cell]):
+        if (cell := self.places.get(text)) is not None and len(self.counts[:, cell].nonzero()[0]):
             return text
         return None if text in NO_CATEGORY and text in self.missing else self.matcher.match(text)
 

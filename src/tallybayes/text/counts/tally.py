@@ -1,6 +1,5 @@
 """The tally of text: a vocabulary, and the count of each of its features in each class."""
 
-from contextlib import suppress
 from typing import Any, Protocol
 
 import numpy as np
@@ -174,7 +173,7 @@ class TextTally:
 
     def has_room_for(self, documents: Documents) -> bool:
         """Whether documents of weight one are few and short, no total can overflow and no profile is kept."""
-        is_small = len(documents.data) + len(documents) < _SMALL_BATCH
+        is_small = len(documents.data) + len(documents.starts) < _SMALL_BATCH
         return is_small and self._profile is None and self.totals.item(self.totals.argmax()) <= MOST_UNITS / 4
 
     def add_in_place(self, documents: Documents, codes: Codes) -> bool:
@@ -349,10 +348,12 @@ class TextTally:
     def _tell_follower(self, change: Fields) -> None:
         """Pass a change to the follower. If that runs out of memory it is dropped, and the change stands."""
         follower, self.follower = self.follower, None
-        with suppress(MemoryError, InputError):
+        try:
             if follower is not None:
                 follower.follow(self, change)
-            self.follower = follower
+        except (MemoryError, InputError):
+            return
+        self.follower = follower
 
     def _lists(self) -> Fields:
         return self.heads, self.cells, self.used, self.totals, self.documents

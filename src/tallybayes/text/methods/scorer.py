@@ -64,15 +64,14 @@ class TextScorer:
         written = documents
         if (subwords := self.subwords) is not None:
             documents = subwords.rejoined(documents)
-        size = len(documents.data) if len(documents) == 1 else int(documents.sizes.sum())
+        rows = len(documents.starts)
+        size = len(documents.data) if rows == 1 else int(documents.sizes.sum())
         nanoseconds = size * self.tally.recipe.ngrams * (NANOSECONDS_A_BYTE + min(len(self.start), 200) / 20)
         fill = self._fill(documents, size)
         if self.unlabelled is not None:
-            return Job(
-                len(documents), 2 * nanoseconds, _summed(fill, self.unlabelled._fill(written, size)), self.log_prior
-            )
+            return Job(rows, 2 * nanoseconds, _summed(fill, self.unlabelled._fill(written, size)), self.log_prior)
         if self.impossible is None:
-            return Job(len(documents), nanoseconds, fill, self.log_prior)
+            return Job(rows, nanoseconds, fill, self.log_prior)
         count_impossible = self.impossible._fill(documents, size)
 
         def fill_possible(start: int, stop: int, out: Floats) -> None:
@@ -81,7 +80,7 @@ class TextScorer:
             fill(start, stop, out)
             out[ruled_out] = -np.inf
 
-        return Job(len(documents), 2 * nanoseconds, fill_possible, self.log_prior)
+        return Job(rows, 2 * nanoseconds, fill_possible, self.log_prior)
 
     def _fill(self, documents: Documents, size: int) -> Callable[[int, int, Floats], None]:
         tally = self.tally
@@ -94,7 +93,7 @@ class TextScorer:
         assert table is not None
 
         def fill(start: int, stop: int, out: Floats) -> None:
-            part = documents if stop - start == len(documents) else documents.view(slice(start, stop))
+            part = documents if stop - start == len(documents.starts) else documents.view(slice(start, stop))
             for block in blocks(part, recipe, vocabulary, False, NO_LEXICON if subwords is None else subwords.lexicon):
                 extra = NO_ROWS if subwords is None else subwords.of_documents(block)
                 table.add_up(block, self.start, self.bias, self.power, extra, out[block.first :])

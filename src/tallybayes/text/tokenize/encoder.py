@@ -125,8 +125,8 @@ def blocks(
     except IndexError:
         space = _Workspace()
     first = held = 0
-    normalised = None
-    while first + held < len(documents):
+    normalised, total = None, len(documents.starts)
+    while first + held < total:
         source, start = (documents, first + held) if normalised is None else (normalised, 0)
         table = vocabulary.table
         if space.features < len(table.keys):
@@ -142,7 +142,7 @@ def blocks(
             normalised = Documents.of([fold(documents.text(first + held)).encode(errors="surrogatepass")], NORMALISED)
         elif status == _VOCABULARY_FULL:
             vocabulary.grow(8 * space.tokens)
-        elif status != _DONE or first + held == len(documents):
+        elif status != _DONE or first + held == total:
             if held:
                 yield space.block(first, held, lexicon)
             first, held = first + held, 0
