@@ -60,3 +60,22 @@ def test_it_does_not_start_where_it_cannot_help(started, tmp_path, monkeypatch, 
     with second_core.SecondCore():
         about_to_compile(LATER_KERNEL if lacking == "work" else MAIL_KERNEL)
     assert not started
+
+
+@pytest.mark.parametrize(
+    ("then", "least", "most"), [("print(flush=True)", 0.3, 30), ("exit()", 0.3, 30), ("", 0.5, 0.6)]
+)
+def test_a_kernel_in_hand_is_waited_for_but_not_for_ever(monkeypatch, then, least, most):
+    script = (
+        f"import time\nprint({MAIL_KERNEL!r}, flush=True)\ninput()\ninput()\ntime.sleep(0.3)\n{then}\ntime.sleep(99)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    monkeypatch.setattr(second_core, "_start", lambda: subprocess.Popen([sys.executable, "-c", script], **pipes))
+    monkeypatch.setattr(second_core, "_MOST_SECONDS_WAITED", most)
+    with (core := second_core.SecondCore()):
+        about_to_compile("tallybayes.text.tokenize.encoder:_encode")
+        while not core._in_hand:
+            time.sleep(0.01)
+        start = time.monotonic()
+        about_to_compile(MAIL_KERNEL)
+        assert least <= time.monotonic() - start < 25

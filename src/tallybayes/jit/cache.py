@@ -51,12 +51,12 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Kernels use no Numba runtime, so this skips `context.refresh()`, which takes a third of a second.
-        reduced = _read(self._path(signature, context.codegen()))
-        if reduced is None:
+        path = self._path(signature, context.codegen())
+        if (reduced := _read(path)) is None:
             for listener in on_compile:
                 listener(f"{self._function.__module__}:{self._function.__name__}")
-            return None
-        return compiler.CompileResult._rebuild(context, *reduced)
+            reduced = _read(path)  # A listener may have waited for another process to compile it.
+        return reduced and compiler.CompileResult._rebuild(context, *reduced)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:

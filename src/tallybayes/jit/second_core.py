@@ -1,13 +1,16 @@
 """A second process that compiles what a command is about to need. Numba compiles one kernel at a time in a process.
 
 The command goes through the manifest's kernels as it reaches them, and the other process goes backwards from the last.
-They share only the cache. The command never waits for the other, so if that fails, it has merely not helped.
+They share the cache. The command waits, briefly, only for a kernel that the other is in the middle of, so if that
+process fails it has merely not helped.
 """
 
 import gc
 import os
 import sys
+import time
 from contextlib import suppress
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from tallybayes.jit import on_compile
@@ -15,7 +18,7 @@ from tallybayes.jit import on_compile
 if TYPE_CHECKING:
     from subprocess import Popen
 
-_IDLE_SECONDS = 5
+_IDLE_SECONDS, _MOST_SECONDS_WAITED = 5, 10
 
 
 class SecondCore:
@@ -29,6 +32,7 @@ class SecondCore:
         self._groups = {"both", "text", "table", "mail"} | ({"later"} if everything else set())
         self._told = set[str]()
         self._process: Popen[bytes] | None = None
+        self._in_hand = ""  # What the other process is building.
 
     def __enter__(self) -> None:
         on_compile.append(self._tell)
@@ -36,8 +40,8 @@ class SecondCore:
     def __exit__(self, *_: object) -> None:
         on_compile.remove(self._tell)
         if self._process:
-            with self._process as process:  # Leaving closes the pipe and waits.
-                process.kill()
+            self._process.kill()
+            self._process.wait()
 
     def _tell(self, kernel: str) -> None:
         """Name a kernel that this process is about to compile."""
@@ -46,11 +50,21 @@ class SecondCore:
         group = next((entry.group for entry in entries() if entry.name == kernel), None)
         if group in self._groups and kernel not in self._told:
             is_first, self._told = not self._told, self._told | {kernel}
-            with suppress(OSError):
-                if is_first:
-                    self._process = _start()
+            with suppress(OSError, ValueError):  # The other process may have ended, and its pipe been closed.
+                if is_first and (process := _start()):
+                    self._process = process
+                    Thread(target=self._watch, args=[process], daemon=True).start()
                 if self._process and self._process.stdin:  # Every name at once would not fill the pipe.
                     self._process.stdin.write(f"{group} {kernel}\n".encode())
+            deadline = time.monotonic() + _MOST_SECONDS_WAITED
+            while self._in_hand == kernel and time.monotonic() < deadline:
+                time.sleep(0.01)
+
+    def _watch(self, process: "Popen[bytes]") -> None:
+        with process:
+            for line in process.stdout or ():
+                self._in_hand = line.decode(errors="replace").strip()
+            self._in_hand = ""
 
 
 def _start() -> "Popen[bytes] | None":
@@ -63,20 +77,19 @@ def _start() -> "Popen[bytes] | None":
         return None
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-P", "-m", __name__]
-    return Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env=environment)
+    return Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
 
 
 def _help() -> None:
     """Build the group of each kernel that standard input names, but for those kernels, until the input ends."""
     from queue import Empty, SimpleQueue
-    from threading import Thread
 
     wanted, taken = SimpleQueue[str](), set[str]()
 
     def listen() -> None:
         for group, kernel in map(str.split, sys.stdin):
             taken.add(kernel)
-            wanted.put(group)
+            wanted.put("text" if group == "mail" else group)  # A message is read first, and then it is text.
         os._exit(0)  # The command has gone, even if it was killed.
 
     Thread(target=listen, daemon=True).start()
@@ -88,7 +101,9 @@ def _help() -> None:
         while group := wanted.get(timeout=_IDLE_SECONDS):
             for entry in reversed(entries()):
                 if entry.group == group and entry.name not in taken:
+                    print(entry.name, flush=True)
                     entry.build()
+                    print(flush=True)
 
 
 if __name__ == "__main__":
