@@ -35,8 +35,8 @@ NAMES = channels.NAMES + subword_channels.NAMES
 WHOLE_WORDS = len(channels.NAMES)  # A model without subwords has only so many channels.
 
 # As `python -m benchmarks.default_weights` prints them: a fit to public training rows, cut to sizes from a dozen up.
-_FOR_TWO_CLASSES = np.array([0, 0, 0, 0, 0.7, 0.75, 0, 0, 0, 0, 0, 1, 0, 0.05, 0, 0.35])
-_FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0.75, 0, 0.7, 0, 1.5])
+_FOR_TWO_CLASSES = np.array([0, 0, 0, 0, 0.7, 0.75, 0, 0, 0, 0, 0, 1, 0, 0.05, 0, 0.3])
+_FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0.75, 0, 0.55, 0, 1.4])
 _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
 _FADING = 0.6  # Weights for one mix of classes make up for how their vocabularies differ, and mislead in another.

@@ -26,7 +26,7 @@ _UNWEIGHED = tuple(Likelihoods(np.zeros(0), np.zeros((0, 2))))
 _NONE_LEFT_OUT = np.zeros(0, np.int64), np.zeros(0)
 _EVERY_CHANNEL = np.eye(len(NAMES))
 _FEW = 1000
-_PIECES = 1 << 14  # In a workspace of the usual size.
+_PIECES = 1 << 12  # In a workspace of the usual size.
 _LEAST_FOLDED = 1 << 22  # Words × classes.
 _NANOSECONDS_A_WORD = 200
 
