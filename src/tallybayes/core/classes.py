@@ -143,6 +143,12 @@ class Classes:
         matched = read_labels(match_labels(values, self.places, loosely))
         return Labels(matched.values, matched.codes[labels.codes], labels.weights)
 
+    def spelt(self, values: Array) -> Array:
+        """Distinct labels as `matching` spells them for learning. They stay as they are if two would become one."""
+        given = Labels(values, np.arange(len(values), dtype=np.int32), None)
+        matched = self.matching(given, loosely=False)
+        return values if matched is given or len(matched.values) < len(values) else matched.values[matched.codes]
+
 
 def _weight_and_rows(labels: Labels) -> tuple[Array, Ints]:
     size = len(labels.values)

@@ -199,7 +199,7 @@ class Learner:
         merged = self._copy()
         mine = merged._fitted()
         with lock_for(other):
-            theirs = other._settled()
+            theirs = other._settled().labelled_as(mine.counts.classes)
             schema = mine.schema.merged(theirs.schema)
             counts = mine.counts.add(theirs.counts)
         merged._journals = dict(sorted([*self._journals.items(), *other._journals.items()], key=lambda pair: pair[1]))
@@ -270,6 +270,7 @@ class Learner:
         if not self._strata(counts).rows.any():
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         if declared is not None:
+            declared = counts.classes.spelt(declared)
             _check_declared(counts.classes.values, frozenset(as_list(declared)))
             counts = counts.including(declared)
         prior = bind_prior(getattr(self, self._prior_setting), counts.classes)
@@ -450,6 +451,7 @@ class Learner:
         state = self._fitted()
         counts, allowed = state.counts, state.declared
         if declared is not None:
+            declared = counts.classes.spelt(declared)
             given = frozenset(as_list(declared))
             if given != allowed and (allowed is not None or not given >= counts.classes.places.keys()):
                 raise InputError(

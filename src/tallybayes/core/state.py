@@ -1,9 +1,10 @@
 """The state of a fitted model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
 from tallybayes.core.arrivals import Arrivals
+from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.cutoffs import CutoffEstimate
 from tallybayes.core.decisions.rule import Cutoff
 from tallybayes.core.tally import Counts, T
@@ -29,6 +30,21 @@ class FittedState(Generic[T]):
     # No new state inherits this, so whatever changes the model also drops figures that would no longer be true.
     cutoff_estimate: CutoffEstimate | None = field(default=None, init=False)
     attributes: dict[Any, Any] = field(default_factory=dict, init=False)  # Fitted attributes that have been read.
+
+    def labelled_as(self, others: Classes) -> "FittedState[T]":
+        """For adding to a model with those classes: the same counts, where "1" has become that model's class 1."""
+        old = self.counts.classes
+        if (values := others.spelt(old.values)) is old.values:
+            return self
+        classes = Classes(values, old.weight, old.rows)
+        names = dict(zip(old.places, classes.places, strict=True))
+        return replace(
+            self,
+            counts=Counts(classes, self.counts.tally),
+            tuning=self.tuning and self.tuning.relabelled(names),
+            declared=self.declared and frozenset(classes.places),
+            cutoff=self.cutoff and self.cutoff._replace(positive=names[self.cutoff.positive]),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         of_cutoff = None, {"cutoff": self.cutoff, "cutoff_estimate": self.cutoff_estimate}

@@ -37,6 +37,8 @@ def cell_text(cell: Any) -> str | None:
         return str(int(cell)) if abs(float(cell)) < 1e30 and cell == int(cell) else repr(float(cell))
     if isinstance(cell, bytes):
         return cell_text(cell.decode(errors="backslashreplace"))
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("M8[us]").item()
     if isinstance(cell, datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)
@@ -120,11 +122,13 @@ def match_labels(labels: list[Any], classes: Collection[Any], loosely: bool) -> 
     are_numerals = all(map(_WHOLE_NUMBER.fullmatch, known.by_loosest))
 
     def matched(label: Any) -> Any:
-        if label in classes or (found := known.match(label, loosely)) is not None:
+        # Whatever gave a label another type, such as a reader that makes "01" 1 or "Yes" True, has lost its spelling.
+        is_retyped = isinstance(label, str) != isinstance(first, str)
+        if label in classes or (found := known.match(label, loosely or is_retyped)) is not None:
             return label if label in classes else found
         text = canonical(cell_text(label) or "")
         is_numeral = are_numerals and _WHOLE_NUMBER.fullmatch(text) and type(first) in (str, int, float)
-        return type(first)(text) if is_numeral and (type(label) is str) != (type(first) is str) else label
+        return type(first)(text) if is_numeral and is_retyped else label
 
     return list(map(matched, labels))
 

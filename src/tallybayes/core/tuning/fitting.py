@@ -85,6 +85,12 @@ class Tuning:
     def bias_for(self, classes: Classes) -> Floats:
         return np.array([self.biases.get(label, 0.0) for label in classes.places])
 
+    def relabelled(self, names: dict[Any, Any]) -> "Tuning":
+        """The same weights for classes that have new labels, with no estimate."""
+        memory = replace(self.memory, labels=tuple(names.get(label, label) for label in self.memory.labels))
+        biases = {names.get(label, label): bias for label, bias in self.biases.items()}
+        return replace(self, biases=biases, estimate=None, memory=memory)
+
     def without_estimate(self, classes: Classes) -> "Tuning":
         """For counts that have lost rows or features. Nothing is kept of a class that is not among these."""
         memory = self.memory.over(self.memory.channels, [x for x in self.memory.labels if x in classes.places])
