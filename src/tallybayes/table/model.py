@@ -263,10 +263,11 @@ class TableModel(TunedModel):
             rows = self._parsed(rows, tally.kinds_with(rows), state)
         if not len(state.counts.classes):
             return rows
-        known = {key.column: f for key, f in tally.features.items() if isinstance(f, Categories)}
-        return replace(
-            rows, columns=rows.columns | {name: as_learnt(rows.columns[name], f) for name, f in known.items()}
-        )
+        columns = dict(rows.columns)
+        for (name, _), feature in tally.features.items():
+            if type(feature) is Categories:
+                columns[name] = as_learnt(columns[name], feature)
+        return Frame(columns, rows.rows, rows.is_scaled)
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally) -> TableTally:
         return like.of(rows, labels, self.n_jobs)
