@@ -122,6 +122,7 @@ def test_what_cannot_have_several_labels_says_so(run, write_csv, reviews):
     assert "Leave --method out" in run("train", *written("txt"), "--method", "nbsvm", "-o", "a.tally", status=2).err
     table = write_csv("table.csv", [("size", "age", "label"), *((n, n % 7, "a|b") for n in range(30))])
     assert "only a model of text" in run("train", table, "--label-separator", "|", "-o", "a.tally", status=2).err
+    assert "evaluate on held-out rows" in run("crossval", "tags.txt", status=2).err
     assert "lists of several labels" in run("learn", reviews, "tags.txt", status=2).err
 
 

@@ -14,6 +14,7 @@ from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_number
 from tallybayes.core.types import Rows, Targets, Weights
 from tallybayes.errors import InputError, quoted
+from tallybayes.pipeline.label_lists import has_several_labels
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.planning import TrainingColumns
 from tallybayes.pipeline.rows import ModelRows
@@ -83,7 +84,8 @@ def crossval_source(
 ) -> CrossValidation:
     """Cross-validate the model that `train` would choose."""
     source, named = _opened(source, group, time)
-    rows = new_rows(TrainingColumns.of(source, apart=named.values()), options)
+    columns = TrainingColumns.of(source, apart=named.values())
+    rows = new_rows(columns, options, has_lists=has_several_labels(columns.source, columns.label or ""))
     return _validate_source(rows, None, None, folds, {"groups": None, "time": None}, named)
 
 
