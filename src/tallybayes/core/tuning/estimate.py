@@ -85,7 +85,7 @@ def estimate_from(memory: Memory, weights: Floats, is_fresh: bool) -> Estimate |
     # Agresti and Coull's interval, which does not shrink to nothing when every row is right.
     centre = (accuracy * effective + _Z**2 / 2) / (effective + _Z**2)
     margin = _Z * np.sqrt(centre * (1 - centre) / (effective + _Z**2))
-    if accuracy + margin < (chance := float(shares[shares > 0].min())):
+    if accuracy + margin < (chance := float(shares[shares > 0].min())) < 1:
         # With even classes and no evidence, leaving a row out makes its class the smallest, and every answer wrong.
         accuracy = chance
     return Estimate(accuracy, float(margin), float(means @ loss[is_scored]), float(shares.max()))
