@@ -170,3 +170,10 @@ def test_killing_a_worker_loses_nothing_and_counts_nothing_twice(client, name, t
     model = fit(new(), frame.map_partitions(kill_this_worker_once, meta=frame._meta), "label")
     assert (tmp_path / "killed").exists()
     assert_same_model(model, new().fit(FRAME[columns], FRAME.label), FRAME[columns])
+
+
+def test_predictions_obey_the_cutoff():
+    model = GaussianNB().fit(X, Y).tune_cutoff(X, Y, positive=2, recall=0.9)
+    found = predict(model, da.from_array(X, chunks=(200, 4))).compute(scheduler="sync")
+    assert_array_equal(found == 2, model.predict_proba(X)[:, 2] >= model.cutoff_.probability)
+    assert (found != model.predict_proba(X).argmax(axis=1)).any()
