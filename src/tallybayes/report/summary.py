@@ -60,7 +60,8 @@ def quality(results: Evaluation) -> Iterator[str]:
         )
     if not results.cutoff and results.is_uneven and caught < curve.positives / 2 and area > 0.7:
         yield f"It flags a row only when {name} is the likeliest answer. A lower cutoff would catch more."
-    yield accuracy
+    is_traded = results.cutoff and results.cutoff.probability < 0.5 and results.accuracy < largest
+    yield accuracy + f" A low cutoff gives up accuracy in order to catch more {name}." * bool(is_traded)
     if curve.positives < _FEW_ROWS:
         yield f"With only {counted(curve.positives, 'row')} of {name} to test on, its figures are rough."
 
@@ -82,8 +83,9 @@ def drivers(description: Description, telling: TopFeatures, positive: Any) -> It
             yield from filter(
                 None, (_contrast(description, column, positive) for column in columns if column.importance)
             )
-    elif positive is not None:
-        for label in sorted(description.classes, key=lambda label: label != positive):
+    else:
+        largest = [description.classes[place] for place in description.largest_classes(_NAMED)]
+        for label in sorted(largest, key=lambda label: label != positive):
             if features := [feature for feature, _ in telling[label] if START_SPELLING not in feature]:
                 yield f"What points most to {quoted(label)}: {listed(features[: 2 * _NAMED])}."
 
