@@ -15,9 +15,10 @@ from tallybayes.schema.dates import is_date, parse_span, shown_order
 from tallybayes.schema.numbers import readings, shown_decimal
 from tallybayes.schema.record import Conventions
 from tallybayes.schema.spelling import Spelling
-from tallybayes.schema.units import Units
+from tallybayes.schema.units import MAYBE_FRACTIONS, PERCENT, Units
 
 _ROWS_JUDGED = 1000
+_LEAST_FRACTIONS = 5
 
 
 def guess_spellings(
@@ -49,6 +50,9 @@ def guess_spellings(
         unit = max(shown, key=shown.__getitem__, default="")
         spelling = replace(spellings[column], decimal=mark if read else conventions.decimal or nearby, unit=unit)
         declared = conventions.units.get(column)
+        if unit == PERCENT and not declared and _has_fractions_too(read):
+            units.meet(where, column, PERCENT)
+            units.meet(where, column, MAYBE_FRACTIONS)
         if usual := unit if 2 * shown[unit] > len(read) else declared:
             units.meet(where, column, usual, declared)
         else:
@@ -81,6 +85,13 @@ def shown_by(spellings: Iterable[Spelling]) -> tuple[str | None, str | None]:
     spellings = list(spellings)
     decimal = "," if any(spelling.decimal == "," for spelling in spellings) else None
     return decimal, next((spelling.dates for spelling in spellings if spelling.dates), None)
+
+
+def _has_fractions_too(read: Mapping[str, tuple[dict[str, float], str]]) -> bool:
+    """Whether cells such as `95%` stand beside several bare numbers that are all far smaller, such as `0.95`."""
+    sizes = [(min(map(abs, values.values())), unit) for values, unit in read.values() if values]
+    bare, marked = ([size for size, unit in sizes if unit == wanted] for wanted in ("", PERCENT))
+    return len(bare) >= _LEAST_FRACTIONS and max(bare) <= 1 and float(np.median(marked or [0])) > 10
 
 
 def _usual_decimal(

@@ -17,6 +17,7 @@ from tallybayes.schema.dates import parse_date, parse_span
 from tallybayes.schema.matching import TRUTHS, loosest
 from tallybayes.schema.missing import NO_CATEGORY, NO_CODE, NO_VALUE
 from tallybayes.schema.numbers import parse_number
+from tallybayes.schema.units import singular
 
 TYPES = {"number": pa.float64(), "date": pa.timestamp("us"), "boolean": pa.bool_()}
 """The kinds of column that are parsed. Any other stays text."""
@@ -125,7 +126,8 @@ class Spelling:
         value, unit = parse_number(cell, self.decimal)
         if value is None:
             return _truth(cell) if cell.lower() in ("true", "false") else None
-        return value * self.factors[bool(unit)] if unit in ("", self.unit) else None
+        fits = unit in ("", self.unit) or singular(unit) == singular(self.unit)
+        return value * self.factors[bool(unit)] if fits else None
 
 
 def numeric_marks(missing: Collection[str], decimal: str | None) -> list[float]:

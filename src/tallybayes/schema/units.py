@@ -37,7 +37,7 @@ class Units:
         if declared and not self.by_column.get(column):
             self.by_column[column], self._shown_by[column] = declared, self._shown_by.get(column, where)
         known = self.by_column.get(column, unit)
-        both = {_singular(unit), _singular(known)}
+        both = {singular(unit), singular(known)}
         is_unclear = MAYBE_FRACTIONS in both
         if len(both) > 1 and (PERCENT in both or not is_unclear) and (exactly or (unit, known) not in _FACTORS):
             raise InputError(
@@ -69,10 +69,11 @@ class Units:
     def factor(self, column: Any, unit: str | None) -> float | None:
         """What turns a number in this unit into one in the column's. None if nothing does."""
         known = self.by_column.get(column)
-        return 1.0 if not unit or not known or _singular(unit) == _singular(known) else _FACTORS.get((unit, known))
+        return 1.0 if not unit or not known or singular(unit) == singular(known) else _FACTORS.get((unit, known))
 
 
-def _singular(unit: str) -> str:
+def singular(unit: str) -> str:
+    """The form in which `kg`, `KG` and `kgs` are one unit."""
     return unit.casefold().removesuffix("s") if len(unit) > len("ms") else unit.casefold()
 
 

@@ -11,6 +11,7 @@ from sqlglot import exp
 from tallybayes.schema.matching import TRUTHS, canonical, loosest, unpadded
 from tallybayes.schema.missing import NO_CATEGORY, NO_VALUE
 from tallybayes.schema.spelling import Spelling, numeric_marks
+from tallybayes.schema.units import singular
 from tallybayes.table.features.base import MISSING, UNSEEN
 from tallybayes.table.features.categories import Categories
 from tallybayes.table.sql.dialects import Sql, SqlDialect, call, case, literal
@@ -30,8 +31,7 @@ def trimmed(dialect: SqlDialect, cell: Sql) -> Sql:
 def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
     """A cell as a double in the model's unit, or NULL where it is missing or is no number."""
     text = trimmed(dialect, cell)
-    without_unit = call("LOWER", call("REPLACE", text, spelling.unit, "") if spelling.unit else text)
-    written = dialect.chained(without_unit, lambda some: _bare(some, spelling.decimal), dialect.number)
+    written = dialect.chained(_without_unit(text, spelling.unit), lambda some: _bare(some, spelling.decimal), dialect.number)
     value, (bare, with_unit) = call("COALESCE", dialect.number(cell), written), spelling.factors
     for mark in numeric_marks(spelling.missing, spelling.decimal):
         value = call("NULLIF", value, literal(mark))
@@ -39,6 +39,16 @@ def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
         has_unit = call("REPLACE", text, spelling.unit, "").neq(text)
         return value * case([(has_unit, literal(with_unit))], literal(bare))
     return value if bare == 1 else value * literal(bare)
+
+
+def _without_unit(text: Sql, unit: str) -> Sql:
+    """Text in lower case, less its unit. One that is a word follows a space, in any case and with or without an s."""
+    if not unit[:1].isalpha():
+        return call("LOWER", call("REPLACE", text, unit, "") if unit else text)
+    text = call("LOWER", text)
+    for word in dict.fromkeys((f"{singular(unit)}s", singular(unit), _ascii_lower(unit))):
+        text = call("REPLACE", text, f" {word}", "") if singular(word) == singular(unit) else text
+    return text
 
 
 def loose(text: Sql) -> Sql:
