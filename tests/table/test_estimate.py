@@ -35,6 +35,23 @@ def test_copied_noise_is_still_noise(fitted):
     assert evaluate(model, *noise(1000, 1)).log_loss < 0.75
 
 
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda X, y: TableNB().fit(X[:150], y[:150]).partial_fit(X, y),
+        lambda X, y: TableNB().fit(X, y).partial_fit(X[:60], y[:60]).partial_fit(X[60:120], y[60:120]),
+        lambda X, y: TableNB().fit(X, y).partial_fit(X, y).tune(X, y),
+    ],
+    ids=["a file that has grown", "a second pass", "tuning after one"],
+)
+def test_noise_that_is_learnt_again_is_still_noise(learn):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(1200, 10)), random.integers(0, 2, 1200)
+    model = learn(X[:200], y[:200])
+    assert model.tuning_.accuracy < 0.65
+    assert evaluate(model, X[200:], y[200:]).log_loss < 0.75
+
+
 def test_even_classes_with_no_evidence_are_estimated_at_chance():
     assert TableNB().fit({"a": [1] * 100}, [0, 1] * 50).tuning_.accuracy == 0.5
 

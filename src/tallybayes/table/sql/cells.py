@@ -31,7 +31,9 @@ def trimmed(dialect: SqlDialect, cell: Sql) -> Sql:
 def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
     """A cell as a double in the model's unit, or NULL where it is missing or is no number."""
     text = trimmed(dialect, cell)
-    written = dialect.chained(_without_unit(text, spelling.unit), lambda some: _bare(some, spelling.decimal), dialect.number)
+    written = dialect.chained(
+        _without_unit(text, spelling.unit), lambda some: _bare(some, spelling.decimal), dialect.number
+    )
     value, (bare, with_unit) = call("COALESCE", dialect.number(cell), written), spelling.factors
     for mark in numeric_marks(spelling.missing, spelling.decimal):
         value = call("NULLIF", value, literal(mark))
@@ -42,7 +44,7 @@ def number(dialect: SqlDialect, cell: Sql, spelling: Spelling) -> Sql:
 
 
 def _without_unit(text: Sql, unit: str) -> Sql:
-    """Text in lower case, less its unit. One that is a word follows a space, in any case and with or without an s."""
+    """Text in lower case, less its unit. A word follows a space, in any case and with or without an s."""
     if not unit[:1].isalpha():
         return call("LOWER", call("REPLACE", text, unit, "") if unit else text)
     text = call("LOWER", text)

@@ -19,6 +19,7 @@ _TOO_COMMON = 10
 _MANY = 0.05  # The share of a class's rows that are copies.
 _NO_CHANCE = 0.1  # A row has been copied if chance would give less than this share of its copies.
 _LEAST_DIFFERENT_COUNTS = 5
+_LEAST_ROWS, _THIN_CELLS, _THIN_SHARE = 20, 3, 0.25
 
 
 def are_many(sample: Sample) -> bool:
@@ -36,6 +37,18 @@ def times_learnt(features: dict[FeatureKey, Feature], unit: float) -> int:
     return int(np.gcd.reduce(whole.astype(np.int64)))
 
 
+def times_each_learnt(least: Floats, group_rows: Floats, groups: int) -> Floats:
+    """How often each row has been learnt, if most have been learnt again. `least` is the rows in its thinnest cell.
+
+    Where many of the groups' cells are that thin, a new row is alone in one of them, and a copy in none.
+    """
+    usual = np.rint(np.median(least)) if len(least) >= _LEAST_ROWS else 0
+    if usual < 2 or not groups:
+        return np.ones(len(least))
+    share = group_rows[group_rows < usual + 0.5].sum() / group_rows.sum()
+    return np.clip(least.round(), 1, usual if share >= max(_THIN_SHARE, _THIN_CELLS / groups) else 1)
+
+
 def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes) -> Floats:
     """How often each class would have each sampled row, were its columns independent: classes × rows."""
     expected = np.repeat(classes.rows[:, None].astype(np.float64), cells.shape[1], axis=1)
@@ -47,8 +60,8 @@ def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: Blo
     return expected
 
 
-def repeats(sample: Sample, expected: Floats, classes: Classes, times: int) -> Floats:
-    """How many of each row's copies are one observation. The table has been learnt `times` over."""
+def repeats(sample: Sample, expected: Floats, classes: Classes, times: Floats) -> Floats:
+    """How many of each row's copies are one observation. Each has been learnt at least so many `times`."""
     # If rows were repeated on purpose, the typical row of the class was.
     typical = np.ones(len(classes))
     for label in np.unique(sample.codes[sample.copies > 1]):

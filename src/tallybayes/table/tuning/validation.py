@@ -98,9 +98,7 @@ def validation_set(
         texts = dict.fromkeys(names, np.zeros((1, len(classes), 0), np.float32))
         rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
     else:
-        # Rows that are learnt again have copies in the counts, though not in their own batch.
-        times = duplicates.times_learnt(features, unit) if is_later else 1
-        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, times, names, n_jobs)
+        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, is_later, names, n_jobs)
         codes, summed = rows.outcomes.codes, weights * rows.outcomes.observations
         totals = np.bincount(codes, summed, len(classes))
         np.divide(np.bincount(codes, summed * weights, len(classes)), totals, out=observation, where=totals > 0)
@@ -114,7 +112,7 @@ def _rows(
     classes: Classes,
     sample: Sample,
     learnt: bool | None,
-    times: int,
+    is_later: bool,
     names: list[Hashable],
     n_jobs: int | None,
 ) -> tuple[ValidationSet, Floats]:
@@ -122,8 +120,16 @@ def _rows(
     values = BlockValues(sample.rows, tally.kinds)
     cells = values.cells(features)
     levels = tally.groups.banded(cells)
-    repeats = commonness = np.ones(len(sample))
-    if times > 1 or duplicates.are_many(sample):
+    repeats = commonness = times = np.ones(len(sample))
+    if is_later or learnt is None:
+        least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
+        for feature, found in zip(features.values(), cells, strict=True):
+            np.minimum(least, feature.counts[sample.codes, found], out=least)
+        # Rows that are learnt again have copies in the counts, though not in their own batch.
+        unit = mean_weight(classes)
+        times = duplicates.times_each_learnt(least / unit, tally.group_counts / unit, len(tally.groups))
+        times = np.maximum(times, duplicates.times_learnt(features, unit))
+    if times.max() > 1 or duplicates.are_many(sample):
         expected = duplicates.chance_copies(features, cells, values, classes) * (not tally.texts)
         repeats = duplicates.repeats(sample, expected, classes, times)
         if learnt and sample.copies.sum() < classes.rows.sum():
@@ -132,9 +138,6 @@ def _rows(
     taken = weights * (learnt is not False)
     if learnt is None:
         # A row cannot have been learnt if its class lacks it in some cell. Leaving out any other errs toward caution.
-        least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
-        for feature, found in zip(features.values(), cells, strict=True):
-            np.minimum(least, feature.counts[sample.codes, found], out=least)
         taken = np.minimum(taken, least)
     importance, left = duplicates.importance(sample, commonness, classes), left_of_class(sample.codes, taken, classes)
     outcomes = Outcomes(sample.codes, importance, np.maximum(sample.copies / repeats, 1), left)
