@@ -1,7 +1,7 @@
 """What a column is taken for, judged from a sample of its cells."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,12 @@ def parsed_kind(cells: Any, missing: tuple[str, ...] = (), copies: Array | None 
 
     `copies` is how many rows each cell stands for.
     """
-    glance = {cell.strip() for cell in set(arrow.evenly(cells, 100)) if cell and not is_no_value(cell)} - {*missing}
-    if glance and not any(len(cell) <= _LONGEST_VALUE and _MAY_BE_PARSED.search(cell) for cell in glance):
+    some = set(arrow.evenly(cells, 100))
+
+    def glance() -> Iterator[str]:  # Lazy, as the first cell of a column of numbers settles both tests.
+        return (cell.strip() for cell in some if cell and not is_no_value(cell) and cell.strip() not in missing)
+
+    if any(glance()) and not any(len(cell) <= _LONGEST_VALUE and _MAY_BE_PARSED.search(cell) for cell in glance()):
         return None
     cells = Spelling("number", missing).present(arrow.whole(cells).cast(pa.string()))
     if not len(present := cells.drop_null()):
@@ -52,7 +56,7 @@ def parsed_kind(cells: Any, missing: tuple[str, ...] = (), copies: Array | None 
     if _are_numbers(rows) and not _has_codes(present):
         return "number"
     for is_moment in (is_date, is_time_of_day):
-        if any(map(is_moment, glance or rows)) and _nearly_all([cell for cell in rows if is_moment(cell)], rows):
+        if any(map(is_moment, set(glance()) or rows)) and _nearly_all([cell for cell in rows if is_moment(cell)], rows):
             return "date"
     return None
 

@@ -116,7 +116,9 @@ def even_runs(weights: Array, most: int) -> Ints:
         return np.arange(len(weights))
     # One heavy value gets a run to itself, and leaves the runs that it would have spanned to the others.
     for _ in range(8):
-        weights = np.minimum(weights, weights.sum() / most)
+        if weights.max() <= (share := weights.sum() / most):
+            break
+        weights = np.minimum(weights, share)
     runs = np.minimum((np.cumsum(weights) - weights / 2) / weights.sum() * most, most - 1).astype(np.int64)
     return np.concatenate([[0], np.cumsum(np.diff(runs) > 0)])
 

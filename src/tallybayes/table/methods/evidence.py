@@ -3,7 +3,7 @@
 Both take the rows' cells and return classes × rows. Given `LeftOut`, each row is first taken out of its own class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class FeatureEvidence:
     feature: Feature
     weight: Floats  # Of each class.
     unit: float  # The mean weight of a row.
+    _last: tuple[float, Floats] | None = field(default=None, init=False)  # A width, and the counts smoothed by it.
 
     @property
     def has_line(self) -> bool:
@@ -73,10 +74,11 @@ class FeatureEvidence:
         counts = self.feature.counts[:, : self.feature.cells] / observation
         if not self.has_line:
             return [_chi_square(counts)] * 2
-        starts = np.flatnonzero(np.diff(np.floor(self._ranks * _BANDS), prepend=-1)) + FIRST
+        bands = np.floor(self._ranks * _BANDS)
+        starts = np.concatenate([(0, FIRST), (bands[1:] != bands[:-1]).nonzero()[0] + FIRST + 1])
         sums, rows = counts @ self._normal_ranks, counts[:, FIRST:].sum(axis=1)
         along = float(sums**2 @ (1 / np.maximum(rows, _TINY) * (rows > 0))), max(np.count_nonzero(rows) - 1.0, 0)
-        return [_chi_square(np.add.reduceat(counts, np.append(0, starts), axis=1)), along]
+        return [_chi_square(np.add.reduceat(counts, starts, axis=1)), along]
 
     def curve(self, smoothing: Smoothing, cells: Array, left_out: LeftOut | None = None) -> Floats:
         """`log P(class | cell) / P(class)`, shrunk toward zero."""
@@ -112,12 +114,11 @@ class FeatureEvidence:
         counts = self.feature.counts[:, : self.feature.cells]
         if not width or not self.has_line:
             return counts
-        return np.hstack([counts[:, :FIRST], counts[:, FIRST:] @ np.exp(np.maximum(self._gaps / width**2, -50))])
-
-    @cached_property
-    def _gaps(self) -> Floats:
-        gaps: Floats = -0.5 * (self._ranks[:, None] - self._ranks) ** 2
-        return gaps
+        if self._last is None or self._last[0] != width:
+            gaps = -0.5 * (self._ranks[:, None] - self._ranks) ** 2
+            spread = counts[:, FIRST:] @ np.exp(np.maximum(gaps / width**2, -50))
+            self._last = width, np.concatenate([counts[:, :FIRST], spread], axis=1)
+        return self._last[1]
 
     @cached_property
     def _shares(self) -> Floats:
@@ -128,11 +129,11 @@ class FeatureEvidence:
     @cached_property
     def _ranks(self) -> Floats:
         """The share of the rows that lie below the middle of each bin."""
-        return np.cumsum(self._shares) - self._shares / 2
+        return self._shares.cumsum() - self._shares / 2
 
     @cached_property
     def _normal_ranks(self) -> Floats:
-        ranks = np.clip(self._ranks, 1e-3, 1 - 1e-3)
+        ranks = self._ranks.clip(1e-3, 1 - 1e-3)
         scores = ranks**0.14 - (1 - ranks) ** 0.14  # Tukey's approximation to the normal quantiles, up to scale.
         scores -= self._shares @ scores
         return np.concatenate([np.zeros(FIRST), np.clip(scores / np.sqrt(self._shares @ scores**2 + 1e-12), -4, 4)])
