@@ -129,7 +129,7 @@ class FeatureEvidence:
     @cached_property
     def _ranks(self) -> Floats:
         """The share of the rows that lie below the middle of each bin."""
-        return self._shares.cumsum() - self._shares / 2
+        return np.cumsum(self._shares) - self._shares / 2
 
     @cached_property
     def _normal_ranks(self) -> Floats:
