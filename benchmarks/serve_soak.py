@@ -44,7 +44,7 @@ class Soak:
         self.held = {}  # The class of each message that should now be learnt.
         self.answers = []  # The first and last state that each may be of, the message, its class, its probability.
         self.commands = defaultdict(list)  # By the number of changes before it, the message that a command learnt.
-        self.retries, self.memory = 0, []
+        self.retries, self.samples, self.memory = 0, [], []  # The last has the range of memory around each command.
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
@@ -99,6 +99,7 @@ class Soak:
                 self.retries += 1
             assert reply == ("changed" if matters else "same" if verb == "learn" else "refused"), reply
             self.acknowledged = len(self.changes)
+            self.samples.append(self.process.memory_info().rss >> 20)
 
     def change(self, verb, at, label, over_spamd):
         """Send one change. On a crowded machine, a command may hold the file for longer than the server waits."""
@@ -121,7 +122,8 @@ class Soak:
             folded |= read_record(self.model)["journals"]
             self.commands[sum(folded.values())].append(400 + number)
             self.wait_for((number + 1) / self.replacements)
-            self.memory.append(self.process.memory_info().rss >> 20)
+            self.memory.append(f"{min(self.samples)}–{max(self.samples)}")
+            self.samples = self.samples[-1:]
 
     def guarded(self, work, *arguments):
         try:

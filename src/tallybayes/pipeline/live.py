@@ -25,6 +25,7 @@ T = TypeVar("T")
 # Every program that opens the model replays its journal, so that is folded in once it is long: past the size at
 # once, and past the count at most once a minute, however large the model is to write.
 _MOST_BYTES, _MOST_CHANGES, _SECONDS_BETWEEN_SAVES = 1 << 24, 1000, 60
+_SECONDS_BETWEEN_TIDYING = 2
 _EXAMPLES: dict[str, list[Any]] = {"number": [1.5, "2"], "date": ["2024-01-31"] * 2, "boolean": [True, "no"]}
 _TEXTS = [
     "Warm up, naïve 热身 İ",
@@ -60,7 +61,7 @@ class LiveModel:
         self.path, self.learns = path, learns
         if learns:
             check_writable(path)
-        self._saved_at = time.monotonic()
+        self._saved_at = self._tidied_at = time.monotonic()
         self._refused: object = None
         self._open(thoroughly=True)
 
@@ -80,6 +81,9 @@ class LiveModel:
 
     def refresh(self) -> None:
         """Take up whatever others have written, and save if it is time. If that fails, go on as before."""
+        if time.monotonic() - self._tidied_at > _SECONDS_BETWEEN_TIDYING:  # Each change frees a table of scores.
+            return_freed_memory()
+            self._tidied_at = time.monotonic()
         versions = _Version.of(self.path), _Version.of(journal_path(self.path))
         if versions == self._refused:
             return
