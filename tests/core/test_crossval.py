@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -36,7 +37,16 @@ def test_it_agrees_with_real_refits(model, X):
     assert not model.__sklearn_is_fitted__()
 
 
-@pytest.mark.parametrize("form", [pl.DataFrame, pa.table, pd.DataFrame, lambda columns: COUNTS.tolist()])
+@pytest.mark.parametrize(
+    "form",
+    [
+        pl.DataFrame,
+        pa.table,
+        pd.DataFrame,
+        lambda columns: duckdb.from_arrow(pa.table(columns)),
+        lambda columns: COUNTS.tolist(),
+    ],
+)
 def test_any_form_of_rows_gives_the_same_result(form):
     X = form(dict(zip("abcdef", COUNTS.T, strict=True)))
     assert (
@@ -94,3 +104,23 @@ def test_a_class_of_one_row_is_an_error_in_its_fold(model):
 def test_bad_folds_are_refused(options, words):
     with pytest.raises(InputError, match=words):
         tb.crossval(tb.GaussianNB(), COUNTS, Y, **options)
+
+
+def noise(rows):
+    random = np.random.default_rng(1)
+    texts = [" ".join(f"w{word}" for word in row) for row in random.integers(500, size=(rows, 10))]
+    return texts, random.integers(2, size=rows)
+
+
+def test_noise_is_scored_by_weights_that_have_not_seen_it():
+    X, y = noise(1200)
+    found = tb.crossval(tb.TextNB(), X, y, folds=3)
+    refits = cross_val_score(tb.TextNB(), X, y, cv=PredefinedSplit(found.fold_of_row))
+    assert [fold.accuracy for fold in found.folds] == pytest.approx(refits, abs=0.003)
+    assert found.to_dict()["caveats"] == []
+
+
+def test_near_copies_in_other_folds_are_pointed_out():
+    X, y = noise(400)
+    found = tb.crossval(tb.TextNB(), [*X, *(f"Re: {text}" for text in X)], [*y, *y]).to_dict()
+    assert "near copies" in found["caveats"][0]

@@ -6,7 +6,7 @@ from tallybayes.core.labels import read_labels
 from tallybayes.text.methods import auto
 
 RANDOM = np.random.default_rng(0)
-Y = (np.arange(600) < 12).astype(int)
+Y = (np.arange(900) < 24).astype(int)
 TEXTS = [" ".join(f"w{word}" for word in RANDOM.integers(40 if rare else 300, size=8)) for rare in Y]
 
 

@@ -15,6 +15,7 @@ from tallybayes.core.metrics import Evaluation
 from tallybayes.core.model import Model
 from tallybayes.core.tuning.sample import Limits
 from tallybayes.errors import InputError
+from tallybayes.explain.description import left_out_of_tuning
 from tallybayes.printable import counted
 
 MEASURES = (
@@ -27,6 +28,7 @@ MEASURES = (
     "calibration_error",
 )
 
+_NEAR_CHANCE = 0.9  # Of the log loss of the prior alone.
 _THINNING = 5  # A shared tuning takes this much smaller a sample: it is most of the cost, and hardly moves the figures.
 _ROWS_TO_SHARE_A_TUNING = 500  # Outside the largest class. With fewer, a fold's own rows would sway the weights.
 
@@ -100,6 +102,12 @@ def cross_validate(
             evaluation.add(labels.values[labels.codes[places]], every)
     if lacking := sum(len({label for label, _ in fold.confusion}) < 2 for fold in each):
         overall.caveats.append(f"{lacking} of the {folds} folds have rows of only one class, and so no ROC AUC.")
+    is_plain = groups is None and times is None and labels.weights is None
+    if is_plain and not left_out_of_tuning(model.settings, None) and _seems_misled(model, overall.accuracy):
+        overall.caveats.append(
+            "These figures are far from the estimate of train, so rows probably have near copies in other folds. "
+            "Keep them together with --group, or groups=."
+        )
     return CrossValidation(each, overall, fold_of_row)
 
 
@@ -123,7 +131,24 @@ def _subtracted(model: Model, rows: Indexed, labels: Labels, fold_of_row: Ints) 
         limits = Limits(*(limit // _THINNING for limit in astuple(sample.limits)))
         counts.sample = sample.within(replace(limits, cells=sample.limits.cells // 2), len(counts.classes))
     model._adopt(counts)
-    return without_each_fold(model, rows, labels, fold_of_row, retune=is_small and sample is not None)
+    retune = sample is not None and (is_small or _is_near_chance(model))
+    return without_each_fold(model, rows, labels, fold_of_row, retune)
+
+
+def _is_near_chance(model: Model) -> bool:
+    """Where there is little to learn, weights that have seen a fold's rows would add points to its accuracy."""
+    state = model._fitted()
+    shares = state.counts.classes.weight[state.counts.classes.rows > 0] / state.counts.classes.weight.sum()
+    estimate = state.tuning and state.tuning.estimate
+    return not estimate or bool(estimate.log_loss > _NEAR_CHANCE * -(shares @ np.log(shares)))
+
+
+def _seems_misled(model: Model, accuracy: float) -> bool:
+    """Whether an accuracy is far from the tuning's own estimate, which leaves near copies out together."""
+    tuning = model._fitted().tuning if model.kind == "text" else None
+    return bool(
+        tuning and tuning.accuracy and tuning.margin and abs(accuracy - tuning.accuracy) > 3 * tuning.margin + 0.02
+    )
 
 
 def _refitted(
@@ -134,4 +159,4 @@ def _refitted(
         model._fit([(rows.take(learnt), labels_at(labels, learnt))].copy, None)
         places = np.flatnonzero(fold_of_row == fold)
         held = rows.take(places)
-        yield places, model.predict_proba(held) if model._passes == 2 else scores_of(model, held)
+        yield places, scores_of(model, model._read(held, model._fitted()) if model._passes == 2 else held)

@@ -524,6 +524,10 @@ class Model(Learner):
             X = list(X)
         elif hasattr(X, "tocsr"):
             X = X.tocsr()
+        elif hasattr(type(X), "__arrow_c_stream__") and not hasattr(type(X), "__array__"):
+            import pyarrow as pa
+
+            X = pa.table(X)
         return Indexed(len(self._read(X, state)), lambda places: self._read(taken(X, places), state))
 
     def _held_out(self, rows: Indexed, labels: Labels, place: int, learnt: bool | None) -> Floats:

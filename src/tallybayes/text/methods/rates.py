@@ -22,7 +22,8 @@ NAMES = ("tokens, rate", "pairs, rate")
 _DEFAULT = np.array([4.0, 2.0])
 _SCALE = 300.0  # Brings the weights to the size of the other channels', which have the same penalty.
 _UNSEEN_ROWS = 10.0  # Added to each class, so that one document of a tiny class does not decide.
-_RARE_SHARE, _LEAST_ROWS = 0.03, 5
+_RARE_SHARE = 0.03
+_LEAST_ROWS = 20  # With fewer the weights cannot be fitted, and the defaults are too sure.
 
 
 def are_wanted(classes: Classes) -> bool:
