@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
@@ -69,8 +70,12 @@ class KernelCache(NullCache):
 
 
 def skip_extensions() -> None:
-    """Keep Numba from searching every installed package for plug-ins, and importing them. Not for a user's program."""
+    """Keep Numba from importing what no kernel uses. Not for a user's program, whose own Numba code may use it.
+
+    That is every installed package's plug-ins and, before the first compile, SciPy's linear algebra.
+    """
     entrypoints._already_initialized = True
+    on_compile.append(lambda _: setattr(import_module("numba.np.linalg"), "ensure_blas", lambda: None))
 
 
 def closed_over(function: Any) -> list[Any]:
