@@ -13,10 +13,20 @@ def least(values):
     return found
 
 
+@kernel
+def above_least(values):
+    return least(values) + 1
+
+
+@kernel
+def mistaken(values):
+    return values.absent
+
+
 def test_a_users_own_numba_code_is_unaffected_even_by_a_kernel_that_fails(tmp_path, monkeypatch):
     monkeypatch.setenv("TALLYBAYES_CACHE", str(tmp_path))
     values = np.array([3.0, 1.0, 2.0])
-    assert kernel(lambda values: least(values) + 1)(values) == 2
+    assert above_least(values) == 2
     with pytest.raises(numba.TypingError):
-        kernel(lambda values: values.absent)(values)
+        mistaken(values)
     assert numba.njit(lambda values: values * min(values[0], values[2]))(values).tolist() == [6, 2, 4]
