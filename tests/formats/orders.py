@@ -1,4 +1,4 @@
-"""The file on which the `train` command of format version 1 made the models in `commands/`."""
+"""The file on which the `train` command of format version 1 made the models in `version-1-more/`."""
 
 import csv
 from pathlib import Path

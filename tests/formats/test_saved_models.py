@@ -61,8 +61,8 @@ def test_a_saved_model_gives_its_answers_and_still_holds_its_rows(version, name)
 def test_a_model_from_the_first_commands_still_reads_its_file(run, name):
     """Version 1 kept the spellings, units and columns among the notes."""
     write_orders()
-    shutil.copy(HERE / "commands" / f"{name}.tally", "m.tally")
-    expected = json.loads((HERE / "commands" / "probabilities.json").read_text())[name]
+    shutil.copy(HERE / "version-1-more" / f"{name}.tally", "m.tally")
+    expected = json.loads((HERE / "version-1-more" / "probabilities.json").read_text())[name]
     assert [float(row["probability"]) for row in run("predict", "m.tally", "orders.csv").rows[:12]] == pytest.approx(
         expected
     )
@@ -71,6 +71,16 @@ def test_a_model_from_the_first_commands_still_reads_its_file(run, name):
     strings = pd.read_csv("orders.csv", sep=";", dtype=str, keep_default_na=False)
     assert model.predict_proba(strings).max(axis=1)[:12] == pytest.approx(expected)
     assert "No rows" in run("forget", "m.tally", "orders.csv").err
+
+
+def test_two_encodings_that_version_1_learnt_apart_stay_apart():
+    model, X, y = (
+        tallybayes.load(HERE / "version-1-more" / "accents.tally"),
+        {"x": ["\xe9", "e\u0301"] * 30},
+        ["a", "b"] * 30,
+    )
+    assert model.predict(X).tolist() == y
+    assert not model.forget(X, y).class_count_.any()
 
 
 if __name__ == "__main__":

@@ -217,3 +217,12 @@ def test_a_word_counts_for_the_class_that_uses_it_most():
     for topic in (0, 1):
         terms = model.explain(" ".join(f"t{topic}w{n}" for n in range(20))).terms
         assert all(term.scores[topic] > term.scores[1 - topic] for term in terms if " " not in term.feature)
+
+
+def test_near_copies_of_noise_are_estimated_at_chance():
+    estimates = []
+    for random in map(np.random.default_rng, range(1, 5)):
+        texts = [" ".join(f"w{word}" for word in row) for row in random.integers(500, size=(400, 10))]
+        labels = random.integers(2, size=400).tolist()
+        estimates.append(TextNB().fit(texts + [f"Re: {text}" for text in texts], labels * 2).tuning_.accuracy)
+    assert abs(np.mean(estimates) - 0.5) < 0.03

@@ -26,7 +26,7 @@ def test_documents_are_counted_through_learning_merging_and_forgetting(first, se
 
 
 def test_a_model_of_the_first_format_estimates_its_documents():
-    model = load(Path(__file__).parents[1] / "formats" / "commands" / "text.tally")
+    model = load(Path(__file__).parents[1] / "formats" / "version-1-more" / "text.tally")
     kept = set(model.prune(min_count=2).vocabulary_)
     assert {"late", "29"} <= kept
     assert not {"100", "order 57"} & kept

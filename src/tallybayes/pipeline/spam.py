@@ -15,7 +15,7 @@ _MOST_STARS = 50
 _REASONS, _LONGEST_REASONED = 5, 1 << 16
 
 
-class Verdict(NamedTuple):
+class SpamVerdict(NamedTuple):
     answer: str
     probability: float
     """As `tallybayes filter` gives them."""
@@ -52,7 +52,7 @@ def label(model: Model, is_spam: bool, spam_class: str | None) -> Any:
     return ham
 
 
-def verdict(model: Model, text: str, spam_class: str | None) -> Verdict:
+def verdict(model: Model, text: str, spam_class: str | None) -> SpamVerdict:
     """The filter's verdict. Its score is the log odds of spam, shifted so that the filter's cutoff is at 5."""
     spam, places = label(model, True, spam_class), model._fitted().counts.classes.places
     answer, probability = decide_message(model, text)
@@ -66,10 +66,12 @@ def verdict(model: Model, text: str, spam_class: str | None) -> Verdict:
         least = cutoff.probability if cutoff.positive == spam else 1 - cutoff.probability
     score = round(THRESHOLD + _log_odds(chance) - _log_odds(least), 1) + 0.0  # Adding 0 makes -0.0 plain.
     # Clients compare the score as it is printed, so it must not be rounded across the threshold.
-    return Verdict(str(answer), probability, is_spam, max(score, THRESHOLD) if is_spam else min(score, THRESHOLD - 0.1))
+    return SpamVerdict(
+        str(answer), probability, is_spam, max(score, THRESHOLD) if is_spam else min(score, THRESHOLD - 0.1)
+    )
 
 
-def with_verdict(message: bytes, found: Verdict, version: str) -> bytes:
+def with_verdict(message: bytes, found: SpamVerdict, version: str) -> bytes:
     """The message with the headers that SpamAssassin adds, and without any such that came with it."""
     status = (
         f"{'Yes' if found.is_spam else 'No'}, score={found.score:.1f} required={THRESHOLD:.1f} tests={found.symbol}"
@@ -83,7 +85,7 @@ def with_verdict(message: bytes, found: Verdict, version: str) -> bytes:
     return stamped(message, found.answer, found.probability, lines)
 
 
-def report(model: Model, text: str, found: Verdict) -> str:
+def report(model: Model, text: str, found: SpamVerdict) -> str:
     """The score and the strongest evidence for the verdict, in ASCII, since mail servers put it into a header."""
     lines = [
         f"Content analysis details: ({found.score:.1f} points, {THRESHOLD:.1f} required)",

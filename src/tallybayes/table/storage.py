@@ -60,6 +60,7 @@ def _feature_from(record: Record, classes: int) -> Feature:
         values, planned = record["values"], record["planned"]
         require(set(map(type, values)) <= {str} and type(planned) is int and 0 <= planned <= len(values), "a category")
         feature = Categories(values, planned, counts, frozenset(record["missing"]))
+        feature.verbatim = frozenset(record["verbatim"])
         require(feature.cells == FIRST + len(values), "a repeated category")
     elif record["type"] == "bins":
         cuts = stored(record, "cuts", np.float64, counts.shape[1] - FIRST - 1)

@@ -64,6 +64,7 @@ def _mark_categories(tally: Record, read_as: dict[Any, str]) -> None:
                 if (form := canonical(value)) and form not in known:
                     feature["values"][place] = form
                     known.add(form)
+            feature["verbatim"] = [value for value in feature["values"] if value != canonical(value)]
 
 
 def _keep_text_defaults(record: Record) -> None:

@@ -42,7 +42,7 @@ class BlockValues:
         for (key, feature), out in zip(features.items(), cells, strict=False):
             values: Any
             if isinstance(feature, Categories):
-                values = spelt(self.block.columns[key.column], self.kinds[key.column] == "boolean")
+                values = spelt(self.block.columns[key.column], self.kinds[key.column] == "boolean", feature.verbatim)
             else:
                 values = self.numbers(*key)
             (feature.enter if grow else feature.find)(values, out)

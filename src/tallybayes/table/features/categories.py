@@ -1,6 +1,7 @@
 """The tally of a column of categories."""
 
 import hashlib
+from collections.abc import Collection
 from itertools import compress, islice, repeat
 from typing import Any
 
@@ -28,6 +29,8 @@ class Categories(Feature):
     The marks in `missing` are not learnt as values.
     """
 
+    verbatim: frozenset[str] = frozenset()  # Values that format version 1 counted apart from their canonical form.
+
     def __init__(self, values: list[str], planned: int, counts: Floats, missing: frozenset[str] = NO_CATEGORY) -> None:
         self.places: dict[str | None, int] = {None: MISSING} | {value: at for at, value in enumerate(values, FIRST)}
         self.planned, self.counts, self.missing = planned, counts, missing
@@ -35,7 +38,8 @@ class Categories(Feature):
 
     def __reduce__(self) -> tuple[Any, ...]:
         saved = self.to_record()  # Which has no forgotten values.
-        return Categories, (saved["values"], self.planned, np.ascontiguousarray(saved["counts"]), self.missing)
+        arguments = saved["values"], self.planned, np.ascontiguousarray(saved["counts"]), self.missing
+        return Categories, arguments, {"verbatim": frozenset(saved["verbatim"])}
 
     @classmethod
     def of(cls, planned: list[str], classes: int, missing: frozenset[str] = NO_CATEGORY) -> "Categories":
@@ -54,7 +58,9 @@ class Categories(Feature):
         return list(compress(self.values(), self.counts[:, FIRST:].sum(axis=0).tolist()))
 
     def blank(self, classes: int) -> "Categories":
-        return Categories.of(list(map(hashed, self.values(self.planned))), classes, self.missing)
+        blank = Categories.of(list(map(hashed, self.values(self.planned))), classes, self.missing)
+        blank.verbatim = self.verbatim
+        return blank
 
     def with_classes(self, source: Ints) -> "Categories":
         twin = super().with_classes(source)
@@ -128,7 +134,8 @@ class Categories(Feature):
         kept = [*range(self.planned), *sorted(held, key=values.__getitem__)]
         counts = self.counts[:, np.array([MISSING - FIRST, UNSEEN - FIRST, *kept]) + FIRST]
         saved = {"values": [values[at] for at in kept], "planned": self.planned, "missing": sorted(self.missing)}
-        return {"type": "categories", **saved, "counts": counts}
+        verbatim = sorted(self.verbatim.intersection(self.learnt())) if self.verbatim else []
+        return {"type": "categories", **saved, "verbatim": verbatim, "counts": counts}
 
     def _cells_of(self, values: list[Any], grow: bool = False) -> Codes:
         cells = np.fromiter(map(self.places.get, values, repeat(UNSEEN)), np.int32, len(values))
@@ -164,10 +171,10 @@ def hashed(value: str) -> str:
     return _HASH_MARK + hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
 
 
-def spelt(column: Column, is_boolean: bool) -> Spelt:
+def spelt(column: Column, is_boolean: bool, verbatim: Collection[str] = ()) -> Spelt:
     """A column's distinct values in their `canonical` form, and each row's place among them."""
     values, places = distinct_texts(column)
-    values = [text and canonical(text) for text in values]
+    values = [text if text in verbatim else text and canonical(text) for text in values]
     return [text and _truth(text) for text in values] if is_boolean else values, places
 
 

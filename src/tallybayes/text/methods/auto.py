@@ -92,6 +92,9 @@ def tuning(
         )
     rows = classes.all_rows if memory.labels else len(outcomes.codes)
     weighed = tuned_channels(classes, rows, subwords)._replace(bias=_default_bias(tally, classes))
+    if 4 * np.count_nonzero(outcomes.observations < 1) > len(outcomes.codes):
+        # A near copy is also subtracted from the few pairs that it lacks, which a negative weight could exploit.
+        weighed = weighed._replace(lowest=np.maximum(weighed.lowest, 0))
     weighed = rates.appended_to(weighed) if by_rates else weighed
     if tally.unlabelled is not None:
         rule = unlabelled.DEFAULT_WEIGHT, unlabelled.PENALTY, 0.0
