@@ -21,7 +21,7 @@ import tallybayes as tb
 from benchmarks.text_peers import text_set, vectorizer
 from benchmarks.timing import DATA, best_seconds, header, row, timed, versus
 from tallybayes.core.decisions.cutoffs import CutoffEstimate
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.decisions.metrics import Evaluation
 
 TWO_CLASS_TEXT = ("ccert_mail_zh", "chnsenticorp_hotel", "rt_polarity", "sms_spam", "subjectivity", "waimai_10k")
 TWO_CLASS_TABLES = (

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from benchmarks.timing import DATA
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.labels import read_labels
 from tallybayes.core.tuning.sample import Limits
 from tallybayes.text.methods import auto
 from tallybayes.text.model import TextModel

@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from tallybayes.core.frames import open_frame
+from tallybayes.core.inputs.frames import open_frame
 
 COLUMNS = 30
 

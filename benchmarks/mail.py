@@ -16,7 +16,7 @@ import numpy as np
 
 import tallybayes
 from benchmarks.timing import DATA, best_seconds, duration, header, row
-from tallybayes.pipeline.decisions import MAIL_CONFIDENCE
+from tallybayes.pipeline.answers.decisions import MAIL_CONFIDENCE
 from tallybayes.registry import open_model
 from tallybayes.text.model import TextModel
 

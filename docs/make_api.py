@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 
 import tallybayes
-from tallybayes.core import types
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.decisions.metrics import Evaluation
+from tallybayes.core.inputs import types
 from tallybayes.core.model import Model
 from tallybayes.explain.derivation import Derivation
 from tallybayes.explain.description import ColumnSummary, Description

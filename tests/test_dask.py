@@ -146,7 +146,7 @@ def test_the_command_trains_on_a_pattern_of_files(client, columns, tmp_path, mon
 
 def test_the_command_says_when_it_cannot_use_a_cluster(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tallybayes.pipeline.cluster._SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr("tallybayes.pipeline.fitting.cluster._SECONDS_TO_CONNECT", 0.2)
     FRAME[["text", "label"]].to_csv("rows.csv", index=False)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tallybayes.estimators.training import train
     from tallybayes.pipeline.dataset import read
     from tallybayes.pipeline.evaluation import evaluate
-    from tallybayes.pipeline.validation import crossval
+    from tallybayes.pipeline.fitting.validation import crossval
     from tallybayes.schema.record import Schema
 
 __all__ = [
@@ -59,7 +59,7 @@ _HOMES = {
     "estimators.training": ("train",),
     "pipeline.dataset": ("read",),
     "pipeline.evaluation": ("evaluate",),
-    "pipeline.validation": ("crossval",),
+    "pipeline.fitting.validation": ("crossval",),
     "schema.record": ("Schema",),
 }
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.types import ArrayLike
 from tallybayes.core.model import Model
-from tallybayes.core.types import ArrayLike
 from tallybayes.errors import InputError, MissingExtraError, did_you_mean, listed, quoted
 
 try:
@@ -18,7 +18,7 @@ try:
     from dask import delayed, is_dask_collection
     from dask.delayed import Delayed
 
-    from tallybayes.pipeline.partitions import fit_in_parts, sent
+    from tallybayes.pipeline.fitting.partitions import fit_in_parts, sent
 except ImportError as error:
     raise MissingExtraError("Training on Dask", "dask") from error
 

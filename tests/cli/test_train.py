@@ -127,6 +127,6 @@ def test_times_of_day_are_described_as_times(run, write_csv):
 def test_a_table_that_is_too_large_to_hold_is_read_again(run, orders, monkeypatch, room):
     monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 500)
     run("train", "orders.csv", "--label", "returned", "-o", "held.tally")
-    monkeypatch.setattr("tallybayes.pipeline.training._MOST_KEPT_BYTES", room)
+    monkeypatch.setattr("tallybayes.pipeline.fitting.training._MOST_KEPT_BYTES", room)
     run("train", "orders.csv", "--label", "returned", "-o", "again.tally")
     assert run("predict", "again.tally", "orders.csv").out == run("predict", "held.tally", "orders.csv").out

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tallybayes as tb
-from tallybayes.pipeline.decisions import Wanted, answer_columns
+from tallybayes.pipeline.answers.decisions import Wanted, answer_columns
 
 RANDOM = np.random.default_rng(0)
 A, B = RANDOM.integers(2, size=(2, 400))

@@ -9,8 +9,8 @@ import pytest
 
 import tallybayes
 from tallybayes.mail.message import read_message
-from tallybayes.pipeline import spam
-from tallybayes.pipeline.decisions import decide_message
+from tallybayes.pipeline.answers import spam
+from tallybayes.pipeline.answers.decisions import decide_message
 from tallybayes.serve.access import Access
 from tallybayes.serve.spamd import Spamd, SpamdConnection
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from tallybayes import InputError, TextNB, load
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.labels import read_labels
 from tallybayes.text.methods import auto, near_copies, svm
 from tallybayes.text.tokenize.documents import read_documents
 from tallybayes.text.tokenize.fields import SECTION_BREAK

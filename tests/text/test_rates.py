@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tallybayes import TextNB, load
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.labels import read_labels
 from tallybayes.text.methods import auto
 
 RANDOM = np.random.default_rng(0)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from tallybayes.cli.terminal import print_table
 from tallybayes.errors import InputError
-from tallybayes.pipeline.outputs import writing
+from tallybayes.pipeline.stored.outputs import writing
 from tallybayes.printable import plain
 from tallybayes.sources.writers import TEXT_FORMATS, output_format
 
 if TYPE_CHECKING:
-    from tallybayes.pipeline.predictions import Answered
+    from tallybayes.pipeline.answers.predictions import Answered
     from tallybayes.pipeline.rows import ModelRows
 
 _COLUMNS_DRAWN = 5
@@ -35,7 +35,7 @@ def answers_file(
 
 def draw_answers(rows: "ModelRows", batches: Iterable["Answered"], most: int, added: Sequence[str] = ()) -> bool:
     """Draw the first rows. `added` are the answers' columns, should there be no rows. True if there are more."""
-    from tallybayes.pipeline.predictions import shown_columns
+    from tallybayes.pipeline.answers.predictions import shown_columns
 
     columns = shown_columns(rows)
     columns = [c for c in columns if c in rows.columns.values() or len(columns) <= _COLUMNS_DRAWN][:_COLUMNS_DRAWN]

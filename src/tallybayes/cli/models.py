@@ -4,14 +4,14 @@ from functools import cache
 from typing import Any, cast
 
 from tallybayes.cli.terminal import say
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import listed, quoted
 from tallybayes.explain.description import TuningEstimate, left_out_of_tuning
 from tallybayes.jit import on_compile
 from tallybayes.jit.cache import skip_extensions
-from tallybayes.pipeline.journal import open_model
 from tallybayes.pipeline.log import note_lookalikes
+from tallybayes.pipeline.stored.journal import open_model
 from tallybayes.printable import counted, percent
 
 __all__ = ["open_model", "say_classes", "say_columns", "say_tuning"]

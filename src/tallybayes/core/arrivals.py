@@ -7,7 +7,7 @@ import numpy as np
 
 from tallybayes.arrays import Array
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.tally import Counts, T, rows_of_classes
 
 _FEW_CLASSES = 32

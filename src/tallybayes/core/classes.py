@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
-from tallybayes.core.factorize import as_list, count_codes, label_array
-from tallybayes.core.labels import Labels, read_labels, sort_order
+from tallybayes.core.inputs.factorize import as_list, count_codes, label_array
+from tallybayes.core.inputs.labels import Labels, read_labels, sort_order
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.errors import ForgetError, InputError, did_you_mean, listed, quoted
 from tallybayes.schema.matching import match_labels

@@ -9,9 +9,9 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed, dealt, labels_at, scores_of, without_each_fold
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.decisions.metrics import Evaluation
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.model import Model
 from tallybayes.core.tuning.sample import Limits
 from tallybayes.errors import InputError

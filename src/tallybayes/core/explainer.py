@@ -11,7 +11,7 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.core.bayes import posterior
 from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.decisions.rule import chosen
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.readable import Readable
 from tallybayes.errors import InputError
 from tallybayes.explain.derivation import Derivation, MethodSummary
 from tallybayes.explain.description import ColumnSummary, Description, TuningEstimate

@@ -15,15 +15,15 @@ from tallybayes.arrays import Array, Floats
 from tallybayes.core.arrivals import Arrivals
 from tallybayes.core.bayes.priors import bind_prior, given_prior
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels, read_labels
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels, read_labels
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import Batches, Rows, Targets, Weights
 from tallybayes.core.settings import check_n_jobs, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts, total, total_in_background
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, NotFittedError, listed
 from tallybayes.jit.interrupts import allow_sigint, defer_sigint
 from tallybayes.jit.threads import lock_for

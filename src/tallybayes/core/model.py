@@ -17,16 +17,16 @@ from tallybayes.core.decisions import audit, held_out
 from tallybayes.core.decisions.cutoffs import CutoffEstimate, Target
 from tallybayes.core.decisions.folds import Indexed, taken
 from tallybayes.core.decisions.rule import Cutoff, chosen
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import ArrowTable, FilePath, Label, Row, Rows, Targets, Weights
 from tallybayes.core.learning import Learner
-from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require, write_record
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Tuning
-from tallybayes.core.types import ArrowTable, FilePath, Label, Row, Rows, Targets, Weights
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.schema.record import Schema

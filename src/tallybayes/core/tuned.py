@@ -9,7 +9,8 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.types import Batches, Rows, Targets, Weights
 from tallybayes.core.model import Model
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
@@ -17,7 +18,6 @@ from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.memory import Memory, pooled
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.core.tuning.schedule import Backlog, Batch, joined_labels
-from tallybayes.core.types import Batches, Rows, Targets, Weights
 from tallybayes.errors import InputError, TuningWarning, listed
 from tallybayes.jit.threads import lock_for
 

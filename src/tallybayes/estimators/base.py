@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import exceptions
 
 from tallybayes import errors
-from tallybayes.core.labels import Labels, read_labels
+from tallybayes.core.inputs.labels import Labels, read_labels
 from tallybayes.core.model import Model
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from sklearn import naive_bayes
 
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import sort_order
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import sort_order
 from tallybayes.core.model import Model
 from tallybayes.core.tally import Counts
 from tallybayes.errors import InputError

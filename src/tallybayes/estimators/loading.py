@@ -1,9 +1,9 @@
 """Opening a model file as a scikit-learn estimator."""
 
 import tallybayes
+from tallybayes.core.inputs.types import FilePath
 from tallybayes.core.model import Model
-from tallybayes.core.types import FilePath
-from tallybayes.pipeline.journal import open_model
+from tallybayes.pipeline.stored.journal import open_model
 from tallybayes.registry import KINDS
 
 

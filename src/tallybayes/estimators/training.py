@@ -9,8 +9,8 @@ from tallybayes.estimators.loading import estimator_class, load
 from tallybayes.estimators.multilabel import MultiLabelNB
 from tallybayes.estimators.table import TableNB
 from tallybayes.estimators.text import TextNB
-from tallybayes.pipeline import training
 from tallybayes.pipeline.dataset import AnyPath, Dataset, Format, Kind, as_paths, for_workers, read
+from tallybayes.pipeline.fitting import training
 from tallybayes.schema.record import DateOrder, DecimalMark
 
 

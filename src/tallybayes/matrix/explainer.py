@@ -12,7 +12,7 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.bayes.likelihoods import log_factorial
 from tallybayes.core.explainer import Explainer
-from tallybayes.core.frames import open_frame
+from tallybayes.core.inputs.frames import open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.explain import rules
 from tallybayes.explain.derivation import MethodSummary

@@ -6,7 +6,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.readable import Readable
 from tallybayes.errors import InputError
 from tallybayes.schema.record import DateOrder, DecimalMark
 from tallybayes.sources.options import ReadOptions
@@ -29,8 +29,8 @@ class Dataset(Source, Readable):
     # Reading alone needs no model, and so none of the seconds that their code takes to load.
 
     def _fit(self, model: Any, y: Any, sample_weight: Any, classes: Any) -> None:
-        from tallybayes.pipeline.planning import TrainingColumns
-        from tallybayes.pipeline.training import fit
+        from tallybayes.pipeline.fitting.planning import TrainingColumns
+        from tallybayes.pipeline.fitting.training import fit
 
         fit(TrainingColumns.of(self.reopened(), labelled=y is None).rows(model), y, sample_weight, classes)
 

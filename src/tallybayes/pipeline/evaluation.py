@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
 
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.core.decisions.multilabel import MultiLabelEvaluation
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import read_labels
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import read_labels
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import Rows, Targets
 from tallybayes.core.model import Model
 from tallybayes.core.overlap import Overlap
-from tallybayes.core.readable import Readable
-from tallybayes.core.types import Rows, Targets
 from tallybayes.errors import InputError, listed
 from tallybayes.pipeline.log import note
 from tallybayes.printable import counted

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import as_column, read_weights
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import as_column, read_weights
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.jit.threads import read_ahead

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from tallybayes.arrays import Floats
 from tallybayes.core.curves import Curve
-from tallybayes.core.metrics import Evaluation
-from tallybayes.core.types import Label
+from tallybayes.core.decisions.metrics import Evaluation
+from tallybayes.core.inputs.types import Label
 from tallybayes.errors import InputError, quoted
 from tallybayes.printable import probability_text, shortened
 from tallybayes.report.drawing import BLUE, GREY, INK, as_text, axes, in_percent

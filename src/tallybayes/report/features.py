@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import gaussian
+from tallybayes.core.inputs.types import Label
 from tallybayes.core.model import Model
-from tallybayes.core.types import Label
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.explain.description import ColumnSummary, Description, with_total
 from tallybayes.printable import percent, shortened

@@ -9,9 +9,9 @@ from markupsafe import Markup
 
 from tallybayes.atomic import replacing
 from tallybayes.core.decisions.multilabel import MultiLabelEvaluation
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import FilePath, Rows, Targets
 from tallybayes.core.model import Model
-from tallybayes.core.readable import Readable
-from tallybayes.core.types import FilePath, Rows, Targets
 from tallybayes.errors import InputError
 from tallybayes.explain.blocks import Block, NumberCell, Table
 from tallybayes.explain.description import Description

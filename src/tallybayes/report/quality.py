@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.report.drawing import GREEN, GREY, INK, PURPLE, axes, cells, in_percent, labelled, slanted
 
 MOST_IN_MATRIX = 100

@@ -7,12 +7,12 @@ import numpy as np
 
 from tallybayes.core.decisions.audit import doubts
 from tallybayes.core.decisions.folds import taken
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.core.decisions.rule import chosen
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import read_labels
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import read_labels
+from tallybayes.core.inputs.types import Rows, Targets
 from tallybayes.core.model import Model
-from tallybayes.core.types import Rows, Targets
 from tallybayes.errors import InputError
 from tallybayes.explain.explanation import Explanation
 from tallybayes.pipeline.evaluation import labelled_batches

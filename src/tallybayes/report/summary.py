@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from tallybayes.core.metrics import Evaluation
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.errors import listed, quoted
 from tallybayes.explain.description import ColumnSummary, Description
 from tallybayes.explain.ranking import TopFeatures

@@ -19,8 +19,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, TallyError, did_you_mean, listed, quoted
-from tallybayes.pipeline import records
-from tallybayes.pipeline.decisions import Wanted
+from tallybayes.pipeline.answers import records
+from tallybayes.pipeline.answers.decisions import Wanted
 from tallybayes.serve import limits, openapi
 from tallybayes.serve.access import Access
 from tallybayes.serve.service import BUSY, Service, log_failure, remarks

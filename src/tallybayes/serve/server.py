@@ -14,9 +14,9 @@ from typing import Any
 
 import uvicorn
 
-from tallybayes.pipeline import spam
-from tallybayes.pipeline.live import LiveModel
+from tallybayes.pipeline.answers import spam
 from tallybayes.pipeline.log import note
+from tallybayes.pipeline.stored.live import LiveModel
 from tallybayes.serve import limits
 from tallybayes.serve.access import Access, Port, bound
 from tallybayes.serve.connections import HttpConnection

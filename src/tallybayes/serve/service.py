@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 from tallybayes.core.model import Model
 from tallybayes.jit.threads import lock_for
-from tallybayes.pipeline import records
-from tallybayes.pipeline.live import LiveModel
+from tallybayes.pipeline.answers import records
 from tallybayes.pipeline.log import warn
+from tallybayes.pipeline.stored.live import LiveModel
 from tallybayes.serve import limits
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from tallybayes import __version__
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, TallyError
 from tallybayes.mail.message import read_message
-from tallybayes.pipeline import spam
+from tallybayes.pipeline.answers import spam
 from tallybayes.serve import limits
 from tallybayes.serve.access import Access
 from tallybayes.serve.service import BUSY, Service, log_failure

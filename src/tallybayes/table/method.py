@@ -7,7 +7,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning

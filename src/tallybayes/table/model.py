@@ -10,15 +10,15 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.types import ClassPrior
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError, MissingExtraError, quoted
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.scorers.normals import check_smoothing

@@ -8,7 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.errors import ForgetError, InputError, listed, quoted
 from tallybayes.jit.threads import even_bounds, spread, thread_count

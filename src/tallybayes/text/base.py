@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, Literal, Self
 
 from tallybayes.arrays import Record
+from tallybayes.core.inputs.types import Several
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
-from tallybayes.core.types import Several
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 from tallybayes.text.columns import documents_in, joined

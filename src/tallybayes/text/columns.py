@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from tallybayes.core.frames import open_frame
+from tallybayes.core.inputs.frames import open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.schema.matching import cell_text, match_columns
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Floats
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels, read_labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels, read_labels
 from tallybayes.core.learning import Learner
 from tallybayes.core.tally import Counts
 from tallybayes.errors import ForgetError, listed, quoted

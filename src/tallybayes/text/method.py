@@ -8,7 +8,7 @@ from tallybayes.arrays import Floats
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions import held_out
 from tallybayes.core.decisions.folds import Indexed
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample

@@ -10,15 +10,15 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed
-from tallybayes.core.labels import Labels
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import ClassPrior, Rows, Several, Targets, Weights
 from tallybayes.core.settings import check_choice, check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.types import ClassPrior, Rows, Several, Targets, Weights
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.record import Schema
 from tallybayes.text.base import DocumentModel

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.text.tokenize.documents import read_documents
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallybayes import TextNB, load
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.labels import read_labels
 from tallybayes.text.methods import auto, subword_scorer
 from tallybayes.text.subwords.tally import SubwordTally
 from tallybayes.text.tokenize.documents import read_documents

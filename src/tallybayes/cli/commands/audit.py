@@ -6,8 +6,8 @@ from tallybayes.cli.answers import answers_file, draw_answers
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
-from tallybayes.pipeline.audit import audited
-from tallybayes.pipeline.predictions import beside_cells
+from tallybayes.pipeline.answers.audit import audited
+from tallybayes.pipeline.answers.predictions import beside_cells
 from tallybayes.pipeline.rows import rows_for
 from tallybayes.printable import counted
 from tallybayes.sources.writers import write_batches

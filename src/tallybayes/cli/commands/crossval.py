@@ -7,8 +7,8 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import print_json, print_table, say
 from tallybayes.core.crossval import MEASURES, CrossValidation
 from tallybayes.errors import quoted
-from tallybayes.pipeline.training import TrainOptions
-from tallybayes.pipeline.validation import crossval_source
+from tallybayes.pipeline.fitting.training import TrainOptions
+from tallybayes.pipeline.fitting.validation import crossval_source
 from tallybayes.printable import counted, percent, plain
 
 _NAMES = {"macro_f1": "macro F1", "roc_auc": "ROC AUC"}

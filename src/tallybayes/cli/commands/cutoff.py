@@ -8,7 +8,7 @@ from tallybayes.cli.terminal import print_json, print_table, say
 from tallybayes.core.decisions.cutoffs import CutoffEstimate, interval
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, quoted
-from tallybayes.pipeline.updates import changing
+from tallybayes.pipeline.stored.updates import changing
 from tallybayes.printable import counted, percent, plain, probability_text
 
 from tallybayes.cli import models  # isort: skip  # noqa: F401 (importing it makes a first compile announce itself)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from tallybayes.cli import models  # noqa: F401 (importing it makes a first compile announce itself)
 from tallybayes.cli.terminal import print_table
 from tallybayes.core.model import Model
-from tallybayes.pipeline.decisions import decide_text
+from tallybayes.pipeline.answers.decisions import decide_text
 from tallybayes.text.model import TextModel
 
 SAMPLE = files("tallybayes.cli") / "sample.csv"

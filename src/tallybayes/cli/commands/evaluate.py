@@ -6,8 +6,8 @@ from pathlib import Path
 from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import print_json, print_table, say
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.core.decisions.multilabel import TOPS, MultiLabelEvaluation
-from tallybayes.core.metrics import Evaluation
 from tallybayes.errors import quoted
 from tallybayes.pipeline.evaluation import evaluate
 from tallybayes.printable import percent, plain, probability_text

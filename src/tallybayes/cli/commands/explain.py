@@ -7,7 +7,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.pages import print_page
 from tallybayes.cli.terminal import print_json
 from tallybayes.errors import InputError
-from tallybayes.pipeline.records import explanation_record
+from tallybayes.pipeline.answers.records import explanation_record
 
 
 def run(

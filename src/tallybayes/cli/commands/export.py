@@ -6,7 +6,7 @@ from typing import Literal
 from tallybayes.cli.models import open_model
 from tallybayes.cli.terminal import say
 from tallybayes.errors import InputError
-from tallybayes.pipeline.outputs import writing
+from tallybayes.pipeline.stored.outputs import writing
 from tallybayes.table.model import TableModel
 
 

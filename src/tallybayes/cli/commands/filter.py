@@ -40,7 +40,7 @@ def _classify(path: Path, message: bytes, min_confidence: float | None) -> tuple
     # Imported here, so that even a broken installation loses no mail.
     from tallybayes.cli.models import open_model
     from tallybayes.mail.message import read_message
-    from tallybayes.pipeline.decisions import decide_message
+    from tallybayes.pipeline.answers.decisions import decide_message
 
     verdict, probability = decide_message(open_model(path), read_message(message).text, min_confidence)
     return str(verdict), float(probability)

@@ -8,7 +8,7 @@ from tallybayes.cli.models import say_classes
 from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
-from tallybayes.pipeline.updates import changing
+from tallybayes.pipeline.stored.updates import changing
 from tallybayes.printable import counted
 from tallybayes.text.messages import remembered
 

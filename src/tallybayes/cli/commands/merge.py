@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tallybayes.cli.models import say_classes
 from tallybayes.cli.terminal import say
-from tallybayes.pipeline.updates import check_model_output, merge_files, save
+from tallybayes.pipeline.stored.updates import check_model_output, merge_files, save
 
 
 def run(models: list[Path], output: Path) -> None:

@@ -10,7 +10,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
-from tallybayes.pipeline.decisions import Wanted, answer_columns, one_text
+from tallybayes.pipeline.answers.decisions import Wanted, answer_columns, one_text
 from tallybayes.sources.writers import write_batches, write_row
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _predict_text(model: Model, text: str, wanted: Wanted, format: str | None, f
 
 
 def _predict_data(model: Model, data: Data, wanted: Wanted, format: str | None, file: BinaryIO, bom: bool) -> None:
-    from tallybayes.pipeline.predictions import output_batches
+    from tallybayes.pipeline.answers.predictions import output_batches
     from tallybayes.pipeline.rows import rows_for
 
     rows = rows_for(model, data.open(live=True), labelled=False)
@@ -58,7 +58,7 @@ def _predict_data(model: Model, data: Data, wanted: Wanted, format: str | None, 
 
 
 def _draw_first(rows: "ModelRows", wanted: Wanted) -> None:
-    from tallybayes.pipeline.predictions import answered
+    from tallybayes.pipeline.answers.predictions import answered
 
     added = [*answer_columns(rows.model, None, wanted).columns]
     if draw_answers(rows, answered(rows, wanted, _ROWS_DRAWN + 1), _ROWS_DRAWN, added):

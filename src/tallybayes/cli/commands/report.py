@@ -6,7 +6,7 @@ from tallybayes.cli.models import open_model
 from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.errors import InputError
-from tallybayes.pipeline.outputs import check_output, writing
+from tallybayes.pipeline.stored.outputs import check_output, writing
 from tallybayes.report.page import page, scored
 
 

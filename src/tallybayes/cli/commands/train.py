@@ -10,8 +10,8 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.errors import InputError
 from tallybayes.pipeline.dataset import for_workers
-from tallybayes.pipeline.training import TrainOptions, train
-from tallybayes.pipeline.updates import check_model_output, save
+from tallybayes.pipeline.fitting.training import TrainOptions, train
+from tallybayes.pipeline.stored.updates import check_model_output, save
 from tallybayes.sources.options import ReadOptions
 
 

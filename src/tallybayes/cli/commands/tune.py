@@ -7,7 +7,7 @@ from tallybayes.cli.options import Data
 from tallybayes.cli.terminal import say
 from tallybayes.core.tuned import TunedModel
 from tallybayes.errors import InputError
-from tallybayes.pipeline.updates import changing
+from tallybayes.pipeline.stored.updates import changing
 
 
 def run(model: Path, data: Data) -> None:

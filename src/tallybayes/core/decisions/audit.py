@@ -9,8 +9,8 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.bayes.softmax import softmax
 from tallybayes.core.decisions.folds import Indexed, dealt, labels_at, scores_of, without_each_fold
 from tallybayes.core.decisions.held_out import holds
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Codes, Floats, Ints
 from tallybayes.core.bayes import posterior
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.fitting import Lesson
 
 MOST_COPIES = 24

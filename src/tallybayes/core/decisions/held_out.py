@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.arrays import Bools, Floats
 from tallybayes.core.bayes.softmax import softmax
 from tallybayes.core.decisions.folds import MOST_COPIES, Indexed, dealt, labels_at, scores_of, without_each_fold
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tally import Counts
 from tallybayes.errors import InputError, listed
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.settings import check_number
 
 TOPS = (1, 3, 5)

@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from tallybayes.arrays import Codes, Floats, Ints
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import scramble
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from tallybayes.arrays import Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.fitting import Tuning
 from tallybayes.core.tuning.memory import Memory
 from tallybayes.core.tuning.newton import GOLDEN

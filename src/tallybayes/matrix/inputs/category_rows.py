@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Codes
-from tallybayes.core.factorize import as_list, factorize
-from tallybayes.core.frames import open_frame, plain_column
+from tallybayes.core.inputs.factorize import as_list, factorize
+from tallybayes.core.inputs.frames import open_frame, plain_column
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.blocks import COUNTS, LARGEST
 from tallybayes.matrix.inputs.column_names import ColumnNames

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array
-from tallybayes.core.frames import FrameReader, as_numpy, open_frame
+from tallybayes.core.inputs.frames import FrameReader, as_numpy, open_frame
 from tallybayes.errors import InputError, listed
 from tallybayes.matrix.inputs.column_names import ColumnNames
 from tallybayes.matrix.inputs.dense import DenseMatrix, Matrix

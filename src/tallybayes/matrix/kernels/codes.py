@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Codes, Floats, Ints
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
 from tallybayes.jit.simd import LANES, load, load_some, store_some

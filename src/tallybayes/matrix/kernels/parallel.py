@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from tallybayes.arrays import Codes, Floats
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.jit.memory import check_room
 from tallybayes.jit.threads import even_bounds, share, thread_count
 from tallybayes.matrix.inputs.dense import Matrix

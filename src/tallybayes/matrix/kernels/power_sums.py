@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Codes, Floats, Ints
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index
 from tallybayes.jit.simd import LANES, aligned_zeros, if_equal, load, padded, scratch, store

@@ -6,8 +6,8 @@ import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import bernoulli_absent, bernoulli_present
+from tallybayes.core.inputs.types import Alpha, ClassPrior
 from tallybayes.core.settings import check_number
-from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.inputs.blocks import PRESENCE, VALUE, CellTransform
 from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts

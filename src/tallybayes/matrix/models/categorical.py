@@ -7,12 +7,12 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import label_array
-from tallybayes.core.labels import Labels, sort_order
+from tallybayes.core.inputs.factorize import label_array
+from tallybayes.core.inputs.labels import Labels, sort_order
+from tallybayes.core.inputs.types import ArrayLike, ClassPrior
 from tallybayes.core.settings import check_flag, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.types import ArrayLike, ClassPrior
 from tallybayes.errors import InputError, quoted
 from tallybayes.jit.memory import check_room
 from tallybayes.matrix.inputs.category_rows import CategoryRows

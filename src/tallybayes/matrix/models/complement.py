@@ -6,9 +6,9 @@ import numpy as np
 
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import complement
+from tallybayes.core.inputs.types import Alpha, ClassPrior
 from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
-from tallybayes.core.types import Alpha, ClassPrior
 from tallybayes.matrix.models.attributes import fitted_attribute
 from tallybayes.matrix.models.counting import EVERY, CountModel, SmoothedCounts
 from tallybayes.matrix.scorers.linear import LinearTerms

@@ -8,11 +8,11 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.types import Alpha, ArrayLike, ClassPrior
 from tallybayes.core.settings import check_flag
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.types import Alpha, ArrayLike, ClassPrior
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.inputs.blocks import COUNTS, CellTransform
 from tallybayes.matrix.inputs.dense import Matrix

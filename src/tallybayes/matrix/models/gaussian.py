@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from tallybayes.arrays import Floats, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.types import ClassPrior
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.types import ClassPrior
 from tallybayes.errors import InputError
 from tallybayes.matrix.inputs.dense import Matrix
 from tallybayes.matrix.models.attributes import fitted_attribute

@@ -7,11 +7,11 @@ import numpy as np
 from tallybayes.arrays import Floats
 from tallybayes.core.bayes.likelihoods import multinomial
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.labels import read_labels
+from tallybayes.core.inputs.types import Alpha, ClassPrior, Rows, Targets, Weights
 from tallybayes.core.settings import check_choice
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts
-from tallybayes.core.types import Alpha, ClassPrior, Rows, Targets, Weights
 from tallybayes.errors import InputError
 from tallybayes.matrix.models.counting import CountModel, SmoothedCounts
 from tallybayes.matrix.scorers.linear import LinearTerms

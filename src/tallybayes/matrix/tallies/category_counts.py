@@ -8,8 +8,8 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list, label_array
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.factorize import as_list, label_array
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.errors import ForgetError, quoted

@@ -9,7 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Codes, Floats, Ints, Record
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.core.tally import rows_of_classes
 from tallybayes.errors import ForgetError, InputError, quoted

@@ -14,7 +14,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.schema.kinds import are_bare_identifiers
 from tallybayes.table.features.base import FIRST, MISSING
 from tallybayes.table.features.categories import Categories, spelt

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.table.inputs.columns import Column, texts
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.tally import TextTally

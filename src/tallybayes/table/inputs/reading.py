@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.core.frames import is_column, open_frame, plain_column
+from tallybayes.core.inputs.frames import is_column, open_frame, plain_column
 from tallybayes.errors import InputError, did_you_mean, listed
 from tallybayes.jit.unboxing import NUMBER, TEXT, TRUTH, Unboxed, unbox
 from tallybayes.schema.matching import match_columns

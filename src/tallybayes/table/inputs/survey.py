@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tallybayes.arrays import Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.errors import InputError
 from tallybayes.jit.decorators import kernel

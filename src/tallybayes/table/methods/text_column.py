@@ -8,7 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.fitting import Channels, Tuning
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.base import FeatureKey

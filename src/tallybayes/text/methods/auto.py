@@ -9,7 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Bools, Fields, Floats
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tuning.fitting import Channels, Lesson, Tuning, fit_weights
 from tallybayes.core.tuning.outcomes import Outcomes

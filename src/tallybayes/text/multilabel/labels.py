@@ -9,9 +9,9 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list, label_array
-from tallybayes.core.frames import is_column, open_frame
-from tallybayes.core.labels import Labels, as_column, read_labels, read_weights
+from tallybayes.core.inputs.factorize import as_list, label_array
+from tallybayes.core.inputs.frames import is_column, open_frame
+from tallybayes.core.inputs.labels import Labels, as_column, read_labels, read_weights
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.schema.missing import is_missing
 

@@ -8,16 +8,16 @@ from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.bayes import posterior
 from tallybayes.core.bayes.posterior import Output
 from tallybayes.core.classes import Classes
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import Labels
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import Labels
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import Rows, Several, Targets, Weights
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.core.types import Rows, Several, Targets, Weights
 from tallybayes.errors import InputError, listed
 from tallybayes.schema.record import Schema
 from tallybayes.text.base import DocumentModel

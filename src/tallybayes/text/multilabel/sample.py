@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Ints
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.text.multilabel.labels import LabelSets
 from tallybayes.text.tokenize.documents import Documents

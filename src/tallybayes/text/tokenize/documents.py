@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tallybayes.arrays import Bytes, Ints
-from tallybayes.core.frames import PlainColumn, is_column, open_frame, plain_column
+from tallybayes.core.inputs.frames import PlainColumn, is_column, open_frame, plain_column
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import byte_at, load_word, scramble

@@ -7,7 +7,7 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.bayes import posterior
 from tallybayes.core.classes import Classes
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.state import FittedState
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.counts.unlabelled import UnlabelledCounts

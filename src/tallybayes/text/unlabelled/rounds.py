@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.core.labels import Labels
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import share, thread_count

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tallybayes.core.decisions.audit import Doubts, doubts
-from tallybayes.pipeline.decisions import AnswerColumns
-from tallybayes.pipeline.predictions import Answered, in_order_of
+from tallybayes.pipeline.answers.decisions import AnswerColumns
+from tallybayes.pipeline.answers.predictions import Answered, in_order_of
 from tallybayes.pipeline.rows import ModelRows
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed
 from tallybayes.mail.stamp import stamped
-from tallybayes.pipeline.decisions import MAIL_CONFIDENCE, UNSURE, Wanted, answer_columns, decide_message
+from tallybayes.pipeline.answers.decisions import MAIL_CONFIDENCE, UNSURE, Wanted, answer_columns, decide_message
 
 THRESHOLD = 5.0
 _SPAM_NAMES, _HAM_NAMES = ("spam", "junk", "1", "true"), ("ham",)

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tallybayes import InputError
-from tallybayes.core.factorize import count_codes
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.factorize import count_codes
+from tallybayes.core.inputs.labels import read_labels
 
 WORDS = np.array(["b", "a", "a long label", "好", ""])
 VALUES = {

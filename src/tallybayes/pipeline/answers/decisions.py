@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decisions.audit import margins
 from tallybayes.core.decisions.rule import chosen, in_order
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for

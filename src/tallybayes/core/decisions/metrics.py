@@ -9,8 +9,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.curves import UNEVEN, Curve, Rankings
 from tallybayes.core.decisions.rule import Cutoff, chosen
-from tallybayes.core.factorize import as_list
-from tallybayes.core.labels import read_labels
+from tallybayes.core.inputs.factorize import as_list
+from tallybayes.core.inputs.labels import read_labels
 from tallybayes.errors import InputError, listed, quoted
 
 CALIBRATION_BINS = 10

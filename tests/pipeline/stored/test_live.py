@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import tallybayes
 from tallybayes import ModelFileError, TextNB
-from tallybayes.pipeline import live, updates
-from tallybayes.pipeline.journal import journal_path
-from tallybayes.pipeline.live import LiveModel
+from tallybayes.pipeline.stored import live, updates
+from tallybayes.pipeline.stored.journal import journal_path
+from tallybayes.pipeline.stored.live import LiveModel
 
 
 def new_model(labels=("up", "down")):

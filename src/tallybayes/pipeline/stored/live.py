@@ -8,16 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ForgetError, TallyError
 from tallybayes.jit.memory import return_freed_memory
-from tallybayes.pipeline import records
-from tallybayes.pipeline.decisions import Wanted
-from tallybayes.pipeline.journal import Change, Journal, drop_journal, journal_path
+from tallybayes.pipeline.answers import records
+from tallybayes.pipeline.answers.decisions import Wanted
 from tallybayes.pipeline.log import warn
-from tallybayes.pipeline.outputs import check_writable
-from tallybayes.pipeline.updates import locked
+from tallybayes.pipeline.stored.journal import Change, Journal, drop_journal, journal_path
+from tallybayes.pipeline.stored.outputs import check_writable
+from tallybayes.pipeline.stored.updates import locked
 from tallybayes.registry import open_model
 
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from pathlib import Path
 from tallybayes.atomic import lock_path
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, quoted
-from tallybayes.pipeline.journal import drop_journal, journal_path, open_model
 from tallybayes.pipeline.log import note
-from tallybayes.pipeline.outputs import check_output, check_writable
+from tallybayes.pipeline.stored.journal import drop_journal, journal_path, open_model
+from tallybayes.pipeline.stored.outputs import check_output, check_writable
 from tallybayes.printable import probability_text
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".mbox", ".eml", ".gz", ".arff")

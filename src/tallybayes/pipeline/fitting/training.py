@@ -10,9 +10,9 @@ from tallybayes.arrays import Array
 from tallybayes.core.model import Model
 from tallybayes.errors import InputError, listed, quoted
 from tallybayes.explain.description import spelt_unlabelled
+from tallybayes.pipeline.fitting.planning import TEXT_METHODS, TrainingColumns
 from tallybayes.pipeline.label_lists import has_several_labels
 from tallybayes.pipeline.log import note
-from tallybayes.pipeline.planning import TEXT_METHODS, TrainingColumns
 from tallybayes.pipeline.rows import ModelRows, rows_for
 from tallybayes.printable import counted
 from tallybayes.registry import plain_class
@@ -115,7 +115,7 @@ def _fit_here_or_there(rows: ModelRows, scheduler: str | None) -> None:
     if scheduler is None:
         fit(rows)
     else:
-        from tallybayes.pipeline.cluster import fit_on_cluster
+        from tallybayes.pipeline.fitting.cluster import fit_on_cluster
 
         fit_on_cluster(rows, scheduler)
         _record_input(rows)

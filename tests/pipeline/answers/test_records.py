@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 import tallybayes
-from tallybayes.pipeline import records
-from tallybayes.pipeline.live import LiveModel
+from tallybayes.pipeline.answers import records
+from tallybayes.pipeline.stored.live import LiveModel
 
 X, Y = [[1, 0], [2, 0], [0, 2], [0, 3]], [0, 0, 1, 1]
 NAMED = [{"a": a, "b": b} for a, b in X]

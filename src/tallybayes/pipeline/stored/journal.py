@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tallybayes.atomic import replacing
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ModelFileError, TallyError
 from tallybayes.pipeline.log import warn
@@ -132,7 +132,7 @@ class Journal:
         lacking = changes[max(0, len(changes) - self.changes + model._journals.get(self.name, 0)) :]
         if not lacking:
             return
-        from tallybayes.pipeline.records import apply
+        from tallybayes.pipeline.answers.records import apply
 
         refused = 0 if self.fits(model) else len(lacking)
         for change in lacking[refused:]:

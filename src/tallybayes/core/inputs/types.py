@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
-from tallybayes.core.readable import Readable
+from tallybayes.core.inputs.readable import Readable
 
 _Item = TypeVar("_Item", covariant=True)
 

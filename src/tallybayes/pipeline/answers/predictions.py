@@ -10,7 +10,7 @@ import pyarrow as pa
 from tallybayes.arrays import Array, Ints
 from tallybayes.core.decisions.audit import least_sure
 from tallybayes.errors import InputError, quoted
-from tallybayes.pipeline.decisions import AnswerColumns, Wanted, answer_columns, probability_names
+from tallybayes.pipeline.answers.decisions import AnswerColumns, Wanted, answer_columns, probability_names
 from tallybayes.pipeline.rows import ModelRows
 from tallybayes.schema.arrow import from_numpy
 from tallybayes.sources.writers.batch import OutputBatch

@@ -7,18 +7,18 @@ import numpy as np
 
 from tallybayes.arrays import Ints
 from tallybayes.core.crossval import CrossValidation, cross_validate
-from tallybayes.core.factorize import as_list, factorize
-from tallybayes.core.labels import as_column
+from tallybayes.core.inputs.factorize import as_list, factorize
+from tallybayes.core.inputs.labels import as_column
+from tallybayes.core.inputs.readable import Readable
+from tallybayes.core.inputs.types import Rows, Targets, Weights
 from tallybayes.core.model import Model
-from tallybayes.core.readable import Readable
 from tallybayes.core.settings import check_number
-from tallybayes.core.types import Rows, Targets, Weights
 from tallybayes.errors import InputError, quoted
+from tallybayes.pipeline.fitting.planning import TrainingColumns
+from tallybayes.pipeline.fitting.training import TrainOptions, new_rows
 from tallybayes.pipeline.label_lists import has_several_labels
 from tallybayes.pipeline.log import note
-from tallybayes.pipeline.planning import TrainingColumns
 from tallybayes.pipeline.rows import ModelRows
-from tallybayes.pipeline.training import TrainOptions, new_rows
 from tallybayes.schema.missing import is_missing
 from tallybayes.sources.layout import find_column
 from tallybayes.sources.source import Source

@@ -5,8 +5,8 @@ from sklearn import metrics
 
 from tallybayes import InputError
 from tallybayes.core import curves
+from tallybayes.core.decisions.metrics import Evaluation
 from tallybayes.core.decisions.rule import Cutoff
-from tallybayes.core.metrics import Evaluation
 
 
 @pytest.mark.parametrize("batches", [1, 7])

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Codes, Floats
-from tallybayes.core.factorize import as_list, factorize, label_array
-from tallybayes.core.frames import PlainColumn, as_numpy, is_column, open_frame, plain_column
+from tallybayes.core.inputs.factorize import as_list, factorize, label_array
+from tallybayes.core.inputs.frames import PlainColumn, as_numpy, is_column, open_frame, plain_column
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.missing import is_missing
 

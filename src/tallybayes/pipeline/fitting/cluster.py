@@ -16,7 +16,7 @@ try:
     from dask import delayed
     from distributed import Client, KilledWorker, warn
 
-    from tallybayes.pipeline.partitions import fit_in_parts
+    from tallybayes.pipeline.fitting.partitions import fit_in_parts
 except ImportError as error:
     raise MissingExtraError("Training on Dask", "dask") from error
 

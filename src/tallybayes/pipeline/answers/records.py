@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.factorize import as_list
+from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ForgetError, InputError, listed, quoted
 from tallybayes.explain.explanation import Explanation
 from tallybayes.mail.mbox import is_mail
 from tallybayes.mail.message import read_message
-from tallybayes.pipeline.decisions import Wanted, answer_columns
+from tallybayes.pipeline.answers.decisions import Wanted, answer_columns
 from tallybayes.printable import counted
 from tallybayes.schema.matching import cell_text, match_column, match_labels
 from tallybayes.text.columns import documents_in

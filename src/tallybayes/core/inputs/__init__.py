@@ -1,0 +1,1 @@
+"""What users pass to a model, read into arrays: labels, weights, frames and sources."""

@@ -1,0 +1,1 @@
+"""A model's answers, as the commands and the server give them."""

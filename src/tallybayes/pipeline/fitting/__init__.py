@@ -1,0 +1,1 @@
+"""Choosing a model for a source, and fitting or cross-validating it."""

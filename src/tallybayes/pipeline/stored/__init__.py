@@ -1,0 +1,1 @@
+"""Files that outlive a process: outputs, locked updates of a model, and the server's journal."""
