@@ -124,12 +124,12 @@ def _source(filename: str) -> str:
 
 
 def _read(path: Path) -> Any:
-    """An entry's value, or None if it is absent or damaged."""
+    """An entry's value, or None if it is absent, damaged, or from a version that kept the code in another module."""
     try:
         content = path.read_bytes()
-    except OSError:
+        return pickle.loads(content[32:]) if hashlib.sha256(content[32:]).digest() == content[:32] else None
+    except (OSError, ImportError):
         return None
-    return pickle.loads(content[32:]) if hashlib.sha256(content[32:]).digest() == content[:32] else None
 
 
 def is_writable() -> bool:
