@@ -19,7 +19,7 @@ class HttpConnection(HttpToolsProtocol):
         if len(self.connections) > limits.MOST_CONNECTIONS:
             self._refuse(503, f"The server has its limit of {limits.MOST_CONNECTIONS} connections.")
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unparsed += len(data)
         super().data_received(data)
         if self._unparsed > limits.MOST_HEADER_BYTES:
