@@ -101,7 +101,7 @@ class Spelling:
     def unread(self, column: Any, cell: Any, row: int) -> tuple[str, str]:
         """For a message about the cells that `read` could not read: what they are, and the first of them."""
         return (
-            f"of the column {quoted(column)} cannot be read as a {self.kind}, and count as missing",
+            f"of the column {quoted(column)} cannot be read as a {self.kind}, and will count as missing",
             f" The first is {quoted(cell)}, in row {row + 1:,}.",
         )
 

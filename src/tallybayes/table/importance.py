@@ -56,12 +56,12 @@ def _leads(part: ColumnScorer, tally: TableTally, shares: Floats) -> Iterator[tu
             if isinstance(part, PoissonColumn):
                 slope, zero = likelihoods.poisson(np.maximum(part.rates, 1e-300))
                 scores = values * slope + zero
+            elif not part.normals.informative[place]:
+                continue
             else:
                 peak, curve = likelihoods.gaussian(part.normals.variance[:, place])
                 spread = squares[:, at, None] / np.maximum(weight[:, at, None], 1e-300)
-                scores = (
-                    peak + curve * ((values - part.normals.mean[:, place]) ** 2 + spread)
-                ) * part.normals.informative[place]
+                scores = peak + curve * ((values - part.normals.mean[:, place]) ** 2 + spread)
             yield name, _lead(np.diag(weight[:, at]), scores, shares)
 
 
