@@ -42,3 +42,10 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_architecture_page_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    folders = [ROOT, ROOT / "src" / "tallybayes", ROOT / "src" / "tallybayes" / "pipeline"]
+    assert len(paths) > 40
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
