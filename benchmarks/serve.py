@@ -177,7 +177,7 @@ def fairness_part(folder):
         with ExitStack() as stack:
             for _ in range(200):
                 stalled = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
-                stalled.sendall(b'POST /predict HTTP/1.1\r\nContent-Length: 999\r\n\r\n{"rows": ["')
+                stalled.sendall(b'POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999\r\n\r\n{"rows": ["')
             measure("beside 200 clients that have stalled")
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(send_batches)

@@ -196,7 +196,8 @@ def test_learning_survives_a_kill_a_command_and_a_stop(start, mail_model, messag
 
     body = json.dumps({"rows": ["last words"], "labels": ["ham"]}).encode()
     with server.connect() as client:
-        client.sendall(b"POST /learn HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body))
+        head = b"POST /learn HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+        client.sendall(head % len(body))
         assert b"100 Continue" in client.recv(99)
         server.process.send_signal(signal.SIGTERM)
         with pytest.raises(TimeoutError):

@@ -10,10 +10,26 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from tallybayes.serve import limits
 
 
+class _WholeReplies:
+    """A transport that sends a reply's head with its body. Uvicorn's two writes would wake the client twice."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._write, self._head = transport.write, b""
+        self.close, self.is_closing = transport.close, transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 200 "):
+            self._head = data
+        else:
+            self._write(self._head + data)
+            self._head = b""
+
+
 class HttpConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._began, self._is_receiving = time.monotonic(), True
+        self._replies = _WholeReplies(transport)
         self._unparsed = 0
         """The bytes that have come since some last turned out to be a body, or ended a request."""
         if len(self.connections) > limits.MOST_CONNECTIONS:
@@ -28,6 +44,10 @@ class HttpConnection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         super().on_message_begin()
         self._began, self._is_receiving = time.monotonic(), True
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        self.cycle.transport = self._replies  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0

@@ -6,15 +6,15 @@ import hashlib
 import json
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tallybayes.core.model import Model
@@ -32,48 +32,58 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 
 
 def application(service: Service, access: Access) -> ASGIApp:
+    """Starlette's router with no middleware, which would cost a small request as much as the model does."""
     routes = _Routes(service, access)
-    app = Starlette(
-        routes=[
-            Route("/predict", routes.posted(routes.predict, "/predict"), methods=["POST"]),
-            Route("/health", routes.health),
-            Route("/explain", routes.posted(routes.explain, "/explain"), methods=["POST"]),
-            Route("/learn", routes.posted(partial(routes.change, "learn"), "/learn"), methods=["POST"]),
-            Route("/forget", routes.posted(partial(routes.change, "forget"), "/forget"), methods=["POST"]),
-            Route("/model", routes.model),
-            Route("/openapi.json", routes.description),
-            Route("/", routes.page),
-        ],
-        exception_handlers={HTTPException: _refusal},
+    posted = {"/predict": routes.predict, "/explain": routes.explain}
+    posted |= {f"/{verb}": partial(routes.change, verb) for verb in ("learn", "forget")}
+    got = {"/health": routes.health, "/model": routes.model, "/openapi.json": routes.description, "/": routes.page}
+    router = Router(
+        [
+            *(Route(path, _Endpoint(routes.posted(handle, path)), methods=["POST"]) for path, handle in posted.items()),
+            *(Route(path, _Endpoint(handle), methods=["GET"]) for path, handle in got.items()),
+        ]
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        headers, respond = dict(scope["headers"]), app
-        if objection := access.objection(headers):
-            respond = _reply({"error": objection}, 403)  # type: ignore[assignment]
-        elif not (access.has_token(headers) or scope["path"] in _PUBLIC):
-            problem = {"error": 'Send the server\'s token, as the header "Authorization: Bearer TOKEN".'}
-            respond = _reply(problem, 401, {"WWW-Authenticate": "Bearer"})  # type: ignore[assignment]
-        await respond(scope, receive, send)
+        headers, scope["app"] = dict(scope["headers"]), router  # With an app, the router raises its refusals.
+        try:
+            if objection := access.objection(headers):
+                raise HTTPException(403, objection)
+            if not (access.has_token(headers) or scope["path"] in _PUBLIC):
+                problem = 'Send the server\'s token, as the header "Authorization: Bearer TOKEN".'
+                raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+            await router(scope, receive, send)
+        except Exception as error:
+            await _refusal(error)(scope, receive, send)
 
     return guarded
+
+
+@dataclass(frozen=True, slots=True)
+class _Endpoint:
+    """A handler as an ASGI application."""
+
+    handle: Callable[[Receive], Awaitable[Response]]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (await self.handle(receive))(scope, receive, send)
 
 
 class _Routes:
     def __init__(self, service: Service, access: Access) -> None:
         self.service, self.access = service, access
 
-    async def health(self, _: Request) -> Response:
+    async def health(self, _: Receive) -> Response:
         return _reply({"status": "ready"})
 
-    async def model(self, _: Request) -> Response:
+    async def model(self, _: Receive) -> Response:
         return _reply(await self.service.ask(records.summary, True) | {"learns": self.service.live.learns})
 
-    async def description(self, _: Request) -> Response:
+    async def description(self, _: Receive) -> Response:
         summary = await self.service.ask(records.summary, True)
         return _reply(openapi.description(summary, self.access.token is not None))
 
-    async def page(self, _: Request) -> Response:
+    async def page(self, _: Receive) -> Response:
         page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
         [script] = re.findall(r"<script>(.*)</script>", page, re.DOTALL)
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -115,16 +125,16 @@ class _Routes:
 
     def posted(
         self, handle: Callable[[dict[str, Any], int], Awaitable[Response]], path: str
-    ) -> Callable[[Request], Awaitable[Response]]:
+    ) -> Callable[[Receive], Awaitable[Response]]:
         """An endpoint that gives `handle` the checked JSON of a request, and its size."""
         service, operation = self.service, openapi.OPERATIONS[path]
 
-        async def endpoint(request: Request) -> Response:
+        async def endpoint(receive: Receive) -> Response:
             chunks, size, more = [], 0, True
             remarks.set([])
             try:
                 while more:
-                    if (message := await request.receive())["type"] != "http.request":
+                    if (message := await receive())["type"] != "http.request":
                         raise ClientDisconnect
                     chunks.append(chunk := message.get("body", b""))
                     size, more = size + len(chunk), message.get("more_body", False)
@@ -136,8 +146,6 @@ class _Routes:
                 if size <= limits.QUICK_BYTES:
                     return await handle(_parsed(chunks, operation), size)
                 return await handle(await service.aside(lambda: _parsed(chunks, operation)), size)
-            except Exception as error:
-                return _refusal(request, error)
             finally:
                 service.bytes_held -= size
 
@@ -178,7 +186,7 @@ def _reply(content: Any, status: int = 200, headers: Any = None) -> Response:
     return Response(_encode(content), status, headers, "application/json")
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+def _refusal(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _reply({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, records.RowError):
