@@ -97,6 +97,44 @@ def test_a_model_from_before_the_memory_forgets_its_old_messages():
         model.forget(TEXTS[2:3], ["ham"])
 
 
+def old_message(number, body):
+    return read_message(f"Message-ID: <id{number}@example.org>\nSubject: offer\n\n{body}\n".encode()).text
+
+
+@pytest.mark.parametrize("method", ["auto", "multinomial", "bernoulli"])
+def test_an_old_model_forgets_a_message_that_it_read_differently(method):
+    rest = "and then some more words about a rare walrus that nobody else has"
+    then, now = old_message(0, f"f ree prize {rest}"), old_message(0, f"free prize {rest}")
+    others = [old_message(1, "a prize"), old_message(2, "lunch")]
+    model = TextNB(method).fit([then, *others], ["spam", "spam", "ham"])
+    model._fitted().counts.tally.messages = NO_MESSAGES
+    with pytest.raises(ForgetError):
+        model.forget([old_message(3, f"free prize {rest}")], ["spam"])
+    with pytest.raises(ForgetError):
+        model.forget([now], ["ham"])
+    with pytest.warns(UserWarning, match="as nearly as can be"):
+        model.forget([now], ["spam"])
+    tally = model._fitted().counts.tally
+    left = {name for name in tally.names(tally.used_ids()) if " " not in name and ":" not in name}
+    assert (left, model.class_count_.tolist()) == ({"f", "ree", "a", "prize", "lunch"}, [1, 1])
+    with pytest.raises(ForgetError):
+        model.forget([now], ["spam"])
+    assert model.forget(others[:1], ["spam"]).classes_.tolist() == ["ham"]
+    assert not model.forget(others[1:], ["ham"])._fitted().counts.tally.cell_count
+
+
+@pytest.mark.parametrize("method", ["auto", "multinomial"])
+def test_a_pruned_model_moves_a_message_that_held_dropped_words(method):
+    model = TextNB(method).fit(TEXTS, ["ham"] * 4 + ["spam"] * 3).prune(min_count=7)
+    tally = model._fitted().counts.tally
+    kept, before = tally.names(tally.used_ids()), tally.tokens()
+    model.forget(TEXTS[:1], ["ham"])
+    tally = model._fitted().counts.tally
+    assert sorted(tally.names(tally.used_ids())) == sorted(kept)
+    assert tally.tokens() == pytest.approx(before * [3 / 4, 1])
+    assert model.partial_fit(TEXTS[1:2], ["spam"]).class_count_.tolist() == [2, 4]
+
+
 def test_a_mailbox_with_repeats_in_several_batches_is_learnt_once_and_forgotten(tmp_path, monkeypatch):
     monkeypatch.setattr(mailboxes, "BLOCK_BYTES", 1)
     (tmp_path / "junk.mbox").write_bytes(

@@ -478,9 +478,10 @@ class Learner:
             )
         )  # fmt: skip
 
-    def _subtract(self, rows: Any, labels: Labels) -> None:
+    def _subtract(self, rows: Any, labels: Labels, counted: Counts[Any] | None = None) -> None:
+        """Take away these rows, by their own counts unless others are given."""
         state = self._settled()
-        batch = self._count(rows, labels, state.counts.tally)
+        batch = counted or self._count(rows, labels, state.counts.tally)
         kept = np.array([label in (state.declared or ()) for label in state.counts.classes.places], bool)
 
         def changed() -> FittedState[Any]:

@@ -166,10 +166,10 @@ class TunedModel(Model):
         if backlog.is_due(classes):
             self._retune(self._fitted())
 
-    def _subtract(self, rows: Any, labels: Labels) -> None:
+    def _subtract(self, rows: Any, labels: Labels, counted: Counts[Any] | None = None) -> None:
         before = self._fitted()
         is_undoing = self._are_the_backlog(before, *self._for_tuning(rows, labels))
-        super()._subtract(rows, labels)
+        super()._subtract(rows, labels, counted)
         state = self._fitted()
         if is_undoing:  # The tuning never saw these rows, and is as right as it was before they came.
             self._state = replace(state, tuning=before.tuning)

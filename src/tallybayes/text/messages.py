@@ -1,20 +1,27 @@
 """What learning and forgetting mean for mail: a message counts once, in the class that it was last given."""
 
+import re
+import warnings
 from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Floats
+from tallybayes.core.classes import Classes
 from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.inputs.labels import Labels, read_labels
 from tallybayes.core.learning import Learner
 from tallybayes.core.tally import Counts
-from tallybayes.errors import ForgetError, listed, quoted
+from tallybayes.errors import ForgetError, ReadingWarning, listed, quoted
 from tallybayes.text.counts.messages import message_hashes
+from tallybayes.text.counts.nearest import holds_every_token, nearest_part
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.tokenize.fields import FIELD_MARK
+
+# The start of each, as far as it is ASCII and so reads alike in any charset.
+_TRACE = re.compile(f"{FIELD_MARK}(?:received|message-id|message-id-whole):[ -~]*(?=[ \\n])")
 
 
 class _Row(NamedTuple):
@@ -54,6 +61,39 @@ def to_forget(counts: Counts[TextTally], batch: Batch, hashes: dict[int, int], d
             else:
                 raise _never_learnt(batch[0].text(row.place), row.label, copies)
     return _batch(batch[0], taken)
+
+
+def as_learnt(counts: Counts[TextTally], batch: Batch) -> Counts[TextTally] | None:
+    """Counts that can be subtracted for messages whose own cannot be. None unless each was surely learnt.
+
+    The model may have been pruned since, or be from a version that read them differently. A message is known by
+    its hash, or else by the headers that no other shares.
+    """
+    (documents, labels), tally = batch, counts.tally
+    hashes, rows, unremembered = message_hashes(documents), _rows(labels), _unremembered(counts)
+    if any(row.place not in hashes for row in rows):
+        return None
+    old = [row for row in rows if all(copy.label != row.label for copy in _copies(counts, hashes[row.place], 0))]
+    if old:
+        traces = ["\n".join(_TRACE.findall(documents.text(row.place))) for row in old]
+        if not all(traces) or Counter(row.label for row in old) - unremembered:
+            return None
+        theirs = read_labels([row.label for row in old], None)
+        traced = TextTally.of(read_documents(traces), theirs, tally.features, 1)
+        if not traced.cell_count or not holds_every_token(tally, traced, counts.classes.locate(theirs.values)):
+            return None
+    classes = Classes.of(labels)
+    where = counts.classes.locate(classes.values)
+    whole = counts.classes.minus(classes, where).rows[where] == 0
+    nearest = nearest_part(tally, TextTally.of(documents, labels, tally.features, 1), where, whole)
+    if old and not whole.all():
+        warnings.warn(
+            "This model read some of these messages differently when it learnt them, so they are forgotten as nearly "
+            "as can be, and some of their words may stay. To remove every trace, train again.",
+            ReadingWarning,
+            stacklevel=2,
+        )
+    return Counts(classes, nearest)
 
 
 def possible_classes(counts: Counts[TextTally], document: Documents) -> list[Any]:

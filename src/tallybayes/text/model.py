@@ -19,13 +19,13 @@ from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tally import Counts
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.errors import InputError, quoted
+from tallybayes.errors import ForgetError, InputError, quoted
 from tallybayes.schema.record import Schema
 from tallybayes.text.base import DocumentModel
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.messages import message_hashes
 from tallybayes.text.counts.tally import TextTally
-from tallybayes.text.messages import to_forget, to_learn
+from tallybayes.text.messages import as_learnt, to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
 from tallybayes.text.methods.auto import has_rates, left_out_by_unlabelled, left_out_evidence
 from tallybayes.text.methods.scorer import TextScorer
@@ -167,8 +167,13 @@ class TextModel(DocumentModel):
         if batch := to_forget(self._fitted().counts, (rows, labels), hashes, done) if hashes else (rows, labels):
             self._subtract(*batch)
 
-    def _subtract(self, rows: Documents, labels: Labels) -> None:
-        super()._subtract(rows, labels)
+    def _subtract(self, rows: Documents, labels: Labels, counted: Counts[TextTally] | None = None) -> None:
+        try:
+            super()._subtract(rows, labels, counted)
+        except ForgetError:
+            if (nearest := as_learnt(self._fitted().counts, (rows, labels))) is None:
+                raise
+            super()._subtract(rows, labels, nearest)
         tally = self._fitted().counts.tally
         tally.unlabelled = tally.unlabelled and tally.unlabelled.without_seeds(rows.hashes())
 
