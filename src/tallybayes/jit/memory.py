@@ -9,15 +9,19 @@ from pathlib import Path
 from tallybayes.errors import InputError
 
 _ALWAYS_FITS = 1 << 26
+_M_MMAP_THRESHOLD = -3
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
-def return_freed_memory() -> None:
-    """Give the system back what was freed. glibc keeps it, so a server would grow with each model it opens."""
+def return_freed_arrays() -> None:
+    """From now on, give each large array back to the system when it is freed.
+
+    glibc starts by doing so, but then keeps such memory for each thread, and a server grows with each model it opens.
+    """
     import ctypes
 
     with suppress(AttributeError, OSError, TypeError):  # Other C libraries have no such call.
-        ctypes.CDLL(None).malloc_trim(0)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 18)
 
 
 def check_room(size: int, what: str, way_out: str) -> None:

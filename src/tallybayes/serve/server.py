@@ -14,6 +14,7 @@ from typing import Any
 
 import uvicorn
 
+from tallybayes.jit.memory import return_freed_arrays
 from tallybayes.pipeline.answers import spam
 from tallybayes.pipeline.log import note
 from tallybayes.pipeline.stored.live import LiveModel
@@ -33,6 +34,7 @@ def serve(
     """Answer requests until SIGTERM or SIGINT. This takes over the process's signals and warnings."""
     access.check_addresses(http, spamd)
     keep_warnings_from_the_log()
+    return_freed_arrays()
     with ExitStack() as stack:
         web, mail = (stack.enter_context(bound(address)) if address else None for address in (http, spamd))
         live = LiveModel(model, learns)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.model import Model
 from tallybayes.errors import ForgetError, TallyError
-from tallybayes.jit.memory import return_freed_memory
 from tallybayes.pipeline.answers import records
 from tallybayes.pipeline.answers.decisions import Wanted
 from tallybayes.pipeline.log import warn
@@ -25,7 +24,6 @@ T = TypeVar("T")
 # Every program that opens the model replays its journal, so that is folded in once it is long: past the size at
 # once, and past the count at most once a minute, however large the model is to write.
 _MOST_BYTES, _MOST_CHANGES, _SECONDS_BETWEEN_SAVES = 1 << 24, 1000, 60
-_SECONDS_BETWEEN_TIDYING = 2
 _EXAMPLES: dict[str, list[Any]] = {"number": [1.5, "2"], "date": ["2024-01-31"] * 2, "boolean": [True, "no"]}
 _TEXTS = [
     "Warm up, naïve 热身 İ",
@@ -61,7 +59,7 @@ class LiveModel:
         self.path, self.learns = path, learns
         if learns:
             check_writable(path)
-        self._saved_at = self._tidied_at = time.monotonic()
+        self._saved_at = time.monotonic()
         self._refused: object = None
         self._open(thoroughly=True)
 
@@ -81,9 +79,6 @@ class LiveModel:
 
     def refresh(self) -> None:
         """Take up whatever others have written, and save if it is time. If that fails, go on as before."""
-        if time.monotonic() - self._tidied_at > _SECONDS_BETWEEN_TIDYING:  # Each change frees a table of scores.
-            return_freed_memory()
-            self._tidied_at = time.monotonic()
         versions = _Version.of(self.path), _Version.of(journal_path(self.path))
         if versions == self._refused:
             return
@@ -174,7 +169,6 @@ class LiveModel:
         _warm_up(model, thoroughly or model.kind != self.model.kind, self.learns)
         self.model = model
         self._version, self._journal, self._journal_version = version, journal, journal_version
-        return_freed_memory()
 
 
 def _warm_up(model: Model, thoroughly: bool, learns: bool) -> None:
