@@ -9,6 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from tallybayes import TableNB, TextNB, TuningWarning, load
+from tallybayes.registry import open_model
 from tests.formats.test_saved_models import HERE, LABELS, MODELS
 
 
@@ -126,6 +127,16 @@ def test_the_estimate_goes_when_rows_are_forgotten_and_returns_as_more_are_learn
     assert model.tuning_.accuracy is model.describe().tuning is None
     model.partial_fit(*at(fresh, np.arange(600)))
     assert f"{model.tuning_.accuracy:.1%} ± " in str(model.describe())
+
+
+def test_the_estimate_goes_when_a_setting_changes(kind, tmp_path):
+    _, _, whole, _ = kind
+    model = copy.copy(whole).set_params(n_jobs=1, alpha=whole.alpha)
+    assert model.tuning_.estimate == whole.tuning_.estimate
+    model.save(tmp_path / "model")
+    assert open_model(tmp_path / "model", n_jobs=2).tuning_.estimate == whole.tuning_.estimate
+    for changed in (model.set_params(alpha=50), open_model(tmp_path / "model", fit_prior=False)):
+        assert changed.tuning_.accuracy is changed.describe().tuning is None
 
 
 def test_pruning_drops_the_estimate():

@@ -19,7 +19,7 @@ from tallybayes.core.inputs.factorize import as_list
 from tallybayes.core.inputs.labels import Labels, read_labels
 from tallybayes.core.inputs.readable import Readable
 from tallybayes.core.inputs.types import Batches, Rows, Targets, Weights
-from tallybayes.core.settings import check_n_jobs, check_number
+from tallybayes.core.settings import changes_answers, check_n_jobs, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.tally import Counts, total, total_in_background
 from tallybayes.core.tuning.fitting import Lesson, Tuning
@@ -362,11 +362,15 @@ class Learner:
     # Helpers.
 
     def __setattr__(self, name: str, value: Any) -> None:
+        before = self.__dict__.get(name)
         super().__setattr__(name, value)
         if name[0] != "_" and self._state is not None:
             prior = None if name == self._prior_setting else self._state.prior
             state = replace(self._state, prior=prior, scorer=None, checked=False)
-            state.cutoff_estimate = self._state.cutoff_estimate if name == "n_jobs" else None
+            if name in self.settings and changes_answers(name, before, value):
+                state.tuning = state.tuning and state.tuning.unscored()
+            else:
+                state.cutoff_estimate = self._state.cutoff_estimate
             self._state = state
 
     def __copy__(self) -> Self:

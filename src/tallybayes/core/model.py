@@ -22,7 +22,7 @@ from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.inputs.readable import Readable
 from tallybayes.core.inputs.types import ArrowTable, FilePath, Label, Row, Rows, Targets, Weights
 from tallybayes.core.learning import Learner
-from tallybayes.core.settings import check_number
+from tallybayes.core.settings import changes_answers, check_number
 from tallybayes.core.state import FittedState
 from tallybayes.core.storage.modelfile import require, write_record
 from tallybayes.core.tally import Counts
@@ -468,9 +468,12 @@ class Model(Learner):
         model = cls(**(record["settings"] | settings))
         model._check_settings()
         classes = Classes.from_record(record["classes"])
+        given = settings.keys() - {"tokenizer"}  # One of the caller's own cannot be saved, so it is given again.
+        is_changed = any(changes_answers(name, record["settings"].get(name), settings[name]) for name in given)
+        tuning = None if record["tuning"] is None else Tuning.from_record(record["tuning"])
         model._state = FittedState(
             Counts(classes, model._tally_from(record["tally"], classes)),
-            None if record["tuning"] is None else Tuning.from_record(record["tuning"]),
+            tuning.unscored() if tuning and is_changed else tuning,
             None if cls._prior_setting in settings else record["prior"],
             frozenset(classes.places) if record["declared"] else None,
             Schema.from_record(record["schema"]),
@@ -478,8 +481,7 @@ class Model(Learner):
         if record["cutoff"] is not None:
             cutoff, figures = Cutoff(**record["cutoff"]), record["cutoff_estimate"]
             require(cutoff.positive in classes.places and 0 <= cutoff.probability <= 1, "the cutoff")
-            is_current = figures is not None and settings.keys() <= {"n_jobs", "tokenizer"}
-            model._set_cutoff(cutoff, CutoffEstimate.from_record(figures) if is_current else None)
+            model._set_cutoff(cutoff, None if figures is None or is_changed else CutoffEstimate.from_record(figures))
         model.notes.update(record["notes"])
         if "journals" in record:
             model._journals = {str(name): int(changes) for name, changes in record["journals"].items()}

@@ -30,3 +30,8 @@ def check_flag(name: str, value: Any) -> None:
 def check_n_jobs(value: Any) -> None:
     if value is not None and not (isinstance(value, Integral) and value != 0):
         raise InputError(f"n_jobs must be a number of threads, or None or -1 for every core, not {quoted(value)}.")
+
+
+def changes_answers(name: str, before: object, after: object) -> bool:
+    """Whether a model may answer differently once a setting has gone from one value to another."""
+    return name != "n_jobs" and not (isinstance(after, str | int | float | None) and np.array_equal(before, after))  # type: ignore[arg-type]

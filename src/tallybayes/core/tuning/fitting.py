@@ -91,11 +91,15 @@ class Tuning:
         biases = {names.get(label, label): bias for label, bias in self.biases.items()}
         return replace(self, biases=biases, estimate=None, memory=memory)
 
+    def unscored(self) -> "Tuning":
+        """The same weights with no estimate, for a model whose answers are no longer those that were scored."""
+        return replace(self, estimate=None, memory=self.memory.unscored())
+
     def without_estimate(self, classes: Classes) -> "Tuning":
         """For counts that have lost rows or features. Nothing is kept of a class that is not among these."""
         memory = self.memory.over(self.memory.channels, [x for x in self.memory.labels if x in classes.places])
         kept = {label: bias for label, bias in self.biases.items() if label in classes.places}
-        return replace(self, biases=kept, estimate=None, memory=memory.rewound(classes).unscored())
+        return replace(self, biases=kept, memory=memory.rewound(classes)).unscored()
 
 
 class Lesson(NamedTuple):
