@@ -1,5 +1,7 @@
 """Copies of rows neither flatter a table's estimate nor make the model too sure."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ def noise(rows, seed):
     X = pd.DataFrame(
         {"x": random.normal(size=rows), "z": random.normal(size=rows), "c": random.choice([*"abcde"], rows)}
     )
+    X["t"] = np.random.default_rng(seed + 9).random(rows)
     return X, random.integers(0, 2, rows)
 
 
@@ -24,11 +27,15 @@ def some_copied(X, y):
     return TableNB().fit(X.iloc[places], y[places])
 
 
+def with_timestamps(X, y):
+    return TableNB().fit(pd.concat([X] * 3).assign(t=noise(3 * len(y), 2)[0].t.array), np.tile(y, 3))
+
+
 def learnt_again(X, y):
     return TableNB().fit(X, y).partial_fit(X, y).partial_fit(X, y)
 
 
-@pytest.mark.parametrize("fitted", [with_identifiers, some_copied, learnt_again])
+@pytest.mark.parametrize("fitted", [with_identifiers, some_copied, with_timestamps, learnt_again])
 def test_copied_noise_is_still_noise(fitted):
     model = fitted(*noise(200, 0))
     assert model.tuning_.accuracy < 0.65
@@ -50,6 +57,44 @@ def test_noise_that_is_learnt_again_is_still_noise(learn):
     model = learn(X[:200], y[:200])
     assert model.tuning_.accuracy < 0.65
     assert evaluate(model, X[200:], y[200:]).log_loss < 0.75
+
+
+def jittered(X, random):
+    return X + random.normal(0, 0.05, X.shape)
+
+
+def with_one_cell_edited(X, random):
+    return np.where(np.arange(10) == random.integers(10, size=(len(X), 1)), random.normal(size=X.shape), X)
+
+
+@pytest.mark.parametrize("copied", [jittered, with_one_cell_edited])
+def test_noise_with_near_copies_is_still_noise(copied):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(1300, 10)), random.integers(0, 2, 1300)
+    model = TableNB().fit(np.vstack([X[:300], copied(X[:300], random)]), np.tile(y[:300], 2))
+    assert model.tuning_.accuracy == pytest.approx(0.5, abs=0.07)
+    models = model, TableNB().fit(X[:300], y[:300])
+    loss, without_copies = (evaluate(fitted, X[300:], y[300:]).log_loss for fitted in models)
+    assert loss < without_copies + 0.04
+
+
+def test_answers_that_are_sent_twice_are_copies_though_chance_makes_some_equal():
+    random = np.random.default_rng(0)
+    X, y = pd.DataFrame(random.choice([*"abcd"], (500, 6)), columns=[*"uvwxyz"]), random.integers(0, 2, 500)
+    model = TableNB().fit(pd.concat([X, X]).assign(sent=random.random(1000)), np.tile(y, 2))
+    assert model.tuning_.accuracy == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize(("rows", "batch"), [(100, 1), (1000, 10), (12_000, 1000)])
+def test_a_second_pass_in_small_batches_is_still_noise(rows, batch):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(rows + 1000, 10)), random.integers(0, 2, rows + 1000)
+    model = TableNB().fit(X[:rows], y[:rows])
+    for top in range(0, rows, batch):
+        model = copy.copy(model) if top == rows // 2 else model
+        model.partial_fit(X[top : top + batch], y[top : top + batch])
+    assert model.tuning_.accuracy < 0.5 + 1.5 * model.tuning_.margin
+    assert evaluate(model, X[rows:], y[rows:]).log_loss < 0.72
 
 
 def test_even_classes_with_no_evidence_are_estimated_at_chance():

@@ -22,6 +22,7 @@ def tally_record(tally: TableTally) -> Record:
         "kinds": tally.kinds,
         "features": [key._asdict() | feature.to_record() for key, feature in tally.features.items()],
         "groups": tally.groups.to_record() | {"counts": tally.group_counts},
+        "sketch": tally.sketch,
         "moments": tally.moments.to_record() if tally.numeric else None,
         "texts": {name: words.to_record() for name, words in tally.texts.items()},
     }
@@ -43,6 +44,8 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
     tally = TableTally.empty({"auto": AUTO, "naive": NAIVE}[method], kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
     tally.features, tally.group_counts, tally.weight = features, group_counts, classes.weight.copy()
+    if "sketch" in record:  # Format version 1 has none.
+        tally.sketch = stored(record, "sketch", np.uint8, len(tally.sketch))
     if tally.numeric:
         moments = Moments.from_record(record["moments"], size)
         require(moments.columns == tally.moments.columns, "a column of the moments")

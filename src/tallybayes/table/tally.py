@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Bytes, Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tally import rows_of_classes
@@ -22,6 +22,7 @@ from tallybayes.table.features.bins import DistinctNumbers
 from tallybayes.table.features.block import PERIODS, BlockValues, check_counts
 from tallybayes.table.features.categories import Categories, hashed
 from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.features.sketch import COUNTERS, counters_of
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import NUMERIC, infer_kinds
 from tallybayes.text.counts.tally import TextTally
@@ -58,6 +59,7 @@ class TableTally:
     moments: Moments
     texts: dict[Any, TextTally]
     weight: Floats  # Of each class.
+    sketch: Bytes  # Of the rows, whatever their classes. Empty unless the method tunes itself.
 
     @classmethod
     def empty(
@@ -75,9 +77,8 @@ class TableTally:
             blank |= _unplanned(counting, name, kinds[name], classes)
         texts = {name: TextTally(counting.text_features, classes) for name, kind in kinds.items() if kind == "text"}
         moments = Moments.none(numeric_columns(kinds), classes)
-        return cls(
-            counting, dict(kinds), blank, groups, np.zeros((classes, groups.cells)), moments, texts, np.zeros(classes)
-        )
+        group_counts, sketch = np.zeros((classes, groups.cells)), np.zeros(COUNTERS * (counting == AUTO), np.uint8)
+        return cls(counting, dict(kinds), blank, groups, group_counts, moments, texts, np.zeros(classes), sketch)
 
     @property
     def numeric(self) -> list[Any]:
@@ -139,6 +140,11 @@ class TableTally:
             count_cells(found, labels.codes, weights, feature.counts)
         if len(self.groups):
             self.groups.count(self.groups.banded(cells), labels.codes, weights, self.group_counts)
+        if len(self.sketch):
+            counters = counters_of(values, self.features)
+            np.add.at(
+                self.sketch, (counters if labels.weights is None else counters[:, weights > 0]).ravel(), np.uint8(1)
+            )
         self.weight += np.bincount(labels.codes, labels.weights, len(every))
 
     def with_classes(self, source: Ints) -> "TableTally":
@@ -150,6 +156,7 @@ class TableTally:
             moments=self.moments.with_classes(source),
             texts={name: tally.with_classes(source) for name, tally in self.texts.items()},
             weight=rows_of_classes(self.weight, source),
+            sketch=self.sketch.copy(),
         )
 
     def add(self, other: "TableTally", where: Ints) -> None:
@@ -165,6 +172,7 @@ class TableTally:
         for place, counts in zip(where, theirs.group_counts, strict=True):
             mine.group_counts[place] += counts
         mine.weight[where] += theirs.weight
+        mine.sketch += theirs.sketch
         self.__dict__ = mine.__dict__
 
     def subtract(self, other: "TableTally", where: Ints, left: Classes) -> None:
@@ -187,6 +195,7 @@ class TableTally:
             if isinstance(feature, Categories):
                 feature.hash_forgotten(place[1])
         self.moments, self.weight = moments, left.weight.copy()
+        self.sketch -= other.sketch
 
     def _rest(self, held: Floats, taken: Floats, where: Ints, left: Classes, what: str) -> Floats:
         """`held - taken`, with what is only rounding made zero."""

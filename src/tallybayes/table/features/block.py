@@ -7,9 +7,10 @@ import numpy as np
 from tallybayes.arrays import Codes, Floats
 from tallybayes.errors import InputError, quoted
 from tallybayes.table.features.base import Feature, FeatureKey
-from tallybayes.table.features.categories import Categories, spelt
+from tallybayes.table.features.categories import Categories, Spelt, spelt
 from tallybayes.table.inputs.columns import numbers
 from tallybayes.table.inputs.frame import Frame
+from tallybayes.table.inputs.kinds import NUMERIC
 
 PERIODS = {86_400.0: "time of day", 604_800.0: "day of the week", 31_556_952.0: "time of year"}
 """The cycles in which a date has a place, by their lengths in seconds."""
@@ -21,6 +22,16 @@ class BlockValues:
     def __init__(self, block: Frame, kinds: dict[Any, str]) -> None:
         self.block, self.kinds = block, kinds
         self._numbers: dict[Any, Floats] = {}
+        self._spelt: dict[Any, Spelt] = {}
+
+    @property
+    def numeric(self) -> list[Any]:
+        return [name for name, kind in self.kinds.items() if kind in NUMERIC]
+
+    def spelt(self, name: Any, feature: Categories) -> Spelt:
+        if name not in self._spelt:
+            self._spelt[name] = spelt(self.block.columns[name], self.kinds[name] == "boolean", feature.verbatim)
+        return self._spelt[name]
 
     def numbers(self, name: Any, period: float = 0.0) -> Floats:
         if (values := self._numbers.get(name)) is None:
@@ -40,11 +51,7 @@ class BlockValues:
         """Each row's cell in each feature, as features × rows. If `grow`, new values get cells of their own."""
         cells = np.empty((len(features), self.block.rows), np.int32)
         for (key, feature), out in zip(features.items(), cells, strict=False):
-            values: Any
-            if isinstance(feature, Categories):
-                values = spelt(self.block.columns[key.column], self.kinds[key.column] == "boolean", feature.verbatim)
-            else:
-                values = self.numbers(*key)
+            values: Any = self.spelt(key.column, feature) if isinstance(feature, Categories) else self.numbers(*key)
             (feature.enter if grow else feature.find)(values, out)
         return cells
 

@@ -18,35 +18,12 @@ _MOST_OF_A_CLASS = 0.05
 _TOO_COMMON = 10
 _MANY = 0.05  # The share of a class's rows that are copies.
 _NO_CHANCE = 0.1  # A row has been copied if chance would give less than this share of its copies.
-_LEAST_DIFFERENT_COUNTS = 5
-_LEAST_ROWS, _THIN_CELLS, _THIN_SHARE = 20, 3, 0.25
 
 
 def are_many(sample: Sample) -> bool:
     """Whether there are enough copies to matter: in many rows of some class, or very many of some row."""
     in_many = np.bincount(sample.codes, sample.copies - 1) > _MANY * np.bincount(sample.codes, sample.copies)
     return bool(in_many.any() or sample.copies.max() > _TOO_COMMON)
-
-
-def times_learnt(features: dict[FeatureKey, Feature], unit: float) -> int:
-    """How often the whole table has been learnt, which shows as a factor common to many different counts."""
-    rows = np.unique(np.concatenate([[0], *(feature.counts.ravel() for feature in features.values())])) / unit
-    whole = np.rint(rows)
-    if np.count_nonzero(np.diff(whole)) < _LEAST_DIFFERENT_COUNTS or abs(rows - whole).max() > 1e-6:
-        return 1
-    return int(np.gcd.reduce(whole.astype(np.int64)))
-
-
-def times_each_learnt(least: Floats, group_rows: Floats, groups: int) -> Floats:
-    """How often each row has been learnt, if most have been learnt again. `least` is the rows in its thinnest cell.
-
-    Where many of the groups' cells are that thin, a new row is alone in one of them, and a copy in none.
-    """
-    usual = np.rint(np.median(least)) if len(least) >= _LEAST_ROWS else 0
-    if usual < 2 or not groups:
-        return np.ones(len(least))
-    share = group_rows[group_rows < usual + 0.5].sum() / group_rows.sum()
-    return np.clip(least.round(), 1, usual if share >= max(_THIN_SHARE, _THIN_CELLS / groups) else 1)
 
 
 def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes) -> Floats:

@@ -18,7 +18,7 @@ def left_out_scores(
     """Classes × rows, without the prior and the biases. There must be too few rows for `validation_set` to thin."""
     weights = TableWeights.from_record(tuning.choices) if tuning and tuning.choices else TableWeights()
     names = list(dict.fromkeys([*tally.texts, *weights.texts]))
-    counts, rows = validation_set(tally, classes, sample, learnt, n_jobs=n_jobs, names=names)
+    counts, rows = validation_set(tally, classes, sample, learnt, names, n_jobs, keeps_rows=True)
     chosen = np.flatnonzero(weights.groups)
     groups = counts.of_groups(chosen, rows, np.empty((len(chosen), len(classes), len(rows)), np.float32))
     scores: Floats = np.tensordot(weights.groups[chosen], groups, 1)

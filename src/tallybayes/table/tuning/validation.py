@@ -9,14 +9,15 @@ from tallybayes.arrays import Array, Bytes, Codes, Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.outcomes import Outcomes, left_of_class
 from tallybayes.core.tuning.sample import Sample
-from tallybayes.table.features.base import Feature, FeatureKey, count_cells
+from tallybayes.table.features.base import FeatureKey, count_cells
 from tallybayes.table.features.block import BlockValues
 from tallybayes.table.features.interactions import Interactions
+from tallybayes.table.features.sketch import counters_of, times_learnt
 from tallybayes.table.methods import text_column
 from tallybayes.table.methods.auto import binned_features, mean_weight
 from tallybayes.table.methods.evidence import FeatureEvidence, LeftOut
 from tallybayes.table.tally import TableTally
-from tallybayes.table.tuning import duplicates
+from tallybayes.table.tuning import duplicates, near_copies
 
 _CELLS, _MOST_CELLS = 130_000, 1_000_000  # Rows times classes: the aim, and the limit where classes are very many.
 
@@ -65,19 +66,30 @@ class TableCounts:
     def of_groups(self, chosen: Ints, rows: ValidationSet, out: Array) -> Array:
         return self.groups.evidence(chosen, self.group_counts, self.unit, rows.levels, *rows.left_out, out)
 
+    def least(self, cells: Codes, codes: Ints) -> Floats:
+        """For each row, the smallest count that its class has in any of its cells."""
+        least = self.groups.least_counts(self.group_counts, self.groups.banded(cells), codes)
+        for evidence, found in zip(self.features.values(), cells, strict=True):
+            np.minimum(least, evidence.feature.counts[codes, found], out=least)
+        return least
+
     def without(self, rows: ValidationSet) -> "TableCounts":
         """A copy that has not learnt these rows. The classes keep their priors."""
         codes, taken = rows.outcomes.codes.astype(np.int32), rows.left_out.weights * rows.outcomes.observations
         weight = np.maximum(self.classes.weight - np.bincount(codes, taken, len(self.classes)), 0)
+        return self.plus(rows.cells, codes, -taken, weight)
+
+    def plus(self, cells: Codes, codes: Codes, weights: Floats, class_weight: Floats) -> "TableCounts":
+        """A copy with rows of these weights added in these cells, after which the classes weigh `class_weight`."""
         features, every = {}, np.arange(len(self.classes))
-        for (key, evidence), cells in zip(self.features.items(), rows.cells, strict=True):
+        for (key, evidence), found in zip(self.features.items(), cells, strict=True):
             feature = evidence.feature.with_classes(every)
-            count_cells(cells, codes, -taken, feature.counts)
+            count_cells(found, codes, weights, feature.counts)
             feature.counts[feature.counts < 1e-9 * self.unit] = 0
-            features[key] = FeatureEvidence(feature, weight, self.unit)
+            features[key] = FeatureEvidence(feature, class_weight, self.unit)
         group_counts = self.group_counts.copy()
         if len(self.groups):
-            self.groups.count(rows.levels, codes, -taken, group_counts)
+            self.groups.count(self.groups.banded(cells), codes, weights, group_counts)
         return replace(self, features=features, group_counts=np.maximum(group_counts, 0, out=group_counts))
 
 
@@ -89,67 +101,68 @@ def validation_set(
     names: list[Hashable],
     n_jobs: int | None,
     is_later: bool = False,
+    keeps_rows: bool = False,
 ) -> tuple[TableCounts, ValidationSet]:
-    """`names` are the columns to score as text. `is_later` says that the model was tuned before these rows came."""
+    """The counts and rows to tune on. `names` are the columns to score as text.
+
+    `is_later` says that the model was tuned before these rows came. Near copies become one row, unless `keeps_rows`.
+    """
     features, unit = binned_features(tally), mean_weight(classes)
     observation = np.where(classes.rows > 0, classes.weight / np.maximum(classes.rows, 1), unit)
+    evidence = {key: FeatureEvidence(feature, classes.weight, unit) for key, feature in features.items()}
+    counts = TableCounts(classes, evidence, tally.groups, tally.group_counts, unit, observation)
     if sample is None:
         cells, outcomes = np.zeros((len(features), 0), np.int32), Outcomes.none()
         texts = dict.fromkeys(names, np.zeros((1, len(classes), 0), np.float32))
-        rows = ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(outcomes.codes, np.zeros(0)), texts)
-    else:
-        rows, weights = _rows(tally, features, classes, _thinned(sample, len(classes)), learnt, is_later, names, n_jobs)
-        codes, summed = rows.outcomes.codes, weights * rows.outcomes.observations
-        totals = np.bincount(codes, summed, len(classes))
-        np.divide(np.bincount(codes, summed * weights, len(classes)), totals, out=observation, where=totals > 0)
-    evidence = {key: FeatureEvidence(feature, classes.weight, unit) for key, feature in features.items()}
-    return TableCounts(classes, evidence, tally.groups, tally.group_counts, unit, observation), rows
-
-
-def _rows(
-    tally: TableTally,
-    features: dict[FeatureKey, Feature],
-    classes: Classes,
-    sample: Sample,
-    learnt: bool | None,
-    is_later: bool,
-    names: list[Hashable],
-    n_jobs: int | None,
-) -> tuple[ValidationSet, Floats]:
-    """The sampled rows, and the weight of one observation of each."""
+        left_out = LeftOut(outcomes.codes, np.zeros(0))
+        return counts, ValidationSet(outcomes, cells, tally.groups.banded(cells), left_out, texts)
     values = BlockValues(sample.rows, tally.kinds)
-    cells = values.cells(features)
-    levels = tally.groups.banded(cells)
-    repeats = commonness = times = np.ones(len(sample))
+    cells, kept, summed = values.cells(features), np.arange(len(sample)), sample.weights
+    times, repeats, commonness = np.ones((3, len(sample)))
     if is_later or learnt is None:
-        least = tally.groups.least_counts(tally.group_counts, levels, sample.codes)
-        for feature, found in zip(features.values(), cells, strict=True):
-            np.minimum(least, feature.counts[sample.codes, found], out=least)
         # Rows that are learnt again have copies in the counts, though not in their own batch.
-        unit = mean_weight(classes)
-        times = duplicates.times_each_learnt(least / unit, tally.group_counts / unit, len(tally.groups))
-        times = np.maximum(times, duplicates.times_learnt(features, unit))
+        times = times_learnt(tally.sketch, counters_of(values, features), classes.all_rows)
+        least = counts.least(cells, sample.codes)
+        times = np.clip(np.floor(least / sample.weights * sample.copies + 1e-6), 1, times)
     if times.max() > 1 or duplicates.are_many(sample):
         expected = duplicates.chance_copies(features, cells, values, classes) * (not tally.texts)
         repeats = duplicates.repeats(sample, expected, classes, times)
         if learnt and sample.copies.sum() < classes.rows.sum():
             commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
-    weights = sample.weights / sample.copies * repeats
+    weights, observations = sample.weights / sample.copies * repeats, np.maximum(sample.copies / repeats, 1)
     taken = weights * (learnt is not False)
     if learnt is None:
         # A row cannot have been learnt if its class lacks it in some cell. Leaving out any other errs toward caution.
         taken = np.minimum(taken, least)
-    importance, left = duplicates.importance(sample, commonness, classes), left_of_class(sample.codes, taken, classes)
-    outcomes = Outcomes(sample.codes, importance, np.maximum(sample.copies / repeats, 1), left)
-    sample = replace(sample, copies=repeats.astype(np.int64), weights=weights)
-    texts = {name: text_column.left_out(name, tally, classes, sample, learnt, n_jobs) for name in names}
-    return ValidationSet(outcomes, cells, levels, LeftOut(sample.codes, taken), texts), weights
+    alone = replace(sample, copies=repeats.astype(np.int64), weights=weights)
+    sampled = 1.0 if is_later or not learnt else sample.copies.sum() / classes.all_rows
+    if not keeps_rows and (first := near_copies.originals(features, cells, sample.codes, sampled)) is not None:
+        # Once the counts have each near copy in the cells of its original, they are exact copies.
+        moved, twice = taken * observations, np.tile(sample.codes.astype(np.int32), 2)
+        counts = counts.plus(np.hstack([cells[:, first], cells]), twice, np.append(moved, -moved), classes.weight)
+        sizes = np.bincount(first, minlength=len(first))
+        unsampled = (sizes[first].mean() - 1) * (1 / sampled - 1)
+        taken, weights = (np.bincount(first, x, len(first)) + unsampled * x for x in (taken, weights))
+        summed, kept = np.bincount(first, summed, len(first)).astype(np.float64), np.flatnonzero(sizes)
+    kept = kept[_thinned(sample.codes[kept], sample.hashes[kept], len(classes))]
+    if len(kept) < len(sample):
+        alone, cells = alone.taking(kept), cells.take(kept, axis=1)
+    codes, taken, weights, observations = alone.codes, taken[kept], weights[kept], observations[kept]
+    totals = np.bincount(codes, weights * observations, len(classes))
+    np.divide(np.bincount(codes, weights**2 * observations, len(classes)), totals, out=observation, where=totals > 0)
+    importance = duplicates.importance(replace(alone, weights=summed[kept]), commonness[kept], classes)
+    outcomes = Outcomes(codes, importance, observations, left_of_class(codes, taken, classes))
+    # Free text finds its own near copies.
+    together = replace(alone, copies=np.rint(alone.copies * weights / alone.weights).astype(np.int64), weights=weights)
+    texts = {
+        name: text_column.left_out(name, tally, classes, alone if name in tally.texts else together, learnt, n_jobs)
+        for name in names
+    }
+    return counts, ValidationSet(outcomes, cells, tally.groups.banded(cells), LeftOut(codes, taken), texts)
 
 
-def _thinned(sample: Sample, classes: int) -> Sample:
-    """The rows with the smallest hashes in each class. What small classes leave of their share goes to the others."""
-    rank = np.arange(len(sample)) - np.searchsorted(sample.codes, sample.codes)
+def _thinned(codes: Ints, hashes: Ints, classes: int) -> Ints:
+    """The places of the smallest hashes in each class. What small classes leave of their share goes to the others."""
+    rank = np.arange(len(codes)) - np.searchsorted(codes, codes)
     wanted = min(max(_CELLS // classes, 2 * classes), _MOST_CELLS // classes + 1)
-    if len(sample) <= wanted:
-        return sample
-    return sample.taking(np.sort(np.lexsort((sample.hashes, rank))[:wanted]))
+    return np.arange(len(codes)) if len(codes) <= wanted else np.sort(np.lexsort((hashes, rank))[:wanted])
