@@ -3,6 +3,7 @@
     python -m benchmarks.first_use [text] [table] [mail] [compile] [--against FOLDER|COMMIT]
 
 FOLDER is a checkout. Processor time includes that of the second process, which a command starts to share the compiling.
+Version 0.1.0 reads mail with `fast-mail-parser`: install that, or put it on `PYTHONPATH`.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from benchmarks.command_line import PROGRAM, measured
 from benchmarks.timing import DATA, duration, header, row
 
 HERE = Path(__file__).resolve().parents[1]
+LIBRARIES = os.environ.get("PYTHONPATH")
 REVIEWS, CUSTOMERS = DATA / "raw" / "waimai_10k.csv", DATA / "raw" / "telco_churn.csv"
 HAM, SPAM = DATA / "mail" / "spamassassin_hard_ham.mbox", DATA / "mail" / "spamassassin_spam.mbox"
 USES = {
@@ -41,7 +43,8 @@ def checkout(version, folder):
 def cold(tree, commands):
     """Each command's seconds, and the processor seconds of them all, starting from an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(PYTHONPATH=str(tree / "src"), TALLYBAYES_CACHE=str(Path(folder, "cache")))
+        path = os.pathsep.join([str(tree / "src"), *filter(None, [LIBRARIES])])
+        os.environ.update(PYTHONPATH=path, TALLYBAYES_CACHE=str(Path(folder, "cache")))
         in_folder = [[Path(folder, word) if word == "model" else word for word in command] for command in commands]
         seconds, processor, _ = zip(*(measured(*PROGRAM, *command) for command in in_folder), strict=True)
     return seconds, sum(processor)

@@ -27,6 +27,8 @@ from tallybayes.jit import on_compile
 
 T = TypeVar("T")
 
+_COMPILER = ("decorators.py", "compiler.py", "lowering.py")
+
 
 def folder() -> Path:
     if chosen := os.environ.get("TALLYBAYES_CACHE"):
@@ -89,7 +91,7 @@ def digest(value: object) -> str:
 
 def _entry(function: Callable[..., Any], depends_on: tuple[object, ...]) -> Path:
     versions = (sys.implementation.cache_tag, numba.__version__, np.__version__)
-    options = [_source(str(Path(__file__).with_name(name))) for name in ("decorators.py", "compiler.py")]
+    options = [_source(str(Path(__file__).with_name(name))) for name in _COMPILER]
     return folder() / f"{function.__name__}-{digest((function, repr(depends_on), versions, options))}"
 
 

@@ -8,11 +8,14 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager
 from numba.core.types import BaseFunction, Type
+
+from tallybayes.jit.lowering import ShortLowering
 
 # Left out: the passes for inner functions, `with`, array expressions, `literal_unroll` and reference counts.
 _PASSES = (
@@ -25,8 +28,7 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.AnnotateTypes,
-    typed_passes.NativeLowering,
+    ShortLowering,
     typed_passes.NoPythonBackend,
 )
 
@@ -81,6 +83,9 @@ class _KernelLibrary(JITCodeLibrary):
         ll_module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.add_function_attribute("noinline")  # Or a kernel is compiled again inside its wrapper.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 

@@ -19,6 +19,12 @@ class Entry(NamedTuple):
     name: str  # As `module:attribute`.
     arguments: list[Any] | None  # A kernel's types. None for a function that returns a derived table.
 
+    @property
+    def announced(self) -> str:
+        """Its name as `on_compile` gives it."""
+        found = resolve_name(self.name)
+        return f"{found.__module__}:{found.__name__}"
+
     def build(self) -> None:
         """Put it in the cache, unless it is there."""
         if self.arguments is None:

@@ -47,8 +47,9 @@ class SecondCore:
         """Name a kernel that this process is about to compile."""
         from tallybayes.jit.manifest import entries
 
-        group = next((entry.group for entry in entries() if entry.name == kernel), None)
-        if group in self._groups and kernel not in self._told:
+        # A kernel that a function made is listed under another name, so it is in no group, but it can be waited for.
+        group = next((entry.group for entry in entries() if entry.name == kernel), "-" if self._process else None)
+        if group in {*self._groups, "-"} and kernel not in self._told:
             is_first, self._told = not self._told, self._told | {kernel}
             with suppress(OSError, ValueError):  # The other process may have ended, and its pipe been closed.
                 if is_first and (process := _start()):
@@ -73,7 +74,7 @@ def _start() -> "Popen[bytes] | None":
     from tallybayes.jit.cache import is_writable
     from tallybayes.jit.threads import thread_count
 
-    if not (sys.executable and is_writable() and thread_count(None, nanoseconds=1e10) > 1):
+    if not (sys.executable and is_writable() and thread_count(None, nanoseconds=1e6) > 1):
         return None
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-P", "-m", __name__]
@@ -95,13 +96,16 @@ def _help() -> None:
     Thread(target=listen, daemon=True).start()
     from tallybayes.jit.cache import skip_extensions
     from tallybayes.jit.manifest import entries
+    from tallybayes.jit.threads import thread_count
 
+    if thread_count(None, nanoseconds=1e10) < 2:  # Reading a container's quota takes time, so it is done here.
+        return
     skip_extensions()
     with suppress(Empty):  # A server lives on, and this memory should not.
         while group := wanted.get(timeout=_IDLE_SECONDS):
             for entry in reversed(entries()):
-                if entry.group == group and entry.name not in taken:
-                    print(entry.name, flush=True)
+                if entry.group == group and (name := entry.announced) not in taken:
+                    print(name, flush=True)
                     entry.build()
                     print(flush=True)
 
