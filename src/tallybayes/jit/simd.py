@@ -1,10 +1,14 @@
 """SIMD for kernels: `Lanes` is a vector of eight float64s, for loops that the compiler does not vectorise itself.
 
-`+`, `-`, `*` and `/` work lane by lane, exactly as written, and a number stands for itself in every lane. Positions
-count an array's elements in memory order. A processor with narrower registers uses several for one set of lanes.
+`+`, `-`, `*` and `/` work lane by lane, exactly as written, and a number stands for itself in every lane. So do
+`np.maximum`, `np.sqrt` and `np.log`. Positions count an array's elements in memory order. A processor with narrower
+registers uses several for one set of lanes.
 """
 
+import math
 import operator
+from collections.abc import Callable
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,17 +66,39 @@ def _lanes_among(*kinds: Any) -> Any:
     return next((kind for kind in kinds if kind in _VECTORS), None)
 
 
-def _define(operation: Any, instruction: str) -> None:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_operands(context, builder, signature, args))
+def _define(operation: Any, emit: Callable[..., Any], operands: int = 2) -> None:
+    """Let an operation take lanes. `emit(builder, *vectors)` gives its result."""
 
-    type_callable(operation)(lambda _: lambda a, b: _lanes_among(a, b))
-    for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
-        lower_builtin(operation, *pair)(build)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature, args))
+
+    type_callable(operation)(lambda _: lambda a, b=None: _lanes_among(a, b))
+    for kinds in product((_LanesType, types.Number), repeat=operands):
+        if _LanesType in kinds:
+            lower_builtin(operation, *kinds)(build)
+
+
+def _log(builder: Any, x: Any) -> Any:
+    """`log(x)` for positive, finite and normal `x`, to the last digit or two."""
+    words, one = ir.VectorType(WORD, x.type.count), x.type(1.0)
+    bits = builder.bitcast(x, words)
+    exponent = builder.ashr(builder.sub(bits, words(int(np.sqrt(0.5).view(np.int64)))), words(52))
+    near_one = builder.bitcast(builder.sub(bits, builder.shl(exponent, words(52))), x.type)
+    # log(m) = 2 atanh((m - 1) / (m + 1)), whose series is short for m between √½ and √2.
+    ratio = builder.fdiv(builder.fsub(near_one, one), builder.fadd(near_one, one))
+    square, series, fused = builder.fmul(ratio, ratio), x.type(2 / 19), f"llvm.fmuladd.v{x.type.count}f64"
+    for power in range(17, 0, -2):
+        series = call(builder, fused, x.type, series, square, x.type(2 / power))
+    doublings = builder.sitofp(builder.trunc(exponent, ir.VectorType(cgutils.int32_t, x.type.count)), x.type)
+    return call(builder, fused, x.type, doublings, x.type(math.log(2)), builder.fmul(series, ratio))
 
 
 for _operation, _instruction in _ARITHMETIC.items():
-    _define(_operation, _instruction)
+    _define(_operation, getattr(ir.IRBuilder, _instruction))
+_define(operator.neg, ir.IRBuilder.fneg, 1)
+_define(np.maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(np.sqrt, lambda builder, x: call(builder, f"llvm.sqrt.v{x.type.count}f64", x.type, x), 1)
+_define(np.log, _log, 1)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: Any, step: Any = None) -> Any:

@@ -160,9 +160,8 @@ def left_out_evidence(
     evidence = np.empty((_how_many(subwords, by_rates), len(classes), len(sample)), np.float32)
 
     def work(first: int, last: int) -> None:
-        channels.leave_out(
-            sampled, counts, kinds, corpus, (first, last), channels.LeaveOutScratch.of(len(classes)), evidence
-        )
+        scratch = channels.scratch_for(len(classes)), np.empty((len(classes), 2)), np.empty(WHOLE_WORDS * len(classes))
+        channels.leave_out(sampled, counts, kinds, corpus, (first, last), *scratch, evidence)
 
     spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
     if pieces is not None:
@@ -208,8 +207,8 @@ def _weigher(
     classes = len(tally.totals)
 
     def weigh(counts: SparseCounts) -> SparseWeights:
-        out, scales = np.empty(len(counts.codes)), np.empty((classes, 2))
-        channels.weigh(tuple(counts), tally.vocabulary.table.keys, corpus, weights, scales, out)
+        out = np.empty(len(counts.codes))
+        channels.weigh(tuple(counts), tally.vocabulary.table.keys, corpus, weights, channels.scratch_for(classes), out)
         return SparseWeights(counts.ends, counts.codes, out, np.empty((len(counts.ids), 0)), np.empty((0, classes)))
 
     if has_rates(weights):

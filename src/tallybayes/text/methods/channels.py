@@ -7,12 +7,13 @@ sequences. A class that lacks the feature scores zero in every channel, so only 
 
 import math
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
 from tallybayes.core.bayes import likelihoods
+from tallybayes.jit import simd
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
 from tallybayes.text.counts.kernels import UNIT, units_of
@@ -28,6 +29,12 @@ NAMES = tuple(
 _A_KIND = 6
 _COMPLEMENT_ALPHAS = 6.0  # The complement pools many classes, and does best with this much more smoothing.
 LEAST_CLASS = 0.05  # Added to every class's text, as a share of the average, so that a tiny one's rates stay sane.
+
+# Counts are weighed a strip at a time, so that their logarithms fill whole vectors. The scratch memory has a column for
+# each count of the strip, and these rows. `_evaluate` replaces the first four. The last three have one a class.
+_STRIP = 256
+_RATE, _FEATURE_RATE, _FEATURE_COUNT, _FEATURE_SQUARES, _PLACE, _TAKEN, _SCALES = range(7)
+_MULTINOMIAL, _COMPLEMENT, _RARITY, _PURITY = range(4)
 
 
 class Corpus(NamedTuple):
@@ -54,28 +61,26 @@ class SampledDocuments(NamedTuple):
     others: Floats  # Documents × classes: the weight of its copies in other classes, which are left out too.
 
 
-class LeaveOutScratch(NamedTuple):
-    """One thread's working memory for `leave_out`, with a row for each class."""
-
-    left: Floats  # The totals without the document.
-    scales: Floats
-    rates: Floats
-    sums: Floats  # Of each channel.
-
-    @classmethod
-    def of(cls, classes: int) -> "LeaveOutScratch":
-        return cls(np.empty((classes, 2)), np.empty((classes, 2)), np.empty(classes), np.empty((classes, len(NAMES))))
+def scratch_for(classes: int) -> Floats:
+    """One thread's working memory, with the rows that are named above."""
+    return np.empty((_SCALES + 2, _STRIP + classes + simd.LANES))
 
 
 @inline
-def _rate_scales(totals: Floats, classes: int, scales: Floats) -> None:
-    """What turns a count into a rate, for each class and kind of feature. `classes` is how many have rows."""
+def _rate_scales(totals: Floats, classes: int, scratch: Floats) -> None:
+    """Write what turns a count into a rate, for each kind of feature and class. `classes` is how many have rows."""
     for kind in range(2):
         average = 0.0
         for c in range(len(totals)):
             average += totals[c, kind] / classes
         for c in range(len(totals)):
-            scales[c, kind] = (1 + LEAST_CLASS) * average / max(totals[c, kind] + LEAST_CLASS * average, 1e-300)
+            scratch[_SCALES + kind, c] = rate_scale(totals[c, kind], average)
+
+
+@inline
+def rate_scale(text: float, average: float) -> float:
+    """What turns a count into a rate in a class with this much text, given how much the average class has."""
+    return (1 + LEAST_CLASS) * average / max(text + LEAST_CLASS * average, 1e-300)
 
 
 @inline
@@ -88,49 +93,62 @@ def _most_count(totals: Floats, documents: float) -> float:
 
 
 @inline
-def _emphases(count: float, rate: float, squares: float, classes: int, most_count: float) -> tuple[float, float]:
-    """A feature's rarity and its purity, each from 0 to 1, given its summed counts, rates and squared rates."""
-    rarity = max(math.log(most_count / (count + 0.1)), 0.0) / math.log(most_count / 0.1)
-    return rarity, purity_of(rate, squares, classes)
-
-
-@inline
-def purity_of(rate: float, squares: float, classes: int) -> float:
+def purity_of(rate: Any, squares: Any, classes: int) -> Any:
     """How far a feature keeps to one class, from 0 to 1, given its summed rates and squared rates."""
-    unevenness = max(squares / (rate * rate) * classes - 1, 0.0) / max(classes - 1, 1)
-    return math.sqrt(unevenness * rate / (rate + 0.5))
+    unevenness = np.maximum(squares / (rate * rate) * classes - 1, 0.0) / max(classes - 1, 1)
+    return np.sqrt(unevenness * rate / (rate + 0.5))
 
 
 @inline
-def _likelihoods(rate: float, feature_rate: float, alpha: float) -> tuple[float, float]:
-    """The multinomial's and the complement's log likelihoods, each less that of a class without the feature."""
-    wide = _COMPLEMENT_ALPHAS * alpha
-    return (
-        likelihoods.multinomial(rate, alpha, alpha, 0.0),
-        likelihoods.complement(rate, feature_rate, 0.0, feature_rate, wide, wide),
-    )
+def _note_sums(strip: Floats, first: int, last: int, count: float, rate: float, squares: float) -> None:
+    """Give each of one feature's columns in a strip the sums over them all."""
+    room = strip.shape[1]
+    for at in range(first, last, simd.LANES):
+        simd.store(strip, _FEATURE_RATE * room + at, simd.splat(rate))
+        simd.store(strip, _FEATURE_COUNT * room + at, simd.splat(count))
+        simd.store(strip, _FEATURE_SQUARES * room + at, simd.splat(squares))
+
+
+@inline
+def _evaluate(strip: Floats, size: int, classes: int, most_count: float, alpha: float) -> None:
+    """Turn a strip's rates and sums into log likelihoods, less those of a class without the feature, and emphases."""
+    room, wide, per_rarest = strip.shape[1], _COMPLEMENT_ALPHAS * alpha, 1 / math.log(most_count / 0.1)
+    for at in range(0, size, simd.LANES):
+        rate, total = simd.load(strip, _RATE * room + at), simd.load(strip, _FEATURE_RATE * room + at)
+        count, squares = simd.load(strip, _FEATURE_COUNT * room + at), simd.load(strip, _FEATURE_SQUARES * room + at)
+        simd.store(strip, _MULTINOMIAL * room + at, likelihoods.multinomial(rate, alpha, alpha, 0.0))
+        simd.store(strip, _COMPLEMENT * room + at, likelihoods.complement(rate, total, 0.0, total, wide, wide))
+        simd.store(strip, _RARITY * room + at, np.maximum(np.log(most_count / (count + 0.1)), 0.0) * per_rarest)
+        simd.store(strip, _PURITY * room + at, purity_of(total, squares, classes))
 
 
 @kernel
-def weigh(counts: Fields, keys: Ints, corpus: Fields, weights: Floats, scales: Floats, out: Floats) -> None:
-    """For each of some `SparseCounts` in a `Corpus`, the weighted sum of its channels. `scales` is scratch."""
+def weigh(counts: Fields, keys: Ints, corpus: Fields, weights: Floats, scratch: Floats, out: Floats) -> None:
+    """For each of some `SparseCounts` in a `Corpus`, the weighted sum of its channels."""
     ids, ends, codes, units = SparseCounts(*counts)
     totals, classes, documents, unit, alpha = Corpus(*corpus)
-    _rate_scales(totals, classes, scales)
-    most_count, start = _most_count(totals, documents), 0
+    _rate_scales(totals, classes, scratch)
+    most_count, per_unit, start, size = _most_count(totals, documents), 1 / unit, 0, 0
     for feature in range(len(ids)):
-        kind = 1 if order_of(keys[index(ids[feature])]) > 1 else 0
+        kind, first = 1 if order_of(keys[index(ids[feature])]) > 1 else 0, size
         count = rate = squares = 0.0
         for entry in range(start, ends[feature]):
-            out[entry] = units[entry] / unit * scales[codes[entry], kind]
-            count, rate, squares = count + units[entry] / unit, rate + out[entry], squares + out[entry] ** 2
-        rarity, purity = _emphases(count, rate, squares, classes, most_count)
-        at = _A_KIND * kind
-        for entry in range(start, ends[feature]):
-            multinomial, complement = _likelihoods(out[entry], rate, alpha)
-            out[entry] = multinomial * (weights[at] + rarity * weights[at + 1] + purity * weights[at + 2])
-            out[entry] += complement * (weights[at + 3] + rarity * weights[at + 4] + purity * weights[at + 5])
+            held = units[index(entry)] * per_unit
+            value = scratch[_RATE, index(size)] = held * scratch[_SCALES + kind, index(codes[index(entry)])]
+            scratch[_PLACE, index(size)] = _A_KIND * kind
+            count, rate, squares, size = count + held, rate + value, squares + value * value, size + 1
+        _note_sums(scratch, first, size, count, rate, squares)
         start = ends[feature]
+        if size >= _STRIP or feature == len(ids) - 1:
+            _evaluate(scratch, size, classes, most_count, alpha)
+            for at in range(size):
+                rarity, purity, total = scratch[_RARITY, at], scratch[_PURITY, at], 0.0
+                for likelihood in range(2):
+                    channel = int(scratch[_PLACE, at]) + 3 * likelihood
+                    emphasis = weights[index(channel)] + rarity * weights[index(channel + 1)]
+                    total += scratch[likelihood, at] * (emphasis + purity * weights[index(channel + 2)])
+                out[index(start - size + at)] = total
+            size = 0
 
 
 @inline
@@ -142,25 +160,26 @@ def _own_units(weight: float, copies: int, length: int, learnt: bool) -> tuple[i
 @kernel
 def leave_out(
     sampled: SampledDocuments, counts: SparseCounts, kinds: Array, corpus: Corpus, span: tuple[int, int],
-    scratch: LeaveOutScratch, evidence: Array,
+    scratch: Floats, left: Floats, sums: Floats, evidence: Array,
 ) -> None:  # fmt: skip
     """Write `evidence` for a span of the documents: their channels by class, without each and its copies if `learnt`.
 
     The first class is taken as zero, which changes no probability and keeps float32 exact enough.
-    `kinds` is 1 for each gathered feature that is a sequence, and 0 for a token.
+    `kinds` is 1 for each gathered feature that is a sequence, and 0 for a token. `left`, the totals without a document,
+    and `sums`, classes × channels laid flat, are scratch too.
     """
     rows, row_ends, lengths, section_ends, labels, weights, copies, learnt, others = sampled
     _, ends, codes, units = counts
     totals, classes, documents, unit, alpha = corpus
-    left, scales, rates, sums = scratch
+    per_unit = 1 / unit
     for document in range(*span):
         label, opening = labels[document], section_ends[document - 1] if document else 0
         gone = weights[document] * learnt[document]
         for c in range(len(totals)):
             gone += others[document, c]
             left[c, 0], left[c, 1] = totals[c, 0], totals[c, 1]
-            for channel in range(2 * _A_KIND):
-                sums[c, channel] = 0
+        for at in range(len(sums)):
+            sums[at] = 0
         for section in range(opening, section_ends[document]):
             own = _own_units(weights[document], copies[document], lengths[section], learnt[document])[0]
             start, sequences = row_ends[section - 1] if section else 0, 0
@@ -171,37 +190,40 @@ def leave_out(
                 taken = (own if c == label else others[document, c] * each) / unit
                 left[c, 0] = max(left[c, 0] - taken * (row_ends[section] - start - sequences), 0.0)
                 left[c, 1] = max(left[c, 1] - taken * sequences, 0.0)
-        _rate_scales(left, classes, scales)
+        _rate_scales(left, classes, scratch)
         most_count = _most_count(left, documents - gone * UNIT / unit)
         for section in range(opening, section_ends[document]):
             own, rounding = _own_units(weights[document], copies[document], lengths[section], learnt[document])
-            scale, end = 1 / math.sqrt(max(lengths[section], 1)), row_ends[section]
+            scale, end, size = 1 / math.sqrt(max(lengths[section], 1)), row_ends[section], 0
+            for c in range(len(totals)):
+                scratch[_TAKEN, c] = own if c == label else int(others[document, c] * UNIT * scale)
             for place in range(row_ends[section - 1] if section else 0, end):
-                prefetch(ends, rows[min(place + 16, end - 1)])
-                ahead = ends[index(rows[min(place + 8, end - 1)])] - 1
+                prefetch(ends, rows[index(min(place + 16, len(rows) - 1))])
+                ahead = ends[index(rows[index(min(place + 8, len(rows) - 1))])] - 1
                 prefetch(codes, ahead)
                 prefetch(units, ahead)
-                row = rows[place]
-                kind, start, size = kinds[index(row)], ends[row - 1] if row else 0, ends[index(row)]
+                row, first = rows[index(place)], size
+                kind = int(kinds[index(row)])
                 count = rate = squares = 0.0
-                for entry in range(start, size):
-                    c, held = codes[index(entry)], units[index(entry)]
-                    if c == label:
-                        held = held - own if held - own > rounding else 0
-                    else:
-                        held = max(held - int(others[document, index(c)] * UNIT * scale), 0)
-                    value = rates[index(c)] = held / unit * scales[index(c), kind]
-                    count, rate, squares = count + held / unit, rate + value, squares + value * value
-                if rate == 0:  # Only this document has the feature, so without it the feature is unknown.
-                    continue
-                rarity, purity = _emphases(count, rate, squares, classes, most_count)
-                for entry in range(start, size):
-                    c = index(codes[index(entry)])
-                    for at, value in enumerate(_likelihoods(rates[c], rate, alpha)):
-                        channel = _A_KIND * kind + 3 * at
-                        sums[c, index(channel)] += scale * value
-                        sums[c, index(channel + 1)] += scale * value * rarity
-                        sums[c, index(channel + 2)] += scale * value * purity
+                for entry in range(ends[index(row - 1)] if row else 0, ends[index(row)]):
+                    c = codes[index(entry)]
+                    held = units[index(entry)] - scratch[_TAKEN, index(c)]
+                    held = simd.if_above(held, rounding * (c == label), held * per_unit, 0.0)
+                    value = scratch[_RATE, index(size)] = held * scratch[index(_SCALES + kind), index(c)]
+                    scratch[_PLACE, index(size)] = _A_KIND * (2 * c + kind)
+                    count, rate, squares = count + held, rate + value, squares + value * value
+                    size += value > 0  # A class that is left without the feature scores zero.
+                _note_sums(scratch, first, size, count, rate, squares)
+                if size >= _STRIP or place == end - 1:
+                    _evaluate(scratch, size, classes, most_count, alpha)
+                    for at in range(size):
+                        rarity, purity, channel = scratch[_RARITY, at], scratch[_PURITY, at], int(scratch[_PLACE, at])
+                        for likelihood in range(2):
+                            value = scale * scratch[likelihood, at]
+                            sums[index(channel + 3 * likelihood)] += value
+                            sums[index(channel + 3 * likelihood + 1)] += value * rarity
+                            sums[index(channel + 3 * likelihood + 2)] += value * purity
+                    size = 0
         for channel in range(2 * _A_KIND):
             for c in range(len(totals)):
-                evidence[channel, c, document] = sums[c, channel] - sums[0, channel]
+                evidence[channel, c, document] = sums[index(2 * _A_KIND * c + channel)] - sums[channel]

@@ -10,7 +10,7 @@ in leaving a document out: it has about a twentieth at most of each one's count,
 
 import math
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from tallybayes.jit import simd
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import index, prefetch
 from tallybayes.text.counts.kernels import after, class_of
-from tallybayes.text.methods.channels import LEAST_CLASS, Corpus, purity_of
+from tallybayes.text.methods.channels import Corpus, purity_of, rate_scale
 from tallybayes.text.subwords.kernels import PieceCounts, WordCounts, cell_of
 from tallybayes.text.subwords.pieces import MOST_PIECES, split
 from tallybayes.text.tokenize.keys import BODY_MASK, spelling_size
@@ -32,9 +32,14 @@ NAMES = tuple(
 )
 _KNOWN, _UNKNOWN, _CHANNELS = 0, 2, len(NAMES)
 _ALPHAS = 5.0  # A piece turns up in a class by chance more often than a word does, and needs more smoothing.
-_ONE_LANE = np.eye(2 * simd.LANES)[simd.LANES].copy()
 _LONG_DOCUMENT, _COMMON_WORD = 50, 20  # In distinct tokens, and in documents.
+_LANE_NUMBERS = np.arange(simd.LANES, dtype=float)
+_LEAST_RATE = 1e-12  # Under this, only the document that is left out had the piece.
 _ROUNDING = 1e-5  # A share of a count that may be left over once its documents are taken out.
+
+# A document's pieces are weighed a strip at a time, with a column for each piece and these rows.
+_STRIP = 64
+_TOTAL, _SQUARES, _OLD_RATE, _NEW_RATE, _FIRST_LOG, _PLAIN, _PURE, _CHANGE = range(8)
 
 
 class Likelihoods(NamedTuple):
@@ -67,27 +72,29 @@ class SubwordScratch(NamedTuple):
     shares: Floats  # What its evidence is multiplied by.
     own: Floats  # What the document added to it through this word.
     taken: Floats  # By id: all that the document added. Zero between documents.
-    places: Codes  # By id, for known and for unknown words: one more than where it first comes. Zero likewise.
     word: Bytes
-    scales: Floats  # By class, as are the rest.
-    logs: Floats
-    sums: Floats  # Channels × padded classes; and then by channel, what leaving the document out does to its class.
+    strip: Floats
+    logs: Floats  # Of the strip's cells, where there are no `Likelihoods`.
+    scales: Floats  # By class.
+    sums: Floats  # Channels × padded classes.
 
     @classmethod
     def of(cls, classes: int, pieces: int) -> Fields:
         by_piece = (np.empty(pieces, kind) for kind in (np.int64, np.int64, float, float))
-        by_class = (np.zeros(size) for size in (classes, simd.padded(classes), _CHANNELS * (simd.padded(classes) + 1)))
-        return tuple(cls(*by_piece, np.zeros(0), np.zeros(0, np.int32), np.zeros(WORD_ROOM, np.uint8), *by_class))  # type: ignore[call-arg]
+        strip, logs = np.zeros((_CHANGE + 1, _STRIP)), np.zeros(_STRIP * classes + simd.LANES)
+        sums = np.zeros(_CHANNELS * simd.padded(classes) + simd.LANES)
+        sums = sums[-sums.ctypes.data // 8 % simd.LANES :][: len(sums) - simd.LANES]  # No vector spans two cache lines.
+        return *by_piece, np.zeros(0), np.zeros(WORD_ROOM, np.uint8), strip, logs, np.zeros(classes), sums
 
 
 @kernel
-def weigh(pieces: Fields, ids: Ints, summary: Fields, scales: Floats, out: Fields) -> None:
-    """Write the `Likelihoods` of some of the `PieceCounts` of a `Corpus`. `scales` is scratch."""
+def weigh(pieces: Fields, summary: Fields, scales: Floats, out: Fields) -> None:
+    """Write the `Likelihoods` of the `PieceCounts` of a `Corpus`. `scales` is scratch."""
     counts, corpus, (logs, moments) = PieceCounts(*pieces), Corpus(*summary), out
     _rate_scales(corpus, scales)
-    for piece in ids:
-        at = counts.starts[index(piece)]
-        moments[piece, 0], moments[piece, 1] = _weigh_piece(counts, piece, scales, corpus.alpha, logs, at)
+    for piece in range(len(moments)):
+        moments[piece, 0], moments[piece, 1] = _write_rates(counts, piece, scales, logs, counts.starts[piece])
+    _take_logs(logs, len(logs) - simd.LANES, corpus.alpha)
 
 
 @kernel
@@ -101,8 +108,8 @@ def score(
     """
     counts, known, tally = PieceCounts(*pieces), Likelihoods(*weighed), WordCounts(*vocabulary)
     corpus, words, space = Corpus(*summary), EncodedWords(*documents), SubwordScratch(*workspace)
-    classes, stride, sums = len(corpus.totals), len(space.logs), space.sums
-    average = _rate_scales(corpus, space.scales)
+    classes, stride, sums = len(corpus.totals), len(space.sums) // _CHANNELS, space.sums
+    average, logs = _rate_scales(corpus, space.scales), known.logs if len(known.logs) else space.logs
     root = average * corpus.classes / corpus.documents  # Of the average document's length.
     common = _COMMON_WORD * corpus.unit / root if root * root > _LONG_DOCUMENT or not words.scores_known else math.inf
     for document in range(span[0], span[1]):
@@ -111,41 +118,42 @@ def score(
         if size < 0:
             return document
         for at in range(size):
-            expect(counts.slots, space.pieces[index(min(at + 8, size - 1))])
+            expect(counts.slots, space.pieces[at])
+        for at in range(size):
             found = find(counts.slots, counts.keys, space.word, counts.keys, space.pieces[at], space.word, 0, False)
             piece = space.pieces[at] = max(found, 0)
             prefetch(counts.starts, piece)
             prefetch(counts.sizes, piece)
             prefetch(known.moments, 2 * piece)
-        for at in range(len(sums)):
-            sums[at] = 0
+            if all_own:
+                space.taken[index(piece)] += space.own[at]
+        for at in range(0, len(sums), simd.LANES):
+            simd.store(sums, at, simd.splat(0.0))
         # Without the document its class has less text, and so higher rates. The average class is held as it is.
-        left = 0.0
+        label, left = label if all_own else -1, 0.0
         if all_own:
-            size = _merge_repeats(space, size)
-            text = max(corpus.totals[label, 0] - all_own / corpus.unit, 0.0)
-            left = _scale(text, average, corpus.unit)
-        for at in range(size):
-            prefetch(known.logs, counts.starts[index(space.pieces[index(min(at + 6, size - 1))])])
-            if words.scores_known or space.channels[index(at)] == _UNKNOWN:
-                _add_piece(counts, known, corpus, space, at, label if all_own else -1, left)
+            left = rate_scale(max(corpus.totals[label, 0] - all_own / corpus.unit, 0.0), average) / corpus.unit
+        for first in range(0, size, _STRIP):
+            width = min(size - first, _STRIP)
+            _weigh_strip(counts, known, corpus, space, first, width, label, left)
+            for at in range(width):
+                if words.scores_known or space.channels[index(first + at)] == _UNKNOWN:
+                    _add_piece(counts, logs, space, first + at, at, label)
         for at in range(size if all_own else 0):
-            piece = space.pieces[index(at)]
-            space.taken[index(piece)] = space.places[index(2 * piece)] = space.places[index(2 * piece + 1)] = 0
-        for channel in range(_CHANNELS if all_own else 0):
-            sums[channel * stride + label] += sums[_CHANNELS * stride + channel]
+            space.taken[index(space.pieces[at])] = 0
         for row in range(len(mix)):
-            for c in range(classes):
-                total = 0.0
+            for c in range(0, classes, simd.LANES):
+                total = simd.splat(0.0)
                 for channel in range(_CHANNELS):
-                    total += mix[row, channel] * sums[index(channel * stride + c)]
-                out[document, index(row * classes + c)] = total
+                    total = total + mix[row, channel] * simd.load(sums, channel * stride + c)
+                simd.store_some(out, (document * len(mix) + row) * classes + c, classes - c, total)
     return span[1]
 
 
 @inline
-def _scale(text: float, average: float, unit: float) -> float:
-    return (1 + LEAST_CLASS) * average / max((text + LEAST_CLASS * average) * unit, 1e-300)
+def log_likelihood(rate: Any, alpha: float) -> Any:
+    """That of a piece in a class where it has this rate, less that of a class without it."""
+    return likelihoods.multinomial(rate, _ALPHAS * alpha, _ALPHAS * alpha, 0.0)
 
 
 @inline
@@ -155,26 +163,24 @@ def _rate_scales(corpus: Corpus, scales: Floats) -> float:
     for c in range(len(corpus.totals)):
         average += corpus.totals[c, 0] / corpus.classes
     for c in range(len(corpus.totals)):
-        scales[c] = _scale(corpus.totals[c, 0], average, corpus.unit)
+        scales[c] = rate_scale(corpus.totals[c, 0], average) / corpus.unit
     return average
 
 
 @inline
-def _log_likelihood(rate: float, alpha: float) -> float:
-    wide = _ALPHAS * alpha
-    return float(likelihoods.multinomial(rate, wide, wide, 0.0)) if rate else 0.0
-
-
-@inline
-def _weigh_piece(
-    counts: PieceCounts, piece: int, scales: Floats, alpha: float, logs: Floats, to: int
-) -> tuple[float, float]:
-    """Write its cells' log likelihoods from `logs[to]`. Returns the sum of its rates, and of their squares."""
+def _write_rates(counts: PieceCounts, piece: int, scales: Floats, rates: Floats, to: int) -> tuple[float, float]:
+    """Write its cells' rates from `rates[to]`. Returns their sum, and that of their squares."""
     start, total, squares = counts.starts[index(piece)], 0.0, 0.0
     for cell in range(counts.sizes[index(piece)]):
         rate = counts.units[index(start + cell)] * scales[index(counts.codes[index(start + cell)])]
-        logs[index(to + cell)], total, squares = _log_likelihood(rate, alpha), total + rate, squares + rate * rate
+        rates[index(to + cell)], total, squares = rate, total + rate, squares + rate * rate
     return total, squares
+
+
+@inline
+def _take_logs(rates: Floats, size: int, alpha: float) -> None:
+    for at in range(0, size, simd.LANES):
+        simd.store(rates, at, log_likelihood(simd.load_some(rates, at, size - at), alpha))
 
 
 @inline
@@ -218,22 +224,6 @@ def _list_pieces(
 
 
 @inline
-def _merge_repeats(space: SubwordScratch, size: int) -> int:
-    """Leave each piece only where it first comes, and sum what the document added to it. Returns how many are left."""
-    distinct = 0
-    for at in range(size):
-        piece, channel, share = space.pieces[index(at)], space.channels[index(at)], space.shares[index(at)]
-        space.taken[index(piece)] += space.own[index(at)]
-        slot = index(2 * piece + (channel == _UNKNOWN))
-        is_new = space.places[slot] == 0
-        space.pieces[index(distinct)], space.channels[index(distinct)] = piece, channel
-        distinct += is_new
-        place = space.places[slot] = distinct if is_new else space.places[slot]
-        space.shares[index(place - 1)] = share + (0.0 if is_new else space.shares[index(place - 1)])
-    return distinct
-
-
-@inline
 def _has_over(tally: WordCounts, token: int, units: float) -> bool:
     cell, count = tally.heads[index(token)], 0.0
     while cell >= 0 and count <= units:
@@ -254,42 +244,63 @@ def _without(tally: WordCounts, token: int, label: int, most: float) -> tuple[fl
 
 
 @inline
-def _add_piece(
-    counts: PieceCounts, known: Likelihoods, corpus: Corpus, space: SubwordScratch, at: int, label: int, left: float
-) -> None:
-    """Add the evidence of one of the document's pieces to the sums. `left` is the rate scale of a `label` left out."""
-    piece, stride, sums = space.pieces[index(at)], len(space.logs), space.sums
-    start, size = counts.starts[index(piece)], counts.sizes[index(piece)]
-    if len(known.logs):
-        logs, first, total, squares = known.logs, start, known.moments[piece, 0], known.moments[piece, 1]
-    else:
-        logs, first = space.logs, 0
-        total, squares = _weigh_piece(counts, piece, space.scales, corpus.alpha, logs, first)
-    correction = 0.0
-    if label >= 0:
-        cell = cell_of(counts, piece, label)
-        if cell < start + size and counts.codes[index(cell)] == label:
-            held = counts.units[index(cell)]
-            old, new = held * space.scales[index(label)], max(held - space.taken[index(piece)], 0.0) * left
-            total, squares = total - old + new, squares - old * old + new * new
-            correction = _log_likelihood(new, corpus.alpha) - logs[index(first + cell - start)]
-    if total < 1e-12:
-        return
-    plain, channel = space.shares[index(at)], space.channels[index(at)]
-    pure = plain * min(purity_of(total, squares, corpus.classes), 1.0)
-    is_full = size == len(corpus.totals)
-    # Even one class is added as a whole set of lanes: a load must wait long for a narrower store that it overlaps.
-    for cell in range((size + simd.LANES - 1) // simd.LANES if is_full else size):
-        if is_full:
-            c, values = cell * simd.LANES, simd.load(logs, first + cell * simd.LANES)
-        else:
-            c = counts.codes[index(start + cell)]
-            c, values = (
-                c & -simd.LANES,
-                logs[index(first + cell)] * simd.load(_ONE_LANE, simd.LANES - (c & simd.LANES - 1)),
+def _weigh_strip(
+    counts: PieceCounts, known: Likelihoods, corpus: Corpus, space: SubwordScratch, first: int, width: int, label: int,
+    left: float,
+) -> None:  # fmt: skip
+    """Fill the strip for the document's pieces from `first` on.
+
+    `left` is the rate scale of a `label` that the document is left out of.
+    """
+    strip, cells = space.strip, 0
+    for at in range(width):
+        piece, old, new = space.pieces[index(first + at)], 0.0, 0.0
+        start, size = counts.starts[index(piece)], counts.sizes[index(piece)]
+        if len(known.logs):
+            prefetch(known.logs, start)
+            total, squares, strip[_FIRST_LOG, at] = (
+                known.moments[index(piece), 0],
+                known.moments[index(piece), 1],
+                start,
             )
-        here, there = channel * stride + c, (channel + 1) * stride + c
-        simd.store(sums, here, simd.load(sums, here) + plain * values)
-        simd.store(sums, there, simd.load(sums, there) + pure * values)
-    sums[index(_CHANNELS * stride + channel)] += plain * correction
-    sums[index(_CHANNELS * stride + channel + 1)] += pure * correction
+        else:
+            total, squares = _write_rates(counts, piece, space.scales, space.logs, cells)
+            strip[_FIRST_LOG, at], cells = cells, cells + size
+        if label >= 0:
+            cell = cell_of(counts, piece, label)
+            if cell < start + size and counts.codes[index(cell)] == label:
+                held = counts.units[index(cell)]
+                old, new = held * space.scales[index(label)], max(held - space.taken[index(piece)], 0.0) * left
+        strip[_TOTAL, at], strip[_SQUARES, at] = total - old + new, squares - old * old + new * new
+        strip[_OLD_RATE, at], strip[_NEW_RATE, at] = old, new
+    _take_logs(space.logs, cells, corpus.alpha)
+    for at in range(0, width, simd.LANES):
+        totals, shares = simd.load(strip, _TOTAL * _STRIP + at), simd.load(space.shares, first + at)
+        purity = purity_of(np.maximum(totals, _LEAST_RATE), simd.load(strip, _SQUARES * _STRIP + at), corpus.classes)
+        shares = simd.if_above(totals, _LEAST_RATE, shares, 0.0)
+        simd.store(strip, _PLAIN * _STRIP + at, shares)
+        simd.store(strip, _PURE * _STRIP + at, shares * simd.if_above(purity, 1.0, 1.0, purity))
+        if label >= 0:
+            before = log_likelihood(simd.load(strip, _OLD_RATE * _STRIP + at), corpus.alpha)
+            now = log_likelihood(simd.load(strip, _NEW_RATE * _STRIP + at), corpus.alpha)
+            simd.store(strip, _CHANGE * _STRIP + at, now - before)
+
+
+@inline
+def _add_piece(counts: PieceCounts, logs: Floats, space: SubwordScratch, place: int, at: int, label: int) -> None:
+    """Add to the sums the evidence of the document's piece at `place`, which is in column `at` of the strip."""
+    piece, stride, sums, strip = space.pieces[index(place)], len(space.sums) // _CHANNELS, space.sums, space.strip
+    start, size, first = counts.starts[index(piece)], counts.sizes[index(piece)], int(strip[_FIRST_LOG, index(at)])
+    plain, pure, row = strip[_PLAIN, index(at)], strip[_PURE, index(at)], space.channels[index(place)] * stride
+    change = strip[_CHANGE, index(at)]
+    if size == len(space.scales):
+        for c in range(0, size, simd.LANES):
+            values = simd.load(logs, first + c) + simd.if_equal(simd.load(_LANE_NUMBERS, 0), label - c, change, 0.0)
+            simd.store(sums, row + c, simd.load(sums, row + c) + plain * values)
+            simd.store(sums, row + stride + c, simd.load(sums, row + stride + c) + pure * values)
+    else:
+        for cell in range(size):
+            c = counts.codes[index(start + cell)]
+            value = logs[index(first + cell)] + simd.if_equal(c, label, change, 0.0)
+            sums[index(row + c)] += plain * value
+            sums[index(row + stride + c)] += pure * value

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
+from tallybayes.arrays import Array, Bools, Codes, Fields, Floats
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.jit import simd
 from tallybayes.jit.threads import even_bounds, spread, thread_count
@@ -80,7 +80,8 @@ class SubwordScorer:
 
     def _weighing_all(self) -> "SubwordScorer":
         twin = copy.copy(self)
-        twin._weighed = self._weigh(np.arange(len(self.subwords)))
+        twin._weighed = np.zeros(self.subwords.cell_count + simd.LANES), np.empty((len(self.subwords), 2))
+        subword_channels.weigh(self._pieces, self.corpus, np.empty(self.subwords.classes), twin._weighed)
         return twin
 
     def left_out(self, block: EncodedBlock, sample: Sample, learnt: Bools, n_jobs: int | None) -> Array:
@@ -105,28 +106,21 @@ class SubwordScorer:
 
     def by_piece(self, unknown: str) -> dict[str, Floats]:
         """What each piece of an unknown word says for each class."""
-        space, pieces = SubwordScratch.of(self.subwords.classes, _PIECES), pieces_of(unknown)
-        self._fill(
-            self._words(self.encoded([unknown]), False), self.mix, (0, 1), np.empty((1, len(space[-1]))), [space]
-        )
-        ids, counts, corpus, count = space[0][: len(pieces)], self.subwords.counts, Corpus(*self.corpus), len(pieces)
-        (logs, moments), evidence = self._weigh(ids), np.zeros((count, self.subwords.classes))
-        for row, piece in zip(evidence, ids.tolist(), strict=True):
+        counts, corpus, pieces = self.subwords.counts, Corpus(*self.corpus), pieces_of(unknown)
+        space = SubwordScratch(*SubwordScratch.of(self.subwords.classes, _PIECES))
+        evidence, words = np.zeros((len(pieces), self.subwords.classes)), self._words(self.encoded([unknown]), False)
+        self._fill(words, self.mix, (0, 1), np.empty((1, self.subwords.classes)), [tuple(space)])
+        for row, piece in zip(evidence, space.pieces[: len(pieces)].tolist(), strict=True):
             cells = slice(counts.starts[piece], counts.starts[piece] + counts.sizes[piece])
-            if moments[piece, 0]:
-                emphases = 1, purity_of(moments[piece, 0], moments[piece, 1], corpus.classes)
-                row[counts.codes[cells]] = logs[cells] * (self.mix[0, 2:] @ emphases)
+            if (rates := counts.units[cells] * space.scales[counts.codes[cells]]).any():
+                emphasis = self.mix[0, 2:] @ (1, purity_of(rates.sum(), rates @ rates, corpus.classes))
+                row[counts.codes[cells]] = subword_channels.log_likelihood(rates, corpus.alpha) * emphasis
         return dict(zip(pieces, evidence, strict=True))
 
     def encoded(self, tokens: Sequence[str]) -> EncodedBlock:
         """A document for each token."""
         words = Documents.of_tokens([token] for token in tokens)
         return encode_all(words, EncoderOptions(), self.tally.vocabulary, lexicon=self.lexicon)
-
-    def _weigh(self, ids: Ints) -> Fields:
-        weighed = np.zeros(self.subwords.cell_count + simd.LANES), np.zeros((len(self.subwords), 2))
-        subword_channels.weigh(self._pieces, ids, self.corpus, np.empty(self.subwords.classes), weighed)
-        return weighed
 
     def _words(self, block: EncodedBlock, with_known: bool, left_out: Fields = _NONE_LEFT_OUT) -> Fields:
         known = self.lexicon[0] if with_known else NONE_CHOSEN
@@ -148,10 +142,7 @@ class SubwordScorer:
         vocabulary = *tally.vocabulary.table[1:3], tally.heads, tally.cells
         while first < last:
             if len(words[-1]) and len(SubwordScratch(*space).taken) < len(self.subwords):
-                room = len(self.subwords.counts.keys)
-                space = tuple(
-                    SubwordScratch(*space)._replace(taken=np.zeros(room), places=np.zeros(2 * room, np.int32))
-                )
+                space = tuple(SubwordScratch(*space)._replace(taken=np.zeros(len(self.subwords.counts.keys))))
             first = subword_channels.score(
                 self._pieces, self._weighed, vocabulary, self.corpus, words, (first, last), mix, space, out
             )

@@ -124,7 +124,7 @@ def _cell_made(counts: PieceCounts, piece: int, code: int, classes: int, used: I
     if cell < start + size and codes[index(cell)] == code:
         return cell
     if size & (size - 1) == 0:
-        moved, is_full = used[CELLS], 4 * size > classes
+        moved, is_full = used[CELLS], 4 * max(size, 1) > classes
         used[CELLS] += classes if is_full else max(2 * size, 1)
         counts.starts[index(piece)] = moved
         for c in range(classes if is_full else 0):
