@@ -9,6 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import tallybayes as tb
 from tallybayes import InputError
+from tallybayes.core.decisions.metrics import Evaluation
 
 RANDOM = np.random.default_rng(0)
 Y = RANDOM.choice(3, 150, p=[0.6, 0.3, 0.1])
@@ -124,3 +125,18 @@ def test_near_copies_in_other_folds_are_pointed_out():
     X, y = noise(400)
     found = tb.crossval(tb.TextNB(), [*X, *(f"Re: {text}" for text in X)], [*y, *y]).to_dict()
     assert "near copies" in found["caveats"][0]
+
+
+@pytest.mark.parametrize("rows", [300, 150_000])  # The second has too many scores to keep, and uses two threads.
+def test_overall_is_one_evaluation_of_every_fold(rows):
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=rows)
+    X = random.normal(y[:, None], 2, (rows, 2))
+    found, whole = tb.crossval(tb.GaussianNB(), X, y), Evaluation([0, 1, 2])
+    for fold in range(5):
+        held = found.fold_of_row == fold
+        whole.add(y[held], tb.GaussianNB().fit(X[~held], y[~held]).predict_proba(X[held]))
+    assert found.overall.confusion == whole.confusion
+    for name in "roc_auc", "average_precision", "log_loss", "calibration_error":
+        assert getattr(found.overall, name) == pytest.approx(getattr(whole, name), abs=1e-7)
+    assert found.overall.top_k_accuracy() == whole.top_k_accuracy()

@@ -16,6 +16,7 @@ from tallybayes.core.model import Model
 from tallybayes.core.tuning.sample import Limits
 from tallybayes.errors import InputError
 from tallybayes.explain.description import left_out_of_tuning
+from tallybayes.jit.threads import read_ahead, thread_count
 from tallybayes.printable import counted
 
 MEASURES = (
@@ -28,6 +29,7 @@ MEASURES = (
     "calibration_error",
 )
 
+_NANOSECONDS_A_SCORE = 50  # To measure it.
 _NEAR_CHANCE = 0.9  # Of the log loss of the prior alone.
 _THINNING = 5  # A shared tuning takes this much smaller a sample: it is most of the cost, and hardly moves the figures.
 _ROWS_TO_SHARE_A_TUNING = 500  # Outside the largest class. With fewer, a fold's own rows would sway the weights.
@@ -82,7 +84,7 @@ def cross_validate(
         fold_of_row = _forward(times, folds)
     else:
         together = rows.copies() if groups is None else groups
-        if (units := len(np.unique(together))) < folds:
+        if (units := np.count_nonzero(np.bincount(together))) < folds:
             found = counted(units, "distinct row" if groups is None else "group")
             raise InputError(f"Cannot make {folds:,} folds of {found}. Ask for fewer.")
         fold_of_row = dealt(labels.codes, together, folds)
@@ -93,13 +95,17 @@ def cross_validate(
         scored = _subtracted(model, rows, labels, fold_of_row)
     else:
         scored = _refitted(model, rows, labels, fold_of_row, forward=times is not None)
-    for places, probabilities in scored:
-        # The model lacks any class that its own rows lack.
+    # The model lacks any class that its own rows lack.
+    known = Classes.of(labels)
+    placed = ((places, probabilities, known.locate(model.classes_)) for places, probabilities in scored)
+    is_large = thread_count(model.n_jobs, _NANOSECONDS_A_SCORE * rows.size * len(classes) / folds) > 1
+    for places, probabilities, columns in read_ahead(placed) if is_large else placed:
         every = np.zeros((len(places), len(classes)))
-        every[:, Classes.of(labels).locate(model.classes_)] = probabilities
-        each.append(Evaluation(classes, positive=positive))
-        for evaluation in each[-1], overall:
-            evaluation.add(labels.values[labels.codes[places]], every)
+        every[:, columns] = probabilities
+        each.append(fold := Evaluation(classes, positive=positive))
+        fold.add(labels.values[labels.codes[places]], every)
+        fold._areas()  # Here, while the next fold is being scored.
+        overall._include(fold)
     if lacking := sum(len({label for label, _ in fold.confusion}) < 2 for fold in each):
         overall.caveats.append(f"{lacking} of the {folds} folds have rows of only one class, and so no ROC AUC.")
     is_plain = groups is None and times is None and labels.weights is None

@@ -75,6 +75,7 @@ class Rankings:
         self._room = max(ROOM, ROOM_A_CLASS * classes)
         self._keys, self._rows = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._waiting: list[Ints] = []
+        self._parts: list[Rankings] = []  # Others whose rows are yet to be taken in.
         self._held = 0
         self._coarseness = 0  # How many of the score's bits have been dropped.
 
@@ -90,6 +91,10 @@ class Rankings:
             if self._held > 2 * self._room:
                 self._gather()
 
+    def include(self, other: "Rankings") -> None:
+        """Count another's rows too. The work is done if a curve is ever asked for."""
+        self._parts.append(other)
+
     def curve(self, place: int) -> Curve:
         self._gather()
         start, stop = np.searchsorted(self._keys, np.array([place, place + 1]) << (_SCORE_BITS + 1))
@@ -100,11 +105,21 @@ class Rankings:
         return Curve(least, (rows * (keys & 1)).cumsum()[last], (rows * (~keys & 1)).cumsum()[last])
 
     def _gather(self) -> None:
-        if not self._waiting:
+        if not (self._waiting or self._parts):
             return
-        keys, rows = np.unique(self._coarse(np.concatenate(self._waiting)), return_counts=True)
-        self._waiting, self._held = [], 0
-        self._keep(np.concatenate([self._keys, keys]), np.concatenate([self._rows, rows]))
+        counted = [(self._keys, self._rows)]
+        for part in self._parts:
+            part._gather()
+            counted.append((part._keys, part._rows))
+            self._coarseness = max(self._coarseness, part._coarseness)
+        if self._waiting:
+            counted.append(np.unique(self._coarse(np.concatenate(self._waiting)), return_counts=True))
+        if len(counted) == 2 and self._waiting and not len(self._keys):
+            self._keys, self._rows = counted[1]
+        else:
+            keys, rows = map(np.concatenate, zip(*counted, strict=True))
+            self._keep(self._coarse(keys), rows)
+        self._waiting, self._parts, self._held = [], [], 0
         if len(self._keys) > self._room:
             # Neighbours stay apart for as long as some bit in which they differ is kept.
             steps = np.diff(self._keys >> 1) > 0

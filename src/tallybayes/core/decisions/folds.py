@@ -51,9 +51,10 @@ def taken(X: Any, places: Ints | slice) -> Any:
 
 def labels_at(labels: Labels, places: Ints) -> Labels:
     """Some rows' labels, with only the values that they have."""
-    present, codes = np.unique(labels.codes[places], return_inverse=True)
+    codes = labels.codes[places]
+    is_present = np.bincount(codes, minlength=len(labels.values)) > 0
     weights = None if labels.weights is None else labels.weights[places]
-    return Labels(labels.values[present], codes.astype(np.int32), weights)
+    return Labels(labels.values[is_present], (is_present.cumsum(dtype=np.int32) - 1)[codes], weights)
 
 
 def dealt(codes: Codes, groups: Ints, folds: int) -> Ints:
@@ -82,7 +83,7 @@ def without_each_fold(
     """
     state = model._fitted()
     counts, last = state.counts, fold_of_row.max()
-    for fold in np.unique(fold_of_row):
+    for fold in np.flatnonzero(np.bincount(fold_of_row)):
         places = np.flatnonzero(fold_of_row == fold)
         held = rows.take(places)
         part = model._count(model._as_learnt(held, state), labels_at(labels, places), counts.tally)

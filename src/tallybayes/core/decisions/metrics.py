@@ -82,6 +82,15 @@ class Evaluation:
         self._rankings.add(probabilities, true)
         self._known_areas = None
 
+    def _include(self, other: "Evaluation") -> None:
+        """Count the rows of another evaluation of the same classes."""
+        self.rows, self._loss, self._known_areas = self.rows + other.rows, self._loss + other._loss, None
+        self.confusion.update(other.confusion)
+        self._bins += other._bins
+        self._bands += other._bands
+        self._ranks += other._ranks
+        self._rankings.include(other._rankings)
+
     @property
     def accuracy(self) -> float:
         """The share of the rows whose label was predicted."""
