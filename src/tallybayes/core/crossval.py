@@ -84,7 +84,7 @@ def cross_validate(
         fold_of_row = _forward(times, folds)
     else:
         together = rows.copies() if groups is None else groups
-        if (units := np.count_nonzero(np.bincount(together))) < folds:
+        if (units := int(np.count_nonzero(np.bincount(together)))) < folds:
             found = counted(units, "distinct row" if groups is None else "group")
             raise InputError(f"Cannot make {folds:,} folds of {found}. Ask for fewer.")
         fold_of_row = dealt(labels.codes, together, folds)
@@ -160,6 +160,7 @@ def _seems_misled(model: Model, accuracy: float) -> bool:
 def _refitted(
     model: Model, rows: Indexed, labels: Labels, fold_of_row: Ints, forward: bool
 ) -> Iterator[tuple[Ints, Floats]]:
+    model._estimates = False
     for fold in range(fold_of_row.max() + 1):
         learnt = np.flatnonzero(fold_of_row < fold if forward else fold_of_row != fold)
         model._fit([(rows.take(learnt), labels_at(labels, learnt))].copy, None)

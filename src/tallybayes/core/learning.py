@@ -41,6 +41,7 @@ class Learner:
     prior_alpha: float
     n_jobs: int | None
     _prior_setting: ClassVar[str] = "class_prior"
+    _estimates = True  # Whether a tuning must say how good it is. One that only serves a fold need not.
     _passes: ClassVar[int] = 1  # How often `fit` reads its rows: twice if it must `_survey` them to `_count` them.
     _reads_text: ClassVar[bool] = False  # Whether a row is one document.
     _not_fitted: ClassVar[type[Exception]] = NotFittedError

@@ -44,7 +44,7 @@ class TableMethod:
         """The rows to tune on, if the method tunes itself."""
         return None
 
-    def tuning(self, counts: Counts[TableTally], lesson: Lesson, n_jobs: int | None) -> Tuning | None:
+    def tuning(self, counts: Counts[TableTally], lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning | None:
         return None
 
     @abstractmethod
@@ -60,10 +60,10 @@ class AutoTable(TableMethod):
     def sample(self, rows: Frame, labels: Labels, n_jobs: int | None) -> Sample:
         return draw_sample(rows.in_arrow(), labels, n_jobs)
 
-    def tuning(self, counts: Counts[TableTally], lesson: Lesson, n_jobs: int | None) -> Tuning | None:
+    def tuning(self, counts: Counts[TableTally], lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning | None:
         if np.count_nonzero(counts.classes.rows) < 2:
             return None
-        return tune(counts.tally, counts.classes, lesson, n_jobs)
+        return tune(counts.tally, counts.classes, lesson, estimates, n_jobs)
 
     def scorer(self, state: FittedState[TableTally], log_prior: Floats, settings: TableSettings) -> TableScorer:
         return auto_scorer(state.counts.tally, state.counts.classes, log_prior, state.tuning)

@@ -281,7 +281,7 @@ class TableModel(TunedModel):
         return self._method.sample(rows, labels, self.n_jobs)
 
     def _tuning(self, counts: Counts[TableTally], lesson: Lesson) -> Tuning | None:
-        return self._method.tuning(counts, lesson, self.n_jobs)
+        return self._method.tuning(counts, lesson, self._estimates, self.n_jobs)
 
     def _left_out_evidence(self, state: FittedState[TableTally], sample: Sample, learnt: bool | None) -> Floats:
         return left_out_scores(state.counts.tally, state.counts.classes, state.tuning, sample, learnt, self.n_jobs)

@@ -81,7 +81,7 @@ def without_each_fold(
 
     The model is used up, so pass a copy. With `retune`, its weights are fitted anew to the rows of the other folds.
     """
-    state = model._fitted()
+    state, model._estimates = model._fitted(), False
     counts, last = state.counts, fold_of_row.max()
     for fold in np.flatnonzero(np.bincount(fold_of_row)):
         places = np.flatnonzero(fold_of_row == fold)

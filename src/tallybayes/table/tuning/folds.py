@@ -30,14 +30,14 @@ def _folds(rows: ValidationSet, classes: int, memory: Memory) -> tuple[int, int]
     return (2, 2) if len(rows) * classes <= _MANY_CELLS else (_FOLDS, 1)
 
 
-def tune(tally: TableTally, classes: Classes, lesson: Lesson, n_jobs: int | None) -> Tuning:
+def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning:
     sample, learnt, memory = lesson
     texts = text_names(tally)
     counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs, is_later=bool(memory.labels))
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
     folds, scored = _folds(rows, len(classes), memory)
     probabilities, outcomes = [], []
-    for fold in range(scored):
+    for fold in range(scored if estimates or scored == 1 else 0):
         held, others = rows.split(fold, folds)
         trial = search(counts.without(held), others, memory, _ROUNDS, n_jobs)
         probabilities.append(trial.fit.probabilities(trial.layout.evidence(counts, held), held.outcomes))
