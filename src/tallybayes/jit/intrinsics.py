@@ -97,31 +97,34 @@ def bytes_between(_: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
     return types.int64(data, *[types.int64] * 3), build
 
 
-def _strip_adder(size: int) -> Callable[..., Any]:
-    """`add_rows` for a strip of columns, `size` bytes wide, whose sums stay in registers."""
+def _strip_adder(vectors: int) -> Callable[..., Any]:
+    """`add_rows` for a strip of columns, so many vectors of 32 bytes wide, whose sums stay in registers."""
 
     def add_strip(_: Any, sums: Any, column: Any, table: Any, stride: Any, rows: Any, first: Any, last: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            lanes = 8 * size // table.dtype.bitwidth
+            lanes = 256 // table.dtype.bitwidth
             vector = ir.VectorType(context.get_value_type(table.dtype), lanes)
 
-            def strip(array: int, position: Any, span: int = lanes) -> Any:
-                return address(context, builder, signature.args[array], args[array], position, span)
+            def strip(array: int, position: Any) -> list[Any]:
+                start = address(context, builder, signature.args[array], args[array], position, vectors * lanes)
+                return [builder.gep(builder.bitcast(start, vector.as_pointer()), [WORD(at)]) for at in range(vectors)]
 
-            target = builder.bitcast(strip(0, args[1]), vector.as_pointer())
-            total = cgutils.alloca_once_value(builder, builder.load(target, align=1))
+            targets = strip(0, args[1])
+            totals = [cgutils.alloca_once_value(builder, builder.load(target, align=1)) for target in targets]
             with cgutils.for_range(builder, args[6], args[5]) as loop:
-                row = context.cast(builder, builder.load(strip(4, loop.index, 1)), rows.dtype, types.int64)
-                source = builder.bitcast(strip(2, builder.add(builder.mul(row, args[3]), args[1])), vector.as_pointer())
-                builder.store(builder.fadd(builder.load(total), builder.load(source, align=1)), total)
-            builder.store(builder.load(total), target, 1)
+                row = builder.load(address(context, builder, rows, args[4], loop.index, 1))
+                start = builder.mul(context.cast(builder, row, rows.dtype, types.int64), args[3])
+                for total, source in zip(totals, strip(2, builder.add(start, args[1])), strict=True):
+                    builder.store(builder.fadd(builder.load(total), builder.load(source, align=1)), total)
+            for total, target in zip(totals, targets, strict=True):
+                builder.store(builder.load(total), target, 1)
 
         return types.void(sums, types.int64, table, types.int64, rows, types.int64, types.int64), build
 
     return intrinsic(add_strip)
 
 
-_add_wide, _add_narrow = _strip_adder(96), _strip_adder(32)
+_add_wide, _add_narrow = _strip_adder(3), _strip_adder(1)
 OVERRUN = 24
 
 

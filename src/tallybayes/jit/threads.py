@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from threading import RLock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _NANOSECONDS_WORTH_A_THREAD = 150_000
 _NANOSECONDS_WORTH_AN_IMPORT = 1e9
@@ -82,6 +83,13 @@ def spread(work: Callable[[int, int], T], bounds: Sequence[int]) -> list[T]:
         return results + [work(*s) if f.cancel() else f.result() for s, f in zip(others, futures, strict=True)]
     finally:
         wait([future for future in futures if not future.cancel()])
+
+
+def both(first: Callable[[], T], second: Callable[[], U], threads: int) -> tuple[T, U]:
+    """The results of two tasks, which run side by side if there is more than one thread."""
+    tasks: Any = first, second
+    one, other = spread(lambda at, _: tasks[at](), range(3)) if threads > 1 else (first(), second())
+    return one, other
 
 
 def share(work: Callable[[int, int], T], bounds: Sequence[int], threads: int) -> list[T]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, Record
+from tallybayes.core.bayes.posterior import Job
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.inputs.labels import Labels
@@ -244,6 +245,9 @@ class TextModel(DocumentModel):
         log_prior = self._log_prior(state, self.fit_prior, state.counts.tally.tokens() if by_tokens else None)
         start = log_prior if method.needs_prior else self._complement_start(state, log_prior, asked=by_tokens)
         return method.scorer(state, self._alpha(), log_prior, start)
+
+    def _job(self, scorer: TextScorer, rows: Documents) -> Job:
+        return scorer.job(rows, self.n_jobs)
 
     def _explainer(self) -> Any:
         from tallybayes.text.explainer import EXPLAINERS

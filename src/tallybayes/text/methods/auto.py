@@ -14,7 +14,7 @@ from tallybayes.core.storage.modelfile import require
 from tallybayes.core.tuning.fitting import Channels, Lesson, Tuning, fit_weights
 from tallybayes.core.tuning.outcomes import Outcomes
 from tallybayes.core.tuning.sample import Limits, Sample
-from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.jit.threads import both, even_bounds, spread, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
@@ -41,6 +41,7 @@ _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
 _FADING = 0.6  # Weights for one mix of classes make up for how their vocabularies differ, and mislead in another.
 _SMALL_CLASS_BIAS = 0.6
+_NANOSECONDS_A_BYTE = 10
 
 
 def many_classes(classes: Classes) -> float:
@@ -135,14 +136,16 @@ def left_out_evidence(
     `learnt` says whether the tally holds the rows; None to judge by its counts. Sampled rows that share a text are
     left out together, unless there are more than `most_copies` of them. With 0, not even near copies are.
     """
-    corpus = _corpus(tally, classes, alpha)
-    pieces = SubwordScorer(tally, tuple(corpus), np.zeros(0)) if subwords else None
-    lexicon = NO_LEXICON if pieces is None or learnt else pieces.lexicon
-    block = encode_all(sample.rows, tally.recipe, tally.vocabulary, lexicon=lexicon)
-    present = np.zeros(len(tally.vocabulary), bool)
-    present[block.ids] = True
-    counts = tally.gather(np.flatnonzero(present).astype(np.int32))
-    rows = (np.cumsum(present, dtype=np.int32) - 1)[block.ids]
+    corpus, size = _corpus(tally, classes, alpha), int(sample.rows.sizes.sum())
+
+    def count_pieces() -> SubwordScorer | None:
+        return SubwordScorer(tally, tuple(corpus), np.zeros(0)).ready_for(size) if subwords else None
+
+    # Documents that were learnt have no unknown words, so they need not wait for the lexicon.
+    lexicon = SubwordTally.of(tally).lexicon(True) if subwords and not learnt else NO_LEXICON
+    threads = thread_count(n_jobs, _NANOSECONDS_A_BYTE * size * subwords)
+    encoded, pieces = both(lambda: _encoded(tally, sample.rows, lexicon), count_pieces, threads)
+    block, rows, counts = encoded
     was_learnt = seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
     kinds = tally.is_sequence(counts.ids).view(np.uint8)
     sections = rows, block.ends, block.lengths, block.section_ends
@@ -169,6 +172,16 @@ def left_out_evidence(
     if by_rates:
         evidence[len(NAMES) :] = rates.left_out(sampled, counts, kinds, classes, corpus)
     return evidence, outcomes
+
+
+def _encoded(tally: TextTally, documents: Documents, lexicon: Fields) -> tuple[EncodedBlock, Array, SparseCounts]:
+    """The documents' features, the place of each among the counts, and the counts of just those."""
+    block = encode_all(documents, tally.recipe, tally.vocabulary, lexicon=lexicon)
+    present = np.zeros(len(tally.vocabulary), bool)
+    present[block.ids] = True
+    ids, places = np.flatnonzero(present).astype(np.int32), np.empty(len(present), np.int32)
+    places[ids] = np.arange(len(ids))
+    return block, places.take(block.ids), tally.gather(ids)
 
 
 def scorer(

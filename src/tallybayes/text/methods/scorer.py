@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats
+from tallybayes.arrays import Bools, Codes, Floats
 from tallybayes.core.bayes.deferral import Deferral
 from tallybayes.core.bayes.posterior import Job
+from tallybayes.jit.threads import both, thread_count
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import NANOSECONDS_A_BYTE, TextTally
 from tallybayes.text.methods.subword_scorer import SubwordScorer
@@ -16,6 +17,8 @@ from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.encoder import blocks
 from tallybayes.text.tokenize.unknown import NO_LEXICON
 
+_NONE_FOLDED = NONE_CHOSEN, NO_ROWS
+_NANOSECONDS_A_CELL = 20
 _CELLS_A_CALL = 1000  # Weighing this many cells takes about as long as the calls that it takes to weigh one.
 
 
@@ -59,15 +62,15 @@ class TextScorer:
         weights[~self.tally.knows(ids)] = 0
         return weights
 
-    def job(self, documents: Documents) -> Job:
-        """A job that scores the documents. Make it under the model's lock; running it needs none."""
+    def job(self, documents: Documents, n_jobs: int | None = 1) -> Job:
+        """A job that scores the documents. Make it under the model's lock, on `n_jobs`; running it needs no lock."""
         written = documents
         if (subwords := self.subwords) is not None:
             documents = subwords.rejoined(documents)
         rows = len(documents.starts)
         size = len(documents.data) if rows == 1 else int(documents.sizes.sum())
         nanoseconds = size * self.tally.recipe.ngrams * (NANOSECONDS_A_BYTE + min(len(self.start), 200) / 20)
-        fill = self._fill(documents, size)
+        fill = self._fill(documents, size, n_jobs)
         if self.unlabelled is not None:
             return Job(rows, 2 * nanoseconds, _summed(fill, self.unlabelled._fill(written, size)), self.log_prior)
         if self.impossible is None:
@@ -82,13 +85,13 @@ class TextScorer:
 
         return Job(rows, 2 * nanoseconds, fill_possible, self.log_prior)
 
-    def _fill(self, documents: Documents, size: int) -> Callable[[int, int, Floats], None]:
+    def _fill(self, documents: Documents, size: int, n_jobs: int | None = 1) -> Callable[[int, int, Floats], None]:
         tally = self.tally
         if self._table is None:
             cost = _CELLS_A_CALL + (size * tally.recipe.ngrams // 4 + len(documents)) * len(self.start)
             if not self._deferral.is_over(cost, tally.cell_count + 4 * _CELLS_A_CALL):
                 return self._fill_from_counts(documents)
-            self._build_table()
+            self._build_table(thread_count(n_jobs, _NANOSECONDS_A_CELL * tally.cell_count))
         table, subwords, recipe, vocabulary = self._table, self._frozen, tally.recipe, tally.vocabulary
         assert table is not None
 
@@ -100,14 +103,15 @@ class TextScorer:
 
         return fill
 
-    def _build_table(self) -> None:
-        counts, size = self.tally.gather(), len(self.tally.vocabulary) + 1
-        self._frozen = self.subwords and self.subwords.frozen()
-        self._table = self._table_of(counts, counts.ids, size, self._frozen)
+    def _build_table(self, threads: int) -> None:
+        ids = self.tally.known()
 
-    def _table_of(self, counts: SparseCounts, places: Codes, size: int, subwords: SubwordScorer | None) -> WeightTable:
-        chosen, extra = (NONE_CHOSEN, NO_ROWS) if subwords is None else subwords.folded(counts.ids)
-        return WeightTable.of(self.weigh(counts), places, size, chosen, extra)
+        def fold() -> tuple[Bools, Floats]:
+            self._frozen = self.subwords and self.subwords.frozen()
+            return _NONE_FOLDED if self._frozen is None else self._frozen.folded(ids, threads)
+
+        weights, folded = both(lambda: self.weigh(self.tally.gather(ids)), fold, threads)
+        self._table = WeightTable.of(weights, ids, len(self.tally.vocabulary) + 1, *folded)
 
     def _fill_from_counts(self, documents: Documents) -> Callable[[int, int, Floats], None]:
         tally, subwords = self.tally, self.subwords
@@ -120,7 +124,8 @@ class TextScorer:
             if not tally.knows_all():
                 places = places[tally.knows(ids)]
                 ids = ids[places]
-            table = self._table_of(tally.gather(ids, distinct=False), places, len(block.ids) + 1, subwords)
+            folded = _NONE_FOLDED if subwords is None else subwords.folded(ids)
+            table = WeightTable.of(self.weigh(tally.gather(ids, distinct=False)), places, len(block.ids) + 1, *folded)
             table.add_up(block, self.start, self.bias, self.power, extra, scores[block.first :])
         return lambda start, stop, out: np.copyto(out, scores[start:stop])
 

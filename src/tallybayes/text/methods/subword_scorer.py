@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes.arrays import Array, Bools, Codes, Fields, Floats
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.jit import simd
-from tallybayes.jit.threads import even_bounds, spread, thread_count
+from tallybayes.jit.threads import even_bounds, share, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import subword_channels
@@ -29,6 +29,7 @@ _FEW = 1000
 _PIECES = 1 << 12  # In a workspace of the usual size.
 _LEAST_FOLDED = 1 << 22  # Words × classes.
 _NANOSECONDS_A_WORD = 200
+_PIECES_A_BYTE = 4  # Weighing this many in order takes as long as weighing one byte's as they come.
 
 
 class SubwordScorer:
@@ -53,19 +54,18 @@ class SubwordScorer:
             return NO_ROWS
         return self._scores(self._words(block, with_known=False), len(block.section_ends), self.mix)
 
-    def folded(self, ids: Codes) -> tuple[Bools, Floats]:
+    def folded(self, ids: Codes, threads: int = 1) -> tuple[Bools, Floats]:
         """Which of some known features have pieces to fold into their weights; and for each of those, their weights."""
         if not self._folds or not (self.mix.item(0) or self.mix.item(1)):
             return NONE_CHOSEN, NO_ROWS
         is_word = self.lexicon[0][ids]
-        return is_word, self.of_features(ids[is_word])
+        return is_word, self.of_features(ids[is_word], None, threads)
 
-    def of_features(self, ids: Codes, mix: Floats | None = None) -> Floats:
+    def of_features(self, ids: Codes, mix: Floats | None = None, threads: int = 1) -> Floats:
         """Features × classes: what the pieces add to the weight of each."""
         each = _ONE_EACH if len(ids) <= _FEW else _one_each(len(ids))
-        return self._scores(
-            (ids, *each, self.lexicon[0], self._folds, *_NONE_LEFT_OUT), len(ids), self.mix if mix is None else mix
-        )
+        words = ids, *each, self.lexicon[0], self._folds, *_NONE_LEFT_OUT
+        return self._scores(words, len(ids), self.mix if mix is None else mix, threads)
 
     def by_channel(self, ids: Codes, unknown: Sequence[str] = ()) -> Floats:
         """Features × channels × classes: the evidence of the pieces of some features, and then of unknown words."""
@@ -76,9 +76,12 @@ class SubwordScorer:
     def frozen(self) -> "SubwordScorer":
         """A copy that has weighed every piece, and that later learning leaves alone."""
         self.subwords.share()
-        return self._weighing_all()
+        return self.ready_for(len(self.subwords))
 
-    def _weighing_all(self) -> "SubwordScorer":
+    def ready_for(self, size: int) -> "SubwordScorer":
+        """A scorer for so many bytes of text: this one, or if it pays, a copy that has weighed every piece."""
+        if _PIECES_A_BYTE * size < len(self.subwords):
+            return self
         twin = copy.copy(self)
         twin._weighed = np.zeros(self.subwords.cell_count + simd.LANES), np.empty((len(self.subwords), 2))
         subword_channels.weigh(self._pieces, self.corpus, np.empty(self.subwords.classes), twin._weighed)
@@ -86,7 +89,7 @@ class SubwordScorer:
 
     def left_out(self, block: EncodedBlock, sample: Sample, learnt: Bools, n_jobs: int | None) -> Array:
         """Channels × classes × documents, each scored without itself and its copies if it was `learnt`."""
-        twin, labels = self._weighing_all() if 20 * len(block.ids) > len(self.subwords) else self, sample.codes
+        labels = sample.codes
         of = np.repeat(np.arange(len(sample)), np.diff(block.section_ends, prepend=0))
         one_copy = np.maximum(
             np.rint((sample.weights / sample.copies * UNIT)[of] / np.sqrt(np.maximum(block.lengths, 1))), 1
@@ -95,12 +98,8 @@ class SubwordScorer:
         if len(block.unknown_ends) < len(own):  # Learnt documents need no lexicon.
             block = replace(block, unknown_ends=np.zeros(len(own), np.int64))
         words = self._words(block, True, (labels, own))
-        out = np.empty((len(labels), len(NAMES) * self.subwords.classes))
-        idle = self.subwords.workspaces if twin is self else []  # Only small batches come often enough to keep them.
-        spread(
-            lambda *span: twin._fill(words, _EVERY_CHANNEL, span, out, idle),
-            even_bounds(len(labels), thread_count(n_jobs, _NANOSECONDS_A_WORD * len(block.ids) // 2)),
-        )
+        threads = thread_count(n_jobs, _NANOSECONDS_A_WORD * len(block.ids) // 2)
+        out = self._scores(words, len(labels), _EVERY_CHANNEL, threads)
         evidence = out.reshape(len(labels), len(NAMES), self.subwords.classes).transpose(1, 2, 0)
         return np.subtract(evidence, evidence[:, :1], out=np.empty(evidence.shape, np.float32), casting="same_kind")
 
@@ -127,9 +126,12 @@ class SubwordScorer:
         unknown = block.unknown, block.unknown_ends
         return block.ids, block.ends, block.lengths, block.section_ends, *unknown, known, self._folds, *left_out
 
-    def _scores(self, words: Fields, documents: int, mix: Floats) -> Floats:
+    def _scores(self, words: Fields, documents: int, mix: Floats, threads: int = 1) -> Floats:
         out = np.empty((documents, len(mix) * self.subwords.classes))
-        self._fill(words, mix, (0, documents), out, self.subwords.workspaces)
+        if threads == 1 and documents <= _FEW:  # Only small batches come often enough to keep their workspaces.
+            self._fill(words, mix, (0, documents), out, self.subwords.workspaces)
+        else:
+            share(lambda *span: self._fill(words, mix, span, out, []), even_bounds(documents, 3 * threads - 2), threads)
         return out
 
     def _fill(self, words: Fields, mix: Floats, span: tuple[int, ...], out: Floats, idle: list[Fields]) -> None:

@@ -34,7 +34,7 @@ def rarity(totals: Array, rows: int, unit: float) -> Array:
 
 def scorer(counts: UnlabelledCounts, weight: float) -> TextScorer:
     """What the channel adds to a document's scores. It adds nothing to one that has none of its features."""
-    shares, scales, offsets = counts.by_class.T * [[1], [weight], [weight]]
+    shares, scales, offsets = np.ascontiguousarray(counts.by_class.T * [[1], [weight], [weight]])
 
     def weigh(found: SparseCounts) -> SparseWeights:
         totals = found.totals()

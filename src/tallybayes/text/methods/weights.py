@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Bools, Codes, Fields, Floats, Ints
+from tallybayes.jit import simd
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import OVERRUN, add_rows, index, prefetch
 from tallybayes.text.tokenize.encoder import EncodedBlock
 
 _STRIP = 256
+_WORTH_TRIMMING = 1 << 14
 NO_ROWS = np.zeros((0, 0))
 NONE_CHOSEN = np.zeros(0, bool)
 
@@ -63,7 +65,9 @@ class WeightTable(NamedTuple):
         features, terms = weights.terms.shape
         rows = np.zeros(size, np.int64)
         pool = np.empty(1 + terms + 2 * (features * (1 + terms) + 2 * len(weights.corrections)) + extra.size + OVERRUN)
-        _pack(tuple(weights), places, chosen, extra, rows, pool)
+        filled = _pack(tuple(weights), places, chosen, extra, rows, pool)
+        if len(pool) > _WORTH_TRIMMING:
+            pool.resize(filled + OVERRUN, refcheck=False)
         return cls(rows, pool, weights.factors)
 
     def add_up(
@@ -72,9 +76,9 @@ class WeightTable(NamedTuple):
         """Write `start + bias + (the sum of its features' weights) / length ** power` for each document of a block.
 
         Each section has its own sum and length. `extra` has a row to add for each document, or has no rows. A document
-        with no known feature and nothing extra gets `start` alone.
+        with no known feature and nothing extra gets `start` alone. All the arrays must be contiguous and in C order.
         """
-        scratch = np.empty(len(start) + OVERRUN + len(self.factors)), np.empty(2 * _STRIP, np.int64)
+        scratch = np.empty(2 * (len(start) + OVERRUN + len(self.factors))), np.empty(2 * _STRIP, np.int64)
         documents = block.ids, block.ends, block.lengths, block.section_ends
         _add_up(tuple(self), documents, (start, bias, power), extra, scratch, out)
 
@@ -95,7 +99,7 @@ def _interleave(weights: Fields, more: Fields, both: Fields) -> None:
 
 
 @kernel
-def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: Ints, pool: Floats) -> None:
+def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: Ints, pool: Floats) -> int:
     ends, codes, corrections, terms, factors = SparseWeights(*weights)
     width, classes = factors.shape
     for at in range(1 + width):
@@ -107,11 +111,9 @@ def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: In
         is_dense = is_chosen or classes <= 2 * (width + 2 * (end - start))
         rows[index(places[feature])] = 2 * at + is_dense
         if is_dense:
-            for c in range(classes):
-                weight = extra[taken, c] if is_chosen else 0.0
-                for term in range(width):
-                    weight += terms[feature, term] * factors[term, c]
-                pool[index(at + c)] = weight
+            for c in range(0, classes, simd.LANES):
+                chosen_part = simd.load_some(extra, taken * classes + c, classes - c) if is_chosen else simd.splat(0.0)
+                simd.store(pool, at + c, _plus_terms(chosen_part, terms, feature * width, factors, c))
             for entry in range(start, end):
                 pool[index(at + codes[entry])] += corrections[entry]
             at += classes
@@ -124,37 +126,53 @@ def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: In
                 pool[index(at)], pool[index(at + 1)] = codes[entry], corrections[entry]
                 at += 2
         start, taken = end, taken + is_chosen
+    return int(at)
+
+
+@inline
+def _plus_terms(weights: simd.Lanes, terms: Floats, first: int, factors: Floats, c: int) -> simd.Lanes:
+    """The weights of the classes from `c` on, plus their factors times the terms from `terms.flat[first]` on."""
+    width, classes = factors.shape
+    for term in range(width):
+        value = simd.lane(simd.load_some(terms, first + term, 1), 0)
+        weights = weights + value * simd.load_some(factors, term * classes + c, classes - c)
+    return weights
 
 
 @kernel
 def _add_up(table: Fields, block: Fields, rule: Fields, extra: Floats, scratch: Fields, out: Floats) -> None:
     rows, pool, factors = WeightTable(*table)
     (ids, ends, lengths, section_ends), (start, bias, power), (sums, found) = block, rule, scratch
+    classes, term_sums, totals = len(start), len(start) + OVERRUN, len(sums) // 2 + simd.LANES
     first = opening = 0
     for document in range(len(section_ends)):
-        is_known = False
+        is_known, row = False, document * classes
         for section in range(opening, section_ends[document]):
             is_known |= _sum_weights(rows, pool, factors, ids, first, ends[section], sums, found)
             first, scale = ends[section], max(lengths[section], 1) ** -power if power else 1.0
-            for c in range(len(start)):
-                out[document, c] = scale * sums[c] + (bias[c] if section == opening else out[document, c])
+            for c in range(0, classes, simd.LANES):
+                before = simd.load_some(bias, c, classes - c) if section == opening else simd.load(sums, totals + c)
+                weights = _plus_terms(simd.load(sums, c), sums, term_sums, factors, c)
+                simd.store(sums, totals + c, scale * weights + before)
         opening = section_ends[document]
-        for c in range(len(start) if len(extra) else 0):
-            out[document, c] += extra[document, c]
+        for c in range(classes if len(extra) and not is_known else 0):
             is_known |= extra[document, c] != 0
-        for c in range(len(start)):
-            out[document, c] = start[c] + (out[document, c] if is_known else 0.0)
+        for c in range(0, classes, simd.LANES):
+            total = simd.load(sums, totals + c) if is_known else simd.splat(0.0)
+            if len(extra):
+                total = total + simd.load_some(extra, row + c, classes - c)
+            simd.store_some(out, row + c, classes - c, simd.load_some(start, c, classes - c) + total)
 
 
 @inline
 def _sum_weights(
     rows: Ints, pool: Floats, factors: Floats, ids: Codes, first: int, last: int, sums: Floats, found: Ints
 ) -> bool:
-    """Write each class's sum of the weights of `ids[first:last]`. Returns whether the table has any of them."""
+    """Write the sums of `ids[first:last]`: by class, and after a gap by term. Returns whether the table has any."""
     width, classes = factors.shape
     term_sums, last_row, known = classes + OVERRUN, len(rows) - 1, 0
-    for place in range(len(sums)):
-        sums[place] = 0
+    for place in range(0, term_sums + width, simd.LANES):
+        simd.store(sums, place, simd.splat(0.0))
     for strip in range(first, last, _STRIP):
         # Sort the rows into dense and sparse without a branch, and then take each kind in a loop of its own.
         dense, sparse = 0, _STRIP
@@ -171,7 +189,4 @@ def _sum_weights(
                 sums[index(term_sums + term)] += pool[index(at + 1 + term)]
             for entry in range(at + 1 + width, at + 1 + width + int(pool[index(at)]), 2):
                 sums[index(int(pool[index(entry)]))] += pool[index(entry + 1)]
-    for term in range(width):
-        for c in range(classes):
-            sums[c] += sums[term_sums + term] * factors[term, c]
     return known != 0

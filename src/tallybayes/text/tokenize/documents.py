@@ -19,6 +19,7 @@ Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
 
 LARGEST_DOCUMENT = 1 << 30
 _BATCH = 20_000
+_BYTES_A_SLICE = 500
 _END = bytes([TOKEN_END])
 _NUL = b"\xc0\x80"  # A key is padded with zeros, so a token's own zero byte is spelt as Java spells it.
 
@@ -86,8 +87,11 @@ class Documents:
         return out
 
     def _encoded(self) -> list[bytes]:
-        data = self.data.data
-        return [bytes(data[start:stop]) for start, stop in zip(self.starts.tolist(), self.stops.tolist(), strict=True)]
+        # Slices of bytes are made several times faster than those of a view, so a small buffer is copied first.
+        spans = map(slice, self.starts.tolist(), self.stops.tolist())
+        if len(self.data) < _BYTES_A_SLICE * len(self):
+            return list(map(self.data.tobytes().__getitem__, spans))
+        return list(map(bytes, map(self.data.data.__getitem__, spans)))
 
 
 def token_bytes(token: str) -> bytes:
