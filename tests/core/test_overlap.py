@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
-from tallybayes import GaussianNB, MultinomialNB, TableNB, TextNB, evaluate
+from tallybayes import GaussianNB, InputError, MultinomialNB, TableNB, TextNB, evaluate
 
 
 def rows(kind, count, seed):
@@ -27,6 +29,25 @@ def test_evaluating_on_the_training_rows_says_so(model):
 def test_so_does_evaluating_on_some_of_them(kind):
     X, y = rows(kind, 400, 0)
     assert evaluate(kind().fit(X, y).partial_fit(*rows(kind, 200, 1)), X[:100], y[:100]).caveats
+
+
+@pytest.mark.parametrize("kind", [TextNB, TableNB])
+@pytest.mark.parametrize("learnt", [120, 300])
+def test_and_on_a_mix_of_learnt_and_new_rows(kind, learnt):
+    X, y = rows(kind, 800, 0)
+    model, mixed = kind().fit(X[:400], y[:400]), slice(400 - learnt, 750 - learnt)
+    said = re.search(r"at least (\d+)% of", *evaluate(model, X[mixed], y[mixed]).caveats)
+    assert 0.25 * learnt <= int(said[1]) / 100 * 350 <= learnt
+    if kind is TableNB:
+        with pytest.raises(InputError, match="seem to mix"):
+            model.tune_cutoff(X[mixed], y[mixed], positive=1, recall=0.5)
+
+
+@pytest.mark.parametrize("kind", [TextNB, TableNB])
+def test_new_rows_of_repetitive_data_are_not_called_learnt(kind):
+    numbers, y = np.random.default_rng(0).integers(3, size=(1000, 5)), np.arange(1000) % 2
+    X = [" ".join(f"w{n}" for n in row) for row in numbers] if kind is TextNB else numbers
+    assert not evaluate(kind().fit(X[:500], y[:500]), X[500:], y[500:]).caveats
 
 
 def test_a_pruned_model_still_knows_its_rows():

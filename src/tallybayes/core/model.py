@@ -511,6 +511,10 @@ class Model(Learner):
         """Reasons that the counts give to doubt the model, as sentences."""
         return []
 
+    def _share_learnt(self, rows: Any, labels: Labels) -> float:
+        """What share of some rows the counts show to have been learnt. They may show none."""
+        return 0.0
+
     def _drift(self) -> Any:
         """What checks rows against the training rows, with `add(rows)` and then `warn()`. None if nothing does."""
         return None

@@ -20,7 +20,6 @@ from tallybayes.printable import counted
 if TYPE_CHECKING:
     from tallybayes.text.multilabel.model import MultiLabelModel
 
-_FLATTERED = "The model has learnt these rows, so these figures flatter it. Evaluate on rows that are new to it."
 _MOST_SCORES = 1 << 20  # At a time.
 
 
@@ -77,7 +76,7 @@ def _evaluate_tags(model: "MultiLabelModel", X: Any, y: Any) -> MultiLabelEvalua
             evaluation._add(
                 probabilities, labels.rows()[~unknown], places[~unknown], as_list(labels.values[labels.codes[unknown]])
             )
-    evaluation.caveats += [_FLATTERED] * (evaluation.rows > 0 and overlap.are_learnt)
+    evaluation.caveats += overlap.caveats()
     if not evaluation.rows:
         raise InputError("There is nothing to evaluate: there are no rows.")
     if lacking := evaluation.unknown_labels:
@@ -102,5 +101,5 @@ def labelled_batches(model: Model, X: Any, y: Any, caveats: list[str] | None = N
             drift.add(rows)
     if drift:
         drift.warn()
-    if caveats is not None and overlap and overlap.are_learnt:
-        caveats.append(_FLATTERED)
+    if caveats is not None and overlap:
+        caveats += overlap.caveats()

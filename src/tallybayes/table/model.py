@@ -26,13 +26,16 @@ from tallybayes.schema.kinds import missing_marks
 from tallybayes.schema.units import Units
 from tallybayes.table.checks import LEAST_ROWS, Drift, giveaways
 from tallybayes.table.features.base import FeatureKey
+from tallybayes.table.features.block import BlockValues
 from tallybayes.table.features.categories import Categories, as_learnt
+from tallybayes.table.features.sketch import counters_of, share_learnt
 from tallybayes.table.inputs.frame import Frame
 from tallybayes.table.inputs.kinds import by_column, given_kinds, infer_schema, present_texts
 from tallybayes.table.inputs.parsing import parsed
 from tallybayes.table.inputs.reading import read_frame
 from tallybayes.table.inputs.survey import Survey, draw_sample, hashes_and_sizes
 from tallybayes.table.method import METHODS, TableMethod
+from tallybayes.table.methods.auto import binned_features
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
@@ -300,6 +303,14 @@ class TableModel(TunedModel):
     def _cautions(self) -> list[str]:
         counts = self._fitted().counts
         return giveaways(counts.tally, counts.classes)
+
+    def _share_learnt(self, rows: Frame, labels: Labels) -> float:
+        counts = self._fitted().counts
+        if not len(sketch := counts.tally.sketch):
+            return 0.0
+        sampled = rows.in_arrow().take(np.sort(np.random.default_rng(0).permutation(len(rows))[:5000]))
+        counters = counters_of(BlockValues(sampled, counts.tally.kinds), binned_features(counts.tally))
+        return share_learnt(sketch, counters, counts.classes.all_rows)
 
     def _drift(self) -> Drift:
         counts = self._fitted().counts

@@ -15,7 +15,7 @@ from tallybayes.core.learning import Learner
 from tallybayes.core.tally import Counts
 from tallybayes.errors import ForgetError, ReadingWarning, listed, quoted
 from tallybayes.text.counts.messages import message_hashes
-from tallybayes.text.counts.nearest import holds_every_token, nearest_part
+from tallybayes.text.counts.overlap import holds_every_token, nearest_part
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.tokenize.documents import Documents, read_documents
 from tallybayes.text.tokenize.fields import FIELD_MARK

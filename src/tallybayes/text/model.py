@@ -25,6 +25,7 @@ from tallybayes.schema.record import Schema
 from tallybayes.text.base import DocumentModel
 from tallybayes.text.counts.kernels import in_fixed_point
 from tallybayes.text.counts.messages import message_hashes
+from tallybayes.text.counts.overlap import share_learnt
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.messages import as_learnt, to_forget, to_learn
 from tallybayes.text.method import METHODS, WHOLE_WORD_METHODS, TextMethod
@@ -220,6 +221,10 @@ class TextModel(DocumentModel):
         return np.tensordot(weights[: len(evidence)], evidence, 1) + left_out_by_unlabelled(
             tally, state.tuning, sample.rows
         )
+
+    def _share_learnt(self, rows: Documents, labels: Labels) -> float:
+        counts = self._fitted().counts
+        return share_learnt(counts.tally, rows, counts.classes.locate(labels.values)[labels.codes])
 
     def _copies_together(self, rows: Documents) -> Ints:
         return np.argsort(rows.hashes())

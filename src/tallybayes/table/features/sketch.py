@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Bytes, Floats, Ints
+from tallybayes.arrays import Array, Bytes, Floats, Ints
 from tallybayes.core.tuning.newton import GOLDEN
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.block import BlockValues
@@ -21,6 +21,7 @@ _BITS = 15
 COUNTERS = 1 << _BITS
 _PICKERS = np.array([[0x1E3779B97F4A7C15], [0x3F58476D1CE4E5B9], [0x14D049BB133111EB]])
 _MOST_ROWS = 150 * COUNTERS // len(_PICKERS)  # With more, the counters begin to wrap around.
+_MOST_RECURRENCE = 0.1  # Copies of the average row, which show as counters that vary more than Poisson's.
 _DROPPED_BITS = 29  # Of a number, which leaves the precision of a float32.
 
 
@@ -51,15 +52,28 @@ def times_learnt(sketch: Bytes, counters: Ints, rows: int) -> Floats:
     others = np.maximum(sketch[counters].min(axis=0) - 1.0, 0)
     if rows > _MOST_ROWS or not others.any():
         return np.ones(len(others))
-    # The probability that all the counters of a new row already hold at least 1, 2, 3 and so on.
-    tail = (1 - np.cumsum(np.bincount(sketch)) / COUNTERS) ** len(_PICKERS)
-    variance = tail @ (2 * np.arange(len(tail)) + 1) - tail.sum() ** 2
-    if (excess := others.mean() - tail.sum()) <= 3 * np.sqrt(max(variance, 0) / len(others)):
+    if not (excess := _excess(sketch, others)):
         return np.ones(len(others))
     caps = np.arange(others.max() + 1)
     cap = np.interp(excess, np.minimum(others, caps[:, None]).mean(axis=1), caps)
     times: Floats = 1 + np.minimum(others, np.floor(cap + 1 - np.arange(1, len(others) + 1) * GOLDEN % 1))
     return times
+
+
+def share_learnt(sketch: Bytes, counters: Ints, rows: int) -> float:
+    """What share of some rows are among the `rows` in the sketch. Zero if rows recur so often that new ones are."""
+    if rows > _MOST_ROWS or sketch.var() > (1 + _MOST_RECURRENCE) * sketch.mean():
+        return 0.0
+    return min(_excess(sketch, sketch[counters].min(axis=0)), 1.0)
+
+
+def _excess(sketch: Bytes, least: Array) -> float:
+    """By how much some rows' least counters exceed, on average, those of new rows. Zero if that may be chance."""
+    # The probability that all the counters of a new row already hold at least 1, 2, 3 and so on.
+    tail = (1 - np.cumsum(np.bincount(sketch)) / COUNTERS) ** len(_PICKERS)
+    variance = tail @ (2 * np.arange(len(tail)) + 1) - tail.sum() ** 2
+    excess = float(least.mean() - tail.sum())
+    return excess if excess > 3 * np.sqrt(max(variance, 0) / len(least)) else 0.0
 
 
 def _word(text: str) -> int:

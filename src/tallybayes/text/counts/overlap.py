@@ -1,13 +1,33 @@
-"""Matching a batch's counts to those that a tally holds, where it learnt the same rows but not quite the same words."""
+"""What a tally holds of some documents, where it may not hold just their counts."""
 
 import numpy as np
 
 from tallybayes.arrays import Bools, Codes, Ints
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.counts.tally import TextTally
+from tallybayes.text.tokenize.documents import Documents
+from tallybayes.text.tokenize.encoder import encode_all
 
 # A few other words change a section's length, and so each of its scaled counts by a little.
 _SLACK = 0.25
+_SAMPLED = 500
+
+
+def share_learnt(tally: TextTally, documents: Documents, codes: Ints) -> float:
+    """The share of some documents that were surely learnt under these classes, judged from a sample of them.
+
+    The class has each token and pair of such a document, and one of them is in no other. Stock phrases do not count.
+    """
+    if not tally.features.scaled or tally.features.ngrams < 2 or tally.features.vocabulary is not None:
+        return 0.0
+    places = np.random.default_rng(0).permutation(len(documents))[:_SAMPLED]
+    own, codes = TextTally(tally.features, 1), codes[places]
+    block = encode_all(documents.view(places), own.recipe, own.vocabulary, grow=True)
+    ids, document = _ids_in(tally, own, block.ids), np.repeat(np.arange(len(places)), block.sizes())
+    distinct, rows = np.unique(ids, return_inverse=True)
+    is_held = tally.gather(distinct).units_at(rows, np.maximum(codes, 0)[document]) > 0
+    lacking, alone = (np.bincount(document, some, len(places)) for some in (~is_held, tally.documents[ids] == 1))
+    return float(np.mean((lacking == 0) & (alone >= 2) & (codes >= 0)))
 
 
 def holds_every_token(tally: TextTally, batch: TextTally, where: Ints) -> bool:
