@@ -21,8 +21,9 @@ BAD_INPUT = 2
 def main() -> NoReturn:
     """Run as a process of its own."""
     gc.disable()  # Until the command is imported: searching for garbage takes a tenth of that time.
-    # Or OpenBLAS's idle threads spin for a tenth of a second, when it loads and after each call.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # OpenBLAS gets only small matrices, and its threads would spin while they wait: on a busy machine, for seconds.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.setswitchinterval(2e-4)  # The threads that read need the GIL often, each time for a moment.
     arguments = sys.argv[1:]
     _fill_closed_streams()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.

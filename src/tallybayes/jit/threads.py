@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
@@ -108,13 +109,14 @@ def share(work: Callable[[int, int], T], bounds: Sequence[int], threads: int) ->
     return [results[span] for span in range(len(bounds) - 1)]
 
 
-def read_ahead(batches: Iterator[T]) -> Iterator[T]:
-    """The same batches, each read on another thread while the one before it is in use."""
+def read_ahead(batches: Iterator[T], more: Callable[[T], int] = lambda _: 0) -> Iterator[T]:
+    """The same batches, read on another thread. While one is in use the next is read, and `more(batch)` after that."""
     reader = ThreadPoolExecutor(1)
     try:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
+        coming = deque([reader.submit(next, batches, None)])
+        while (batch := coming.popleft().result()) is not None:
+            while len(coming) <= more(batch):
+                coming.append(reader.submit(next, batches, None))
             yield batch
     finally:
-        reader.shutdown(wait=False)
+        reader.shutdown(wait=False, cancel_futures=True)

@@ -25,10 +25,11 @@ def strings(texts: Iterable[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
 
 
-def from_offsets(data: bytes | Bytes, offsets: Array) -> pa.Array:
-    """The texts between neighbouring offsets of some UTF-8."""
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+def from_offsets(data: bytes | Bytes, offsets: Array, valid: pa.Array | None = None) -> pa.Array:
+    """The texts between neighbouring offsets of some UTF-8, with nulls where `valid` is false."""
+    buffers = [pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    bits = None if valid is None else pa.concat_arrays([valid]).buffers()[1]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [bits, *buffers])
 
 
 def offsets_of(texts: pa.Array) -> Codes:

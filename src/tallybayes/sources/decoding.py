@@ -34,7 +34,7 @@ def is_ascii(data: bytes) -> bool:
 
 def count_bytes(block: bytes, byte: str) -> int:
     """In pieces that stay in the cache, this is much faster than `bytes.count`."""
-    data, step = np.frombuffer(block, np.uint8), 1 << 17
+    data, step = np.frombuffer(block, np.uint8), 1 << 19
     return sum(int(np.count_nonzero(data[at : at + step] == ord(byte))) for at in range(0, len(data), step))
 
 
@@ -74,7 +74,8 @@ class Lines:
                 if line == 1:
                     block = block.removeprefix(codecs.BOM_UTF8)
                 if block:
-                    self._check(block, line)
+                    if self.encoding:
+                        self._check(block, line)
                     yield line, block if block.endswith(b"\n") else block + b"\n"
                     line += count_bytes(block, "\n")
                 if last:

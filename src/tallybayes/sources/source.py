@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.jit.threads import read_ahead
 from tallybayes.schema import arrow
 from tallybayes.schema.guessing import guess_spellings, shown_by
 from tallybayes.schema.kinds import holds_values, parsed_kind, unparsed_kind
 from tallybayes.schema.matching import Matcher, match_columns
 from tallybayes.schema.spelling import Spelling
 from tallybayes.schema.units import Units
+from tallybayes.sources.decoding import BLOCK_BYTES
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.folders import expand
 from tallybayes.sources.layout import LABEL_NAMES, find_column
@@ -24,8 +26,8 @@ from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, ORIGINAL, Part, peeked, text_batch
-from tallybayes.sources.writers.text import plain_text
 
+_BATCHES_AHEAD = 3
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
 
@@ -233,6 +235,8 @@ class Source:
         if label is not None:
             options = replace(options, prose=True)
         part = open_part(origin, options, log)
+        if self.once and (origin.size or 0) > BLOCK_BYTES:  # A command. It parses on while it plans and counts.
+            part.batches = read_ahead(part.batches, lambda cells: _BATCHES_AHEAD * (cells.nbytes < 3 * BLOCK_BYTES))
         if label is not None:
             if LABEL in part.columns:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")
@@ -250,6 +254,8 @@ class Source:
             if pa.types.is_nested(field.type):
                 self.lists.add(field.name)
                 if not typed:
+                    from tallybayes.sources.writers.text import plain_text  # Which loads Numba.
+
                     lists = cells[place]
                     several = pc.list_value_length(pc.list_slice(lists, 1, 2)).cast(pa.bool_())
                     first = pc.list_slice(lists, 0, 1, return_fixed_size_list=True).values

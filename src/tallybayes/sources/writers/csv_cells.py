@@ -9,7 +9,6 @@ HARMLESS = r"^ *(?:[-+]?[$€£¥]?[0-9.,][0-9., ]*(?:[eE][-+]?[0-9]+)?%?|-+|-in
 FORMULA_STARTS = "\t\r \n-+=@＝"
 """The first byte of a `FORMULA` is the first byte of one of these."""
 QUOTED = '",;\t\r\n'
-NEEDS_QUOTES = f"[{QUOTED}]"
 """Semicolons and tabs too: a spreadsheet that splits on them would start a new cell there."""
 
 
@@ -17,7 +16,7 @@ def csv_cell(value: object) -> str:
     text = "" if value is None else json_text(value) if isinstance(value, list | dict) else str(value)
     if re.match(FORMULA, text) and not re.fullmatch(HARMLESS, text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(NEEDS_QUOTES, text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(f"[{QUOTED}]", text) else text
 
 
 def csv_line(values: list[object]) -> bytes:

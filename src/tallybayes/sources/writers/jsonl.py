@@ -12,7 +12,8 @@ from tallybayes.printable import json_text
 from tallybayes.schema.arrow import bytes_of, scalar, strings
 from tallybayes.sources.part import ORIGINAL
 from tallybayes.sources.writers.batch import OutputBatch
-from tallybayes.sources.writers.text import Piece, joined, json_members
+from tallybayes.sources.writers.columns import Piece, joined
+from tallybayes.sources.writers.text import json_members
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 

@@ -1,56 +1,46 @@
 """Whole columns as text, for the writers to join into rows. Each costly step runs only where some byte calls for it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallybayes.arrays import Bools
 from tallybayes.printable import UNSAFE, json_text
-from tallybayes.schema.arrow import bytes_of, from_numpy, offsets_of, scalar, strings
+from tallybayes.schema.arrow import from_numpy, offsets_of, scalar, strings, to_numpy
 from tallybayes.sources.writers.batch import Choices, Column
+from tallybayes.sources.writers.columns import Escaper, Piece, joined
 
-Piece: TypeAlias = pa.Array | str
-"""Some text for each row, or the same for all."""
+CONTROLS = bytes(range(32))
 
 _JSON_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # What else `UNSAFE` matches, as a pattern for Arrow and as the bytes that it starts with.
 _UNSAFE = r"[\x00-\x1f\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]"
-_UNSAFE_STARTS = b"\x7f\xc2\xe2"
-
-
-def joined(*pieces: Piece) -> pa.Array:
-    """Each row's pieces end to end, or null if one of them is."""
-    merged: list[Piece] = []
-    for piece in pieces:
-        if isinstance(piece, str) and merged and isinstance(merged[-1], str):
-            merged[-1] += piece
-        else:
-            merged.append(piece)
-    return pc.binary_join_element_wise(*(scalar(p) if isinstance(p, str) else p for p in merged), scalar(""))
+_JSON = Escaper(_JSON_ESCAPES, CONTROLS.translate(None, b"\n\r\t") + b"\x7f\xc2\xe2")
 
 
 def filled(texts: pa.Array, empty: str) -> pa.Array:
     return pc.coalesce(texts, scalar(empty)) if texts.null_count else texts
 
 
-def escaped(
-    texts: pa.Array, common: Mapping[str, str], rare: str, starts: bytes, mend: Callable[[str], str]
-) -> pa.Array:
-    """Replace each `common` character, in order, and then `mend` the texts that match the pattern `rare`.
+def matching(texts: pa.Array, pattern: str, among: Bools) -> Bools:
+    """Which texts match a pattern that only those `among` can match."""
+    found = among.copy()
+    if among.any():
+        matches = pc.match_substring_regex(texts.filter(from_numpy(among)), pattern)
+        found[among] = to_numpy(matches.cast(pa.int8()), np.int8, 0)
+    return found
 
-    A match must hold a control character or one of the bytes `starts`.
-    """
-    data = bytes_of(texts).tobytes()
-    for character, replacement in common.items():
-        if character.encode() in data:
-            texts = pc.replace_substring(texts, character, replacement)
-    if any(start in data for start in starts) or bytes_of(texts).min(initial=32) < 32:
-        odd = pc.match_substring_regex(texts, rare)
-        if odd.true_count:
-            return pc.replace_with_mask(texts, odd, strings([mend(text) for text in texts.filter(odd).to_pylist()]))
-    return texts
+
+def escaped(texts: pa.Array, escaper: Escaper, rare: str, mend: Callable[[str], str]) -> pa.Array:
+    """Replace the common characters, and then `mend` the marked texts that match the pattern `rare`."""
+    texts, marked = escaper(texts)
+    if not (found := matching(texts, rare, marked)).any():
+        return texts
+    odd = from_numpy(found)
+    return pc.replace_with_mask(texts, odd, strings([mend(text) for text in texts.filter(odd).to_pylist()]))
 
 
 def plain_text(column: pa.Array) -> pa.Array:
@@ -77,7 +67,7 @@ def json_value(column: Column) -> Sequence[Piece]:
         return [column.spelt(json_text)]
     kind, pieces = column.type, list[Piece]()
     if pa.types.is_string(kind):
-        pieces = ['"', escaped(column, _JSON_ESCAPES, _UNSAFE, _UNSAFE_STARTS, _without_unsafe), '"']
+        pieces = ['"', escaped(column, _JSON, _UNSAFE, _without_unsafe), '"']
     elif pa.types.is_floating(kind):
         return [filled(_json_floats(column), "null")]
     elif pa.types.is_integer(kind) or pa.types.is_boolean(kind):

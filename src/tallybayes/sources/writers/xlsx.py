@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.arrow import bytes_of, from_numpy, offsets_of, scalar, strings, to_numpy
 from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
-from tallybayes.sources.writers.text import escaped, filled, finite, joined, plain_text
+from tallybayes.sources.writers.columns import Escaper, joined
+from tallybayes.sources.writers.text import CONTROLS, escaped, filled, finite, plain_text
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 # A larger part needs ZIP64, which some spreadsheets cannot open.
@@ -25,6 +26,7 @@ _OTHER_FORMATS = "Write .csv, .jsonl or .parquet instead."
 
 _EMPTY = "<c/>"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;", "\n": "&#10;", "\t": "&#9;"}
+_ESCAPER = Escaper(_ENTITIES, CONTROLS.translate(None, b"\n\r\t") + b"_\xef")
 # What XML cannot hold is written as `_x0001_`, so text that looks like that is escaped too.
 _UNWRITABLE = r"[\x00-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_"
 _TO_ESCAPE = re.compile("[\x00-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -150,7 +152,7 @@ def _texts(texts: pa.Array, name: str, above: int, style: int = 0) -> pa.Array:
                 f"{where} has {length:,} characters, but a workbook's cell holds at most {MOST_CHARACTERS:,}. "
                 f"{_OTHER_FORMATS}"
             )
-    texts = escaped(texts, _ENTITIES, _UNWRITABLE, b"_\xef", _without_unwritable)
+    texts = escaped(texts, _ESCAPER, _UNWRITABLE, _without_unwritable)
     start = f'<c s="{style}" t="inlineStr">' if style else '<c t="inlineStr">'
     cells = joined(f'{start}<is><t xml:space="preserve">', texts, "</t></is></c>")
     return filled(cells if sizes.all() else pc.if_else(from_numpy(sizes > 0), cells, scalar(None)), _EMPTY)
