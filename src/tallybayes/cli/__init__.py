@@ -50,6 +50,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings(), _saying_notes():
             _say_warnings_once()
+            if verb == "train" and not values["like"] and values["scheduler"] is None:
+                values["data"].start_reading()
             command = import_module(f"tallybayes.cli.commands.{verb}")
             if not gc.isenabled() and verb != "filter":  # That one imports as it runs, and is soon over.
                 gc.freeze()

@@ -2,11 +2,14 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from os.path import expanduser
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tallybayes.errors import InputError
+from tallybayes.errors import InputError, TallyError
 from tallybayes.sources.options import DATE_ORDERS, DECIMALS, FORMATS, KINDS, ReadOptions
 
 if TYPE_CHECKING:
@@ -30,16 +33,25 @@ class Data:
 
     def open(self, live: bool = False) -> "Dataset":
         """The data, to be read once, with a progress bar. If `live`, lines from a pipe are taken as they arrive."""
+        if live and len(self._dataset.origins) == 1:
+            self._dataset.origins[0].go_live()
+        return self._dataset
+
+    def start_reading(self) -> None:
+        """Have another core parse the start of a CSV file, in the third of a second that the models take to load."""
+        if self and Path(self.paths[0]).suffix in (".csv", ".tsv") and Path(self.paths[0]).is_file():
+            with suppress(TallyError, OSError):  # It is raised again, in its turn among the command's checks.
+                _ = self._dataset.sample
+
+    @cached_property
+    def _dataset(self) -> "Dataset":
         from tallybayes.cli.progress import with_progress
         from tallybayes.pipeline.dataset import open_dataset
-        from tallybayes.pipeline.rows import ModelRows
 
         if not self:
             raise InputError("Name some data: a file, a folder, - for standard input, or --class NAME=PATH.")
         dataset = open_dataset(self.inputs, self.options)
-        dataset.once, ModelRows.watch = True, with_progress
-        if live and len(dataset.origins) == 1:
-            dataset.origins[0].go_live()
+        dataset.once, dataset.watch = True, with_progress
         return dataset
 
 

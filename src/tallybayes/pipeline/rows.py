@@ -1,8 +1,8 @@
 """A source's rows as a model takes them: the features and labels of each batch."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,6 @@ from tallybayes.schema.matching import match_column, match_labels
 from tallybayes.schema.record import Schema
 from tallybayes.sources.layout import find_column
 from tallybayes.sources.log import ReadLog
-from tallybayes.sources.origin import Origin
 from tallybayes.sources.source import Batch, Source
 from tallybayes.sources.writers.text import plain_text
 
@@ -49,9 +48,6 @@ class ModelRows:
     """The source's column of sample weights."""
     extra: dict[str, str] = field(default_factory=dict)
     """The kinds of any other columns that are to be read."""
-
-    watch: ClassVar[Callable[[Iterator[Batch], Sequence[Origin], str], Iterator[Batch]] | None] = None
-    """Wraps each pass over the batches, given the inputs and what is being done. The commands show progress by it."""
 
     def __post_init__(self) -> None:
         options = self.source.options
@@ -216,8 +212,9 @@ class ModelRows:
         return self.kinds | self.extra | {column: kind for column, kind in roles.items() if column}
 
     def _batches(self, doing: str, last: bool) -> Iterator[Batch]:
-        batches, watch = read_ahead(self.source.batches(self.all_kinds, last and self.source.once)), ModelRows.watch
-        for batch in watch(batches, self.source.origins, doing) if watch else batches:
+        source = self.source
+        batches = read_ahead(source.batches(self.all_kinds, last and source.once))
+        for batch in source.watch(batches, source.origins, doing) if source.watch else batches:
             step = max(1, _MOST_SCORES // len(self.classes)) if self.classes else len(batch.values)
             for top in range(0, len(batch.values), step):
                 yield Batch(batch.cells[top : top + step], batch.values[top : top + step])

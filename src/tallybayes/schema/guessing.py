@@ -109,6 +109,7 @@ def _usual_decimal(
 def _telling_numbers(cells: pa.Array) -> set[str]:
     """Some cells that may show a column's decimal mark and unit."""
     if Spelling("number").cast(cells) is not None:
+        cells = cells if ord(".") in arrow.bytes_of(cells) else cells[:1]
         shows_a_point = pc.match_substring_regex(cells, r"\.([0-9]{1,2}|[0-9]{4,})$|^-?0\.")
         return set((cells.filter(shows_a_point) if shows_a_point.true_count else cells)[:1].to_pylist())
     cells = cells.unique()

@@ -27,7 +27,7 @@ from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, ORIGINAL, Part, peeked, text_batch
 
-_BATCHES_AHEAD = 3
+_BATCHES_AHEAD = 5
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
 
@@ -57,7 +57,7 @@ class Source:
         """The same inputs from their start, with some other options."""
         twin = object.__new__(type(self))
         twin._start(self._inputs, replace(self.options, **options), copy.deepcopy(self._expanding))
-        twin.once = self.once
+        twin.once, twin.watch = self.once, self.watch
         return twin
 
     def _start(self, inputs: list[tuple[Origin, str | None]], options: ReadOptions, log: ReadLog) -> None:
@@ -65,6 +65,8 @@ class Source:
         self.origins = [origin for origin, _ in inputs]
         self.name = self.origins[0].name
         self.once = False  # Whether nobody will read it again, so that what comes from a pipe need not be kept.
+        self.watch: Callable[[Iterator[Batch], Sequence[Origin], str], Iterator[Batch]] | None = None
+        """Wraps each pass, given the inputs and what is being done. The commands show progress by it."""
         self.share = slice(None)  # The inputs that `batches` reads: a worker of a cluster takes only some.
         self.warn: Callable[..., None] = warnings.warn
         self.label_is_given = options.label is not None or inputs[0][1] is not None
@@ -72,6 +74,10 @@ class Source:
         self.lists = set[str]()  # The columns in which a cell has held several values.
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
+
+    def unread(self) -> Self:
+        """The inputs from their start, for the caller to change as it likes: these very ones if they are read once."""
+        return self if self.once and self._unread else self.reopened()
 
     @cached_property
     def _opened(self) -> tuple[Part, pa.RecordBatch]:

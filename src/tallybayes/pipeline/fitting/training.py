@@ -78,7 +78,7 @@ def train(source: Source, options: TrainOptions, class_for: Callable[[str], Any]
     """A text model if every column but the label and identifiers is text, and otherwise a table model."""
     if options.like:
         return _train_like(options.like, source)
-    columns = TrainingColumns.of(source.reopened())
+    columns = TrainingColumns.of(source.unread())
     try:
         return _train(columns, options, class_for, has_several_labels(columns.source, columns.label or ""))
     except SeveralLabelsError:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 
 import pyarrow as pa
 
@@ -10,23 +11,15 @@ from tallybayes.errors import InputError
 from tallybayes.mail.mbox import is_mail
 from tallybayes.schema.arrow import scalar
 from tallybayes.sources.decoding import detect_encoding, is_ascii
-from tallybayes.sources.formats import arff, excel, fasttext, folders, jsonl, lines, mailboxes, parquet
+from tallybayes.sources.formats import arff, fasttext, folders
 from tallybayes.sources.formats.delimited import reader as delimited
 from tallybayes.sources.log import ReadLog
 from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import Part
 
-_READERS = {
-    "csv": delimited.read,
-    "excel": excel.read,
-    "parquet": parquet.read,
-    "jsonl": jsonl.read,
-    "arff": arff.read,
-    "fasttext": fasttext.read,
-    "lines": lines.read,
-    "mail": mailboxes.read,
-}
+_MODULES = {"csv": "delimited.reader", "mail": "mailboxes"}
+"""Any other format is read by the module of its own name. Each is imported when needed, as some load Numba."""
 _HEAD_BYTES = 1 << 16
 
 
@@ -37,7 +30,7 @@ def open_part(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     if origin.is_live and format != "jsonl" and not (format == "lines" and (options.prose or options.format)):
         origin.is_live = False  # In other formats, what the first lines mean depends on those that follow.
         return open_part(origin, options, log)
-    part = _READERS[format](origin, options, log)
+    part: Part = import_module(f"{__package__}.{_MODULES.get(format, format)}").read(origin, options, log)
     return _with_constants(part, origin.partition) if origin.partition else part
 
 
