@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tallybayes
 from tallybayes import InputError, TableNB, load
 from tallybayes.table.inputs.kinds import infer_kinds
 
@@ -137,3 +138,15 @@ def test_many_numerals_beside_common_words_are_still_numbers():
     ages = [str(18 + n % 70) for n in range(520)] + ["unknown", "refused"] * 40
     with pytest.warns(UserWarning, match="cannot be read as a number"):
         assert TableNB().fit({"age": ages}, np.arange(600) % 2).columns_ == {"age": "number"}
+
+
+@pytest.mark.parametrize("first", [None, 50])
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_a_unit_that_a_later_batch_shows_is_kept(tmp_path, first, from_a_file):
+    y, later = ["a", "b"] * 20, {"weight": ["80 kg", "30 kg"] * 20, "size": [1, 2] * 20}
+    model = TableNB().fit({"weight": [first] * 40, "size": later["size"]}, y)
+    pd.DataFrame(later).to_csv(tmp_path / "later.csv", index=False)
+    model.partial_fit(tallybayes.read(tmp_path / "later.csv") if from_a_file else later, y)
+    assert model.schema_.units == {"weight": "kg"}
+    with pytest.raises(InputError, match='in "lb"'):
+        model.predict({"weight": ["80 lb"], "size": [1]})

@@ -167,7 +167,10 @@ class ModelRows:
 
     def features(self, values: Any) -> Any:
         """`X`, from a batch's values."""
-        return self.model._from_columns({name: values[column] for name, column in self.columns.items()})
+        X = self.model._from_columns({name: values[column] for name, column in self.columns.items()})
+        if self.model.kind == "table":
+            X.units = {name: self.source.units.by_column.get(column) for name, column in self.columns.items()}
+        return X
 
     def _weights(self, batch: Batch, start: int) -> Floats:
         cells = batch.values[self.weights]

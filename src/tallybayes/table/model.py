@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints, Record
+from tallybayes.arrays import Array, Floats, Ints, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.decisions.folds import Indexed
 from tallybayes.core.inputs.factorize import as_list
@@ -235,9 +235,9 @@ class TableModel(TunedModel):
         self._method.check_counts(counts, self)
 
     def _read(self, X: Any, state: FittedState[TableTally] | None) -> Frame:
-        is_scaled = isinstance(X, Frame) and X.is_scaled
         frame = read_frame(X) if state is None else read_frame(X, state.counts.tally.kinds, state.counts.tally.needed)
-        frame.is_scaled = is_scaled
+        if isinstance(X, Frame):
+            frame.is_scaled, frame.units = X.is_scaled, X.units
         return frame if state is None else self._parsed(frame, state.counts.tally.kinds, state)
 
     def _indexed(self, X: Any, state: FittedState[TableTally] | None) -> Indexed:
@@ -270,7 +270,15 @@ class TableModel(TunedModel):
         for (name, _), feature in tally.features.items():
             if type(feature) is Categories:
                 columns[name] = as_learnt(columns[name], feature)
-        return Frame(columns, rows.rows, rows.is_scaled)
+        return Frame(columns, rows.rows, rows.is_scaled, rows.units)
+
+    def _learn(self, state: FittedState[TableTally], rows: Frame, labels: Labels, declared: Array | None) -> None:
+        super()._learn(state, rows, labels, declared)
+        # A column that was blank or bare so far may now have shown its unit.
+        if rows.units and (
+            new := {c: unit for c, unit in rows.units.items() if unit and not state.schema.units.get(c)}
+        ):
+            self._fitted().schema = replace(state.schema, units={**state.schema.units, **new})
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally) -> TableTally:
         return like.of(rows, labels, self.n_jobs)

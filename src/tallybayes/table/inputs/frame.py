@@ -23,6 +23,7 @@ class Frame:
     columns: dict[Any, Column]
     rows: int
     is_scaled: bool = False  # Whether its numbers are known to be in the model's units.
+    units: dict[Any, str] | None = None  # Those that reading it has found.
 
     @classmethod
     def joined(cls, parts: list["Frame"]) -> "Frame":

@@ -49,7 +49,8 @@ def read_columns(
     cells = {name: _as_array(frame.columns[name], name, kind) for name, kind in kinds.items()}
     spellings = guess_spellings(WHERE, cells, kinds, conventions, units, ".")
     read = {name: _read(spellings[name], name, column, quietly) for name, column in cells.items()}
-    return replace(frame, columns=frame.columns | read, is_scaled=True), shown_by(spellings.values())
+    frame = replace(frame, columns=frame.columns | read, is_scaled=True, units=units.by_column)
+    return frame, shown_by(spellings.values())
 
 
 def _read(spelling: Spelling, name: Any, cells: pa.Array, quietly: bool) -> Column:
