@@ -16,7 +16,7 @@ import pandas
 verb, kind, model_path, data, label = sys.argv[1:]
 frame = pandas.read_csv(data, na_values=" ").fillna(0)
 X, y = frame["review"] if kind == "text" else frame.drop(columns=[label, "customerID"]), frame[label]
-if verb == "train":
+if verb in ("train", "crossval", "cutoff", "audit"):
     from sklearn.pipeline import make_pipeline
     from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
@@ -30,7 +30,8 @@ if verb == "train":
 
         strings = OrdinalEncoder(), make_column_selector(dtype_exclude="number")
         model = make_pipeline(make_column_transformer(strings, remainder="passthrough"), GaussianNB())
-    model.fit(X, y)
+    if verb == "train":
+        model.fit(X, y)
 else:
     with open(model_path, "rb") as file:
         model = pickle.load(file)
@@ -42,18 +43,31 @@ if verb in ("train", "learn"):
 elif verb == "predict":
     chances = model.predict_proba(X)
     frame.assign(prediction=model.classes_[chances.argmax(1)], probability=chances.max(1)).to_csv(sys.stdout)
+elif verb == "crossval":
+    from sklearn.model_selection import cross_val_score
+
+    print(cross_val_score(model, X, y))
+elif verb in ("cutoff", "audit"):
+    from sklearn.metrics import roc_curve
+    from sklearn.model_selection import cross_val_predict
+
+    chances, is_second = cross_val_predict(model, X, y, method="predict_proba")[:, 1], y == y.max()
+    if verb == "audit":
+        frame.assign(doubt=abs(is_second - chances)).sort_values("doubt").to_csv(sys.stdout)
+    else:
+        print(roc_curve(is_second, chances))
 else:
     from sklearn.metrics import accuracy_score, log_loss
 
     chances = model.predict_proba(X)
     print(accuracy_score(y, model.classes_[chances.argmax(1)]), log_loss(y, chances))
 """
-WITH_A_PEER = ("train", "predict", "evaluate", "learn")
+WITH_A_PEER = ("train", "predict", "evaluate", "learn", "crossval", "cutoff", "audit")
 
 
 def seconds(*arguments):
     call = [sys.executable, *map(str, arguments)]
-    return best_seconds(lambda: subprocess.run(call, capture_output=True, check=True), budget=1.5, most=3)
+    return best_seconds(lambda: subprocess.run(call, capture_output=True, check=True), budget=1.0, most=2)
 
 
 def times(kind, folder):
@@ -63,6 +77,10 @@ def times(kind, folder):
         "train": [data, "--label", label, "-o", model],
         "predict": [model, data],
         "evaluate": [model, data],
+        "predict --reasons 3": [model, data, "-o", folder / "out.xlsx"],
+        "crossval": [data, "--label", label],
+        "audit": [model, data],
+        "cutoff": [model, data, "--positive", {"text": 1, "table": "Yes"}[kind], "--recall", 0.8],
         "tune": [model, data],
         "explain": [model, data, "--row", 1],
         "describe": [model],
@@ -73,7 +91,7 @@ def times(kind, folder):
     } | ({"export": [model, "--sql", "sqlite", "--table", "rows"]} if kind == "table" else {"demo": []})
     return {
         verb: (
-            seconds("-m", "tallybayes", verb, *arguments),
+            seconds("-m", "tallybayes", *verb.split(), *arguments),
             seconds("-c", PEER, verb, kind, folder / "peer", data, label) if verb in WITH_A_PEER else None,
         )
         for verb, arguments in lines.items()

@@ -1,8 +1,8 @@
 """Every feature of every model beside the fastest peer: python -m benchmarks.everything [WORD...]
 
 A cell is our time and, in brackets, how many times faster that is than the peer. Where a feature takes several forms of
-input, it is the form with the worst ratio. Words pick some models by name; with none, this also times fastText, each
-command and the mail filter, and draws docs/images/speed.png.
+input, it is the form with the worst ratio. Words pick some models by name; with none, this also times fastText,
+`benchmarks.features` and each command, and draws docs/images/speed.png.
 """
 
 import copy
@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import tallybayes
-from benchmarks import commands, mail
+from benchmarks import commands, features
 from benchmarks.text_peers import FastText
 from benchmarks.timing import best_seconds, cell, header, ratio, row
 from benchmarks.workloads import text, workloads
@@ -171,7 +171,7 @@ def main():
         results = models(Path(folder), sys.argv[1:])
         if not sys.argv[1:]:
             draw(results, Path(__file__).resolve().parents[1] / "docs" / "images" / "speed.png")
-            for table in (lambda: beside_fasttext(Path(folder)), commands.main, mail.main):
+            for table in (lambda: beside_fasttext(Path(folder)), features.main, commands.main):
                 print()
                 table()
 
