@@ -98,8 +98,8 @@ def from_15(name, share, saved=False):
     is_scarce, every = train.y == labels[np.argsort(-sizes, kind="stable")[1]], np.arange(len(train.y))
     first = np.append(every[~is_scarce & (every < share * len(every))], every[is_scarce][:15])
     model = new().fit(*train.at(first))
-    model = copy.deepcopy(model) if saved else model  # A copy holds what a file would.
     for batch in np.array_split(np.setdiff1d(every, first), 20):
+        model = copy.deepcopy(model) if saved else model  # A copy holds what a file would.
         model.partial_fit(*train.at(batch))
     return model
 
@@ -118,7 +118,7 @@ def growth():
     ways = {
         "15 of a class, then mixed batches": lambda name: from_15(name, 1 / 3),
         "15 of a class, then only that class": lambda name: from_15(name, 1),
-        "the same, saved in between": lambda name: from_15(name, 1, saved=True),
+        "the same, saved after each batch": lambda name: from_15(name, 1, saved=True),
         "merged, 80:20 and 20:80": lambda name: merged(name, 5),
         "merged, 90:10 and 10:90": lambda name: merged(name, 10),
     }

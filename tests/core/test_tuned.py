@@ -82,6 +82,24 @@ def test_rows_of_one_class_alone_do_not_pull_the_model_toward_it(kind):
     assert_as_good(model, whole, fresh)
 
 
+def test_a_saved_model_is_not_pulled_by_its_scarce_class_a_few_rows_at_a_time():
+    data, fresh = table(600), table(4000, seed=1)
+    later = np.flatnonzero(data[1] == 1)[15:]
+    model = TableNB().fit(*at(data, np.setdiff1d(np.arange(600), later)))
+    for batch in np.array_split(later, 60):
+        model = copy.copy(model).partial_fit(*at(data, batch))
+    assert np.mean(model.predict(fresh[0])) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_saved_model_refits_when_one_of_many_classes_has_grown():
+    X, y = texts(1200)
+    y = np.where(np.arange(1200) < 900, np.arange(1200) % 9, 9)
+    model = TextNB().fit(X[:915], y[:915])
+    for batch in np.array_split(np.arange(915, 1200), 5):
+        model = copy.copy(model).partial_fit(X[batch], y[batch])
+    assert model.tuning_.rows > 1000
+
+
 def test_rows_that_come_class_by_class_are_tuned_on(kind):
     new, data, whole, fresh = kind
     model = new().fit(*at(data, np.arange(60)))

@@ -25,6 +25,9 @@ _BIAS_PENALTY = 4.0
 _SETTLED_NATS, _SETTLED_NATS_A_ROW = 0.02, 2e-5
 _FOLDS = 5
 _ROWS_TO_KNOW = 100
+_STALE, _MOST_TUNED_ON = 0.25, 10_000  # A memory is stale if it is worth under this share of the rows.
+_COMPARABLE = 0.3  # The share of the other class's rows from which a class is scored fairly.
+_WORTH_ALONE, _SCALE_PENALTY, _LEAST_SCALE = 0.3, 10.0, 0.7
 
 
 @dataclass(frozen=True)
@@ -192,6 +195,8 @@ def fit_weights(
     centre[: len(channels.names)] += (
         -np.expm1(-channels.fading * memory.shift) * (default - centre)[: len(channels.names)]
     )
+    if 4 * masses.sum() < len(masses) and _can_rescale(outcomes, classes, memory):
+        centre = _rescaled(centre, channels.bias, evidence, outcomes)
     log_prior = np.log(np.maximum(learnt_prior(classes.weight, 0.0), 1e-300)) + channels.bias
     masked = np.where(takes_part, log_prior, -700) if biases(len(classes)) and takes_part.any() else log_prior
     loss = Loss(evidence, masked, outcomes.codes, masses, centre, memory.slope, memory.curvature + np.diag(l2_penalty))
@@ -202,3 +207,27 @@ def fit_weights(
         memory, point=best.point, slope=best.gradient, curvature=curvature, mass=mass, surplus=surplus, shift=0.0
     )
     return Fit(memory, classes, channels.bias, log_prior, loss, floor, best)
+
+
+def _can_rescale(outcomes: Outcomes, classes: Classes, memory: Memory) -> bool:
+    """Whether the weights have been outgrown, and the rows are of one of two classes of comparable size.
+
+    Among more classes, one may be far easier to tell than the others.
+    """
+    is_stale = 0 < memory.mass < _STALE * min(classes.all_rows, _MOST_TUNED_ON)
+    are_of_one = len(classes) == 2 and not np.ptp(outcomes.codes)
+    return bool(is_stale and are_of_one and classes.rows[outcomes.codes[0]] > _COMPARABLE * classes.rows.max())
+
+
+def _rescaled(point: Floats, default_bias: Floats | float, evidence: Array, outcomes: Outcomes) -> Floats:
+    """The weights and two biases, times the one factor that best suits rows of a single class.
+
+    Such rows cannot choose among the channels, or a bias. But under even priors they show how sure the model may be.
+    """
+    even = np.zeros(2)
+    whole = point + np.append(np.zeros(len(evidence)), even + default_bias)
+    masses = outcomes.importance / outcomes.importance.sum() * outcomes.effective_rows(2).sum() * _WORTH_ALONE
+    one, penalty = np.ones(1), np.full((1, 1), _SCALE_PENALTY)
+    loss = Loss(scores_at(whole, evidence, even)[None], even, outcomes.codes, masses, one, 0 * one, penalty)
+    rescaled: Floats = point + whole * (minimise(loss, _LEAST_SCALE * one, one, _SETTLED_NATS).point - 1)
+    return rescaled

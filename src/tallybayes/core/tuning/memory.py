@@ -23,6 +23,7 @@ _FLATTENING = 1.5  # Rows that were tuned on at half of today's size count 2 ** 
 _STALENESS = 4.0  # The same power for their scores. Accuracy grows with the rows, so old scores must go faster.
 _BIAS_FADING = 0.6
 _PAST_FITS = 12
+_MERGED_SHIFT = 1 / 3  # Parts whose mixes of classes are opposite err in opposite ways, which mostly cancel.
 
 _nothing, _no_table = partial(np.zeros, 0), partial(np.zeros, (0, 0))
 
@@ -109,7 +110,6 @@ class Memory:
             curvature=memory.curvature * np.outer(kept, kept) * flat,
             mass=float(memory.mass * flat),
             rows=classes.rows.astype(np.float64),
-            surplus=memory.surplus * flat,
             scores=memory.scores * np.exp(-_STALENESS * change),
             shift=float(shift.mean()),
         )
@@ -158,7 +158,7 @@ def pooled(memories: Sequence[Memory], classes: Classes) -> Memory:
         surplus=np.zeros(len(classes)),
         past_rows=np.zeros((len(classes), 0)),
         past_points=np.zeros((len(point), 0)),
-        shift=float(np.average([part.shift for part in parts], weights=says)),
+        shift=_MERGED_SHIFT * float(np.average([part.shift for part in parts], weights=says)),
     )
 
 

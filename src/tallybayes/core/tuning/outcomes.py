@@ -10,7 +10,7 @@ from tallybayes.core.tuning.memory import Memory
 from tallybayes.core.tuning.sample import Sample
 
 _MOST_EFFECTIVE_ROWS = 100_000
-_LEAST_SLACK = 3
+_SLACK = 3
 _TINY = 1e-300
 
 
@@ -61,8 +61,8 @@ class Balance(NamedTuple):
 def balanced(outcomes: Outcomes, classes: Classes, memory: Memory) -> Balance:
     """Weigh the rows so that their classes are in the model's own proportions.
 
-    Rows that come a few at a time cannot be. So each class may run ahead of its share, or behind it, by about what
-    chance would give, and beyond that its rows wait for the others'. A thousand rows of one class change nothing.
+    Rows that come a few at a time cannot be. So each class may run ahead of its share, or behind it, by a few
+    rows, and beyond that its rows wait for the others'. A thousand rows of one class change nothing.
     """
     # A row that is all its class has cannot be recognised once it is left out, whatever the weights.
     outcomes = outcomes._replace(importance=outcomes.importance * (outcomes.left > 1e-9))
@@ -73,8 +73,7 @@ def balanced(outcomes: Outcomes, classes: Classes, memory: Memory) -> Balance:
         return Balance(masses, np.bincount(outcomes.codes, minlength=len(classes)) > 0, memory.surplus)
     offered, shares = outcomes.effective_rows(len(classes)), classes.weight / classes.weight.sum()
     offered *= min(1, _MOST_EFFECTIVE_ROWS / max(offered.sum(), 1))
-    slack = _LEAST_SLACK + np.sqrt(memory.mass * shares)
-    ahead, behind = np.maximum(slack - memory.surplus, 0), np.maximum(slack + memory.surplus, 0)
+    ahead, behind = np.maximum(_SLACK - memory.surplus, 0), np.maximum(_SLACK + memory.surplus, 0)
     takes_part = (shares > 0) & ((offered > 0) | (shares * offered.sum() <= behind))
     if np.count_nonzero(takes_part) < 2:
         return Balance(np.zeros(len(outcomes.codes)), takes_part, memory.surplus)

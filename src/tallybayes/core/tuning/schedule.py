@@ -43,7 +43,7 @@ class Backlog:
         """With no rows, for a model that has come to these classes since this tuning's weights were set."""
         memory = tuning.memory if tuning else Memory()
         rows, before = classes.rows[: len(classes.places)], memory.over((), classes.places).rows
-        growth = float((abs(rows - before) / (np.maximum(rows, before) + 1)).sum())
+        growth = float(abs(np.log1p(rows) - np.log1p(before)).sum())
         if tuning and abs(memory.rows.sum() - tuning.rows) > 1:  # The memory has been rewound.
             growth = np.inf
         return cls(changed=classes.all_rows - (tuning.rows if tuning else 0), growth=growth)
