@@ -208,8 +208,8 @@ class TunedModel(Model):
 
     def _retune(self, state: FittedState[Any]) -> None:
         memory = (state.tuning.memory if state.tuning else Memory()).aged(self._strata(state.counts))
-        backlog, following = state.backlog or Backlog(), Backlog()
-        batches, following.reserve = backlog.batches, backlog.reserve
+        backlog = state.backlog or Backlog()
+        batches, following = backlog.batches, Backlog(reserve=backlog.reserve, history=backlog.history)
         if batches:
             rows, labels = self._join(batches, state)
             batches = [(rows, labels), *backlog.stand_ins(labels)]

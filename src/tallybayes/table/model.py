@@ -19,11 +19,13 @@ from tallybayes.core.tally import Counts
 from tallybayes.core.tuned import TunedModel
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.core.tuning.schedule import Backlog, Batch
 from tallybayes.errors import InputError, MissingExtraError, quoted
 from tallybayes.jit.threads import lock_for
 from tallybayes.matrix.scorers.normals import check_smoothing
 from tallybayes.schema.kinds import missing_marks
 from tallybayes.schema.units import Units
+from tallybayes.table import planning
 from tallybayes.table.checks import LEAST_ROWS, Drift, giveaways
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.block import BlockValues
@@ -40,6 +42,8 @@ from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning.left_out import left_out_scores
+
+_ROWS_TO_PLAN = (planning.LEAST_ROWS, 200, 800)  # The sizes at which a model that began smaller plans its groups.
 
 
 class TableModel(TunedModel):
@@ -293,6 +297,34 @@ class TableModel(TunedModel):
 
     def _tuning(self, counts: Counts[TableTally], lesson: Lesson) -> Tuning | None:
         return self._method.tuning(counts, lesson, self._estimates, self.n_jobs)
+
+    def _after_fitting(self, state: FittedState[TableTally], sample: Sample) -> None:
+        super()._after_fitting(state, sample)
+        classes, is_planned = state.counts.classes, len(state.counts.tally.groups) > 0
+        if self._is_tuned() and sample.copies.sum() == classes.all_rows < _ROWS_TO_PLAN[0] and not is_planned:
+            places = np.repeat(np.arange(len(sample)), sample.copies)
+            labels = Labels(
+                classes.values, sample.codes[places].astype(np.int32), (sample.weights / sample.copies)[places]
+            )
+            state.backlog = replace(state.backlog or Backlog(), history=[(sample.rows.take(places), labels)])
+
+    def _after_learning(self, state: FittedState[TableTally], rows: Frame, labels: Labels) -> None:
+        if history := state.backlog and state.backlog.history:
+            before = sum(len(part) for _, part in history)
+            history.append((self._kept(rows, None), labels))
+            if any(before < size <= before + len(labels) for size in _ROWS_TO_PLAN):
+                return self._plan_groups(history, is_final=before + len(labels) >= _ROWS_TO_PLAN[-1])
+        return super()._after_learning(state, rows, labels)
+
+    def _plan_groups(self, history: list[Batch], is_final: bool) -> None:
+        """Count all the rows again, in the groups that they now suggest, and tune afresh."""
+        state = self._fitted()
+        (rows, labels), classes, tally = self._join(history, state), state.counts.classes, state.counts.tally
+        rows = Frame({name: rows.columns[name] for name in tally.needed}, len(rows))
+        sample = draw_sample(rows, labels, self.n_jobs)
+        counts = Counts(classes, planning.with_late_groups(tally, sample, classes).of(rows, labels, self.n_jobs))
+        tuning, backlog = self._tuning(counts, Lesson(sample)), Backlog(history=[] if is_final else history)
+        self._state = replace(state, counts=counts, tuning=tuning, backlog=backlog, scorer=None)
 
     def _left_out_evidence(self, state: FittedState[TableTally], sample: Sample, learnt: bool | None) -> Floats:
         return left_out_scores(state.counts.tally, state.counts.classes, state.tuning, sample, learnt, self.n_jobs)

@@ -1,5 +1,6 @@
 """Choosing, from a sample of the rows, the bins of each column and the groups of columns to count together."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -44,6 +45,24 @@ def plan_auto(kinds: dict[Any, str], sample: Sample, classes: Classes) -> TableT
     fixed = {key: feature for key, feature in features.items() if not isinstance(feature, DistinctNumbers)}
     groups = _groups(fixed, values, sample, len(classes)) if sample.copies.sum() >= LEAST_ROWS else Interactions.none()
     return TableTally.empty(AUTO, kinds, fixed | features, groups, len(classes))
+
+
+def with_late_groups(tally: TableTally, sample: Sample, classes: Classes) -> TableTally:
+    """An empty tally like one that began with too few rows for a plan, but with the groups that the sample suggests.
+
+    Its numbers stay as they are, so that it can still be added to any other such tally.
+    """
+    plan = plan_auto(tally.kinds, sample, classes)
+    features, keys = tally.blank(0).features, list(plan.features)
+    features |= {key: DistinctNumbers.none(0) for key, f in features.items() if isinstance(f, DistinctNumbers)}
+    for key in {keys[place] for place in plan.groups.features[1:]}:
+        planned, old = plan.features[key], features[key]
+        if isinstance(planned, Categories) and isinstance(old, Categories):
+            planned.missing = old.missing
+        features[key] = DistinctNumbers.none(0, planned.blank(0)) if isinstance(planned, Bins) else planned
+    places = {key: place for place, key in enumerate(features)}
+    banded = np.array([places[keys[place]] for place in plan.groups.features], np.int64)
+    return TableTally.empty(AUTO, tally.kinds, features, replace(plan.groups, features=banded, are_late=True), 0)
 
 
 def _binned(values: BlockValues, name: Any, copies: Array) -> dict[FeatureKey, Feature]:

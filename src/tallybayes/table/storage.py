@@ -37,9 +37,9 @@ def tally_from(record: Record, classes: Classes) -> TableTally:
     for (name, period), feature in features.items():
         fitting = ("category", "boolean") if isinstance(feature, Categories) else NUMERIC
         require(kinds[name] in fitting and (period == 0 or period in PERIODS), "the feature of a column")
-    groups = Interactions.from_record(
-        record["groups"], sum(not isinstance(f, DistinctNumbers) for f in features.values())
-    )
+    groups, listed = Interactions.from_record(record["groups"], len(features)), list(features.values())
+    banded = [listed[place] for place in groups.features[1:]]
+    require(all(not isinstance(f, DistinctNumbers) or f.bins for f in banded), "a group of columns")
     group_counts = stored(record["groups"], "counts", np.float64, size, groups.cells, least=0)
     tally = TableTally.empty({"auto": AUTO, "naive": NAIVE}[method], kinds, features, groups, size)
     require(tally.features.keys() == features.keys() and tally.texts.keys() == record["texts"].keys(), "a column")
@@ -66,13 +66,18 @@ def _feature_from(record: Record, classes: int) -> Feature:
         feature.verbatim = frozenset(record["verbatim"])
         require(feature.cells == FIRST + len(values), "a repeated category")
     elif record["type"] == "bins":
-        cuts = stored(record, "cuts", np.float64, counts.shape[1] - FIRST - 1)
-        require(len(cuts) < MOST_BINS and (cuts[1:] > cuts[:-1]).all(), "the order of the bins")
-        feature = Bins(cuts, counts)
+        feature = _bins_from(record, classes)
+        feature.counts = stored(record, "counts", np.float64, classes, feature.cells)
     else:
         points, bits = stored(record, "points", np.float64, None), record["dropped_bits"]
         require(record["type"] == "points" and type(bits) is int and 0 <= bits < 60, "the type of a column")
         require((points[1:] > points[:-1]).all(), "the order of the points")
-        feature = DistinctNumbers(points, bits, counts)
+        feature = DistinctNumbers(points, bits, counts, _bins_from(record, 0) if "cuts" in record else None)
     require(counts.shape[1] == feature.cells and not counts[:, UNSEEN].any(), "the shape of a column's counts")
     return feature
+
+
+def _bins_from(record: Record, classes: int) -> Bins:
+    cuts = stored(record, "cuts", np.float64, None)
+    require(len(cuts) < MOST_BINS and (cuts[1:] > cuts[:-1]).all(), "the order of the bins")
+    return Bins.cut_at(cuts, classes)

@@ -49,7 +49,7 @@ AUTO, NAIVE = Counting("auto", True, auto.FEATURES), Counting("naive", False, Fe
 
 @dataclass
 class TableTally:
-    """`features` begin with those that `groups` refers to. `moments` has a column for each of `numeric`."""
+    """`groups` refers to `features` by their places. `moments` has a column for each of `numeric`."""
 
     counting: Counting
     kinds: dict[Any, str]
@@ -136,8 +136,10 @@ class TableTally:
         for name, tally in texts.items():
             self.texts[name].add(tally, every)
         self.moments.add(moments, every)
-        for feature, found in zip(self.features.values(), cells, strict=True):
+        for (key, feature), found in zip(self.features.items(), cells, strict=True):
             count_cells(found, labels.codes, weights, feature.counts)
+            if isinstance(feature, DistinctNumbers) and feature.bins:
+                feature.bins.find(values.numbers(*key), found)
         if len(self.groups):
             self.groups.count(self.groups.banded(cells), labels.codes, weights, self.group_counts)
         if len(self.sketch):
@@ -162,6 +164,8 @@ class TableTally:
     def add(self, other: "TableTally", where: Ints) -> None:
         kinds = self._shared_kinds(other)
         mine, theirs = self._recast(kinds), other._recast(kinds)
+        if not mine._has_groups_of(theirs):
+            mine, theirs = mine._without_late_groups(), theirs._without_late_groups()
         mine._check_bins(theirs)
         changes = [(feature, *feature.aligned(theirs.features[key], True)) for key, feature in mine.features.items()]
         for name, tally in mine.texts.items():
@@ -256,14 +260,29 @@ class TableTally:
             raise InputError(
                 f"Cannot merge these models: their bins differ in {listed(dict.fromkeys(unlike))}. {_HOW_TO_MERGE}"
             )
-        if not self.groups.matches(other.groups) or list(self._banded()) != list(other._banded()):
+        if not self._has_groups_of(other):
             raise InputError(f"Cannot merge these models: their bins for pairs of columns differ. {_HOW_TO_MERGE}")
+
+    def _has_groups_of(self, other: "TableTally") -> bool:
+        return self.groups.matches(other.groups) and list(self._banded()) == list(other._banded())
+
+    def _without_late_groups(self) -> "TableTally":
+        if not self.groups.are_late:
+            return self
+        features = {
+            key: DistinctNumbers(f.points, f.dropped_bits, f.counts) if isinstance(f, DistinctNumbers) else f
+            for key, f in self.features.items()
+        }
+        return replace(
+            self, features=features, groups=Interactions.none(), group_counts=self.group_counts[:, :0].copy()
+        )
 
     def _banded(self) -> Iterable[Any]:
         """What the levels of the groups stand for."""
         features = list(self.features.items())
         for key, feature in (features[place] for place in self.groups.features):
             yield key, isinstance(feature, Categories) and list(map(hashed, feature.values(feature.planned)))
+            yield isinstance(feature, DistinctNumbers) and feature.bins and feature.bins.cuts.tobytes()
 
 
 def _unplanned(counting: Counting, name: Any, kind: str, classes: int) -> dict[FeatureKey, Feature]:

@@ -34,6 +34,7 @@ class Backlog:
 
     batches: list[Batch] = field(default_factory=list)
     reserve: dict[Any, list[Batch]] = field(default_factory=dict)  # By label: rows that have been tuned on already.
+    history: list[Batch] = field(default_factory=list)  # All the rows of a young model that is yet to plan its counts.
     held: int = 0  # The rows in `batches`.
     changed: int = 0  # The rows learnt, less those forgotten.
     growth: float = 0.0  # Summed over the classes.

@@ -52,23 +52,24 @@ class DistinctNumbers(Feature):
     order, so any two of these tallies can be added.
     """
 
-    def __init__(self, points: Floats, dropped_bits: int, counts: Floats) -> None:
+    def __init__(self, points: Floats, dropped_bits: int, counts: Floats, bins: Bins | None = None) -> None:
         self.points, self.dropped_bits, self.counts = points, dropped_bits, counts
+        self.bins = bins  # Empty ones, by which the column is counted in groups.
 
     def __reduce__(self) -> tuple[Any, ...]:
         saved = self.to_record()  # Which has no forgotten values.
-        return DistinctNumbers, (saved["points"], self.dropped_bits, np.ascontiguousarray(saved["counts"]))
+        return DistinctNumbers, (saved["points"], self.dropped_bits, np.ascontiguousarray(saved["counts"]), self.bins)
 
     @classmethod
-    def none(cls, classes: int) -> "DistinctNumbers":
-        return cls(np.empty(0), 0, np.zeros((classes, FIRST)))
+    def none(cls, classes: int, bins: Bins | None = None) -> "DistinctNumbers":
+        return cls(np.empty(0), 0, np.zeros((classes, FIRST)), bins)
 
     @property
     def cells(self) -> int:
         return FIRST + len(self.points)
 
     def blank(self, classes: int) -> "DistinctNumbers":
-        return DistinctNumbers(np.empty(0), self.dropped_bits, np.zeros((classes, FIRST)))
+        return DistinctNumbers(np.empty(0), self.dropped_bits, np.zeros((classes, FIRST)), self.bins)
 
     def find(self, values: Floats, out: Codes) -> None:
         rounded = _rounded(values, self.dropped_bits)
@@ -90,16 +91,18 @@ class DistinctNumbers(Feature):
         return np.arange(self.cells), _gathered(other.counts, cells, self.cells)
 
     def binned(self) -> Bins:
-        """The same counts in bins that suit them now."""
+        """The same counts in its `bins`, or else in bins that suit them now."""
         weights = self.counts[:, FIRST:].sum(axis=0)
-        bins = Bins.cut_at(quantile_cuts(self.points[weights > 0], weights[weights > 0], MOST_BINS), len(self.counts))
+        cuts = self.bins.cuts if self.bins else quantile_cuts(self.points[weights > 0], weights[weights > 0], MOST_BINS)
+        bins = Bins.cut_at(cuts, len(self.counts))
         bins.counts = _gathered(self.counts, FIRST + np.searchsorted(bins.cuts, self.points, "right"), bins.cells)
         return bins
 
     def to_record(self) -> Record:
         kept = self.counts.any(axis=0) | (np.arange(self.cells) < FIRST)
         points, counts = self.points[kept[FIRST:]], self.counts[:, kept]
-        return {"type": "points", "points": points, "dropped_bits": self.dropped_bits, "counts": counts}
+        saved = {"type": "points", "points": points, "dropped_bits": self.dropped_bits, "counts": counts}
+        return saved | ({"cuts": self.bins.cuts} if self.bins else {})
 
     def _include(self, values: Floats, bits: int) -> None:
         points = np.unique(_rounded(np.concatenate([self.points, values]), bits))

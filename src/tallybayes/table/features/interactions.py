@@ -29,6 +29,7 @@ class Interactions:
     features: Ints  # The place of each band's feature.
     levels: Bytes  # Bands × cells: the level of each cell of that feature. The last stands for all later cells.
     members: Ints  # Groups × 3.
+    are_late: bool = False  # They were planned as the model grew, and give way to a merge that they would prevent.
 
     @classmethod
     def none(cls) -> "Interactions":
@@ -42,10 +43,10 @@ class Interactions:
         require((places < features).all() and (members < len(places)).all() and levels.shape[1], "a group of columns")
         require(np.array_equal(members[: len(places)], margins(len(places))), "a margin of the groups")
         require(not levels[:1].any(), "the first band")
-        return cls(places, levels, members)
+        return cls(places, levels, members, bool(record.get("late")))
 
     def to_record(self) -> Record:
-        return {"features": self.features, "levels": self.levels, "members": self.members}
+        return {"features": self.features, "levels": self.levels, "members": self.members, "late": self.are_late}
 
     def matches(self, other: "Interactions") -> bool:
         return self is other or all(map(np.array_equal, self.to_record().values(), other.to_record().values()))
