@@ -92,7 +92,7 @@ class TextTally:
 
     def __len__(self) -> int:
         """How many features are known."""
-        return int(self.used[FEATURES])
+        return int(self.used.item(FEATURES))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextTally.from_record, (self.to_record(), len(self.totals))
@@ -122,7 +122,7 @@ class TextTally:
 
     @property
     def cell_count(self) -> int:
-        return int(self.used[CELLS] - self.used[FREED])
+        return int(self.used.item(CELLS) - self.used.item(FREED))
 
     def known(self) -> Codes:
         """The ids of the features that count: those that some class has, or those of a fixed vocabulary."""
@@ -363,7 +363,7 @@ class TextTally:
         if (missing := len(self.vocabulary.table.keys) - len(self.heads)) > 0:
             self.heads = np.concatenate([self.heads, np.full(missing, UNSEEN, np.int32)])
             self.documents = np.concatenate([self.documents, np.zeros(missing * self.features.scaled, np.int32)])
-        held = int(self.used[CELLS])
+        held = self.used.item(CELLS)
         if 2 * (held + more_cells) > len(self.cells):
             if held + more_cells > _MOST_CELLS:
                 raise InputError(f"A model holds at most {_MOST_CELLS:,} counts. Prune it, or use fewer classes.")

@@ -143,7 +143,7 @@ def left_out_evidence(
 
     # Documents that were learnt have no unknown words, so they need not wait for the lexicon.
     lexicon = SubwordTally.of(tally).lexicon(True) if subwords and not learnt else NO_LEXICON
-    threads = thread_count(n_jobs, _NANOSECONDS_A_BYTE * size * subwords)
+    threads = thread_count(n_jobs, _NANOSECONDS_A_BYTE * size)
     encoded, pieces = both(lambda: _encoded(tally, sample.rows, lexicon), count_pieces, threads)
     block, rows, counts = encoded
     was_learnt = seem_learnt(tally, sample, block, rows, counts) if learnt is None else np.full(len(sample), learnt)
@@ -152,7 +152,7 @@ def left_out_evidence(
     copied = near_copies.same_texts(sample, was_learnt, len(classes), most_copies)
     sampled = channels.SampledDocuments(*sections, sample.codes, sample.weights, sample.copies, was_learnt, copied)
     if most_copies:
-        np.maximum(copied, near_copies.near_copies(sampled, counts), out=copied)
+        np.maximum(copied, near_copies.near_copies(sampled, counts, threads), out=copied)
     own = np.arange(len(sample)), sample.codes
     # Where most of a class is alike, that is what the class is like, and the next row of it will be no different.
     copied[2 * copied[own] > np.maximum(classes.weight[sample.codes], 5 * sample.weights)] = 0
@@ -166,9 +166,9 @@ def left_out_evidence(
         scratch = channels.scratch_for(len(classes)), np.empty((len(classes), 2)), np.empty(WHOLE_WORDS * len(classes))
         channels.leave_out(sampled, counts, kinds, corpus, (first, last), *scratch, evidence)
 
-    spread(work, even_bounds(len(sample), thread_count(n_jobs, 50 * len(rows))))
+    spread(work, even_bounds(len(sample), threads))
     if pieces is not None:
-        evidence[WHOLE_WORDS : len(NAMES)] = pieces.left_out(block, sample, was_learnt, n_jobs)
+        evidence[WHOLE_WORDS : len(NAMES)] = pieces.left_out(block, sample, was_learnt, threads)
     if by_rates:
         evidence[len(NAMES) :] = rates.left_out(sampled, counts, kinds, classes, corpus)
     return evidence, outcomes
@@ -181,7 +181,7 @@ def _encoded(tally: TextTally, documents: Documents, lexicon: Fields) -> tuple[E
     present[block.ids] = True
     ids, places = np.flatnonzero(present).astype(np.int32), np.empty(len(present), np.int32)
     places[ids] = np.arange(len(ids))
-    return block, places.take(block.ids), tally.gather(ids)
+    return block, places[block.ids], tally.gather(ids)
 
 
 def scorer(

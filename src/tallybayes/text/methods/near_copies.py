@@ -14,6 +14,7 @@ from tallybayes.arrays import Bools, Floats, Ints
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import index
+from tallybayes.jit.threads import even_bounds, spread
 from tallybayes.text.counts.kernels import UNIT, units_of
 from tallybayes.text.counts.sparse import SparseCounts
 from tallybayes.text.methods.channels import SampledDocuments
@@ -41,38 +42,45 @@ def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floa
     return weights
 
 
-def near_copies(sampled: SampledDocuments, counts: SparseCounts) -> Floats:
+def near_copies(sampled: SampledDocuments, counts: SparseCounts, threads: int = 1) -> Floats:
     """Documents × classes: the weight of each document together with its near copies, or zeros if it has none."""
-    weights, sureness = _search(sampled, counts, False, 1)
+    weights, sureness = _search(sampled, counts, False, 1, threads)
     weights[sureness < _SURE] = 0
     step = len(weights) // _ENOUGH_TO_TELL + 1
     some, signs = (found[::step] for found in _search(sampled, counts, True, step))
     if len(some) and some.any(axis=1).sum() >= 0.6 * (signs != _HIDDEN).sum() and (signs >= 0).mean() >= 0.15:
         # Most documents have copies in their own class. So faint signs of one are believed, and so are none at all
         # in a document that has no rare features to show them.
-        own, signs = _search(sampled, counts, True, 1)
+        own, signs = _search(sampled, counts, True, 1, threads)
         likely, times = np.flatnonzero(signs == _HIDDEN), own.sum(axis=1) / sampled.weights
         own[likely, sampled.labels[likely]] = np.median(times[times > 0]) * sampled.weights[likely]
         np.maximum(weights, own, out=weights)
     return MARGIN * weights
 
 
-def _search(sampled: SampledDocuments, counts: SparseCounts, in_class: bool, step: int) -> tuple[Floats, Floats]:
+def _search(
+    sampled: SampledDocuments, counts: SparseCounts, in_class: bool, step: int, threads: int = 1
+) -> tuple[Floats, Floats]:
     weights, sureness = np.zeros_like(sampled.others), np.full(len(sampled.labels), -np.inf)
-    _find(sampled, counts, in_class, step, np.empty((2, _MOST_FEATURES), np.int64), weights, sureness)
+
+    def work(first: int, last: int) -> None:
+        scratch = np.empty((2, _MOST_FEATURES), np.int64)
+        _find(sampled, counts, in_class, (first, last, step), scratch, weights, sureness)
+
+    spread(work, even_bounds(len(weights), threads))
     return weights, sureness
 
 
 @kernel
 def _find(
-    sampled: SampledDocuments, counts: SparseCounts, in_class: bool, stride: int, scratch: Ints, found: Floats,
-    sureness: Floats,
+    sampled: SampledDocuments, counts: SparseCounts, in_class: bool, span: tuple[int, int, int], scratch: Ints,
+    found: Floats, sureness: Floats,
 ) -> None:  # fmt: skip
     """Search each document's own class, or all of them. `sureness` is the share of its features that show copies."""
     rows, row_ends, lengths, section_ends, labels, weights, copies, learnt, _ = sampled
     _, ends, codes, units = counts
     held, features = scratch[0], scratch[1]
-    for document in range(0, len(labels), stride):
+    for document in range(*span):
         first = last = length = 0
         for section in range(section_ends[document - 1] if document else 0, section_ends[document]):
             start = row_ends[section - 1] if section else 0

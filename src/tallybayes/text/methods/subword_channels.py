@@ -68,7 +68,7 @@ class SubwordScratch(NamedTuple):
     """One thread's working memory. The first four have an element for each piece of the document at hand."""
 
     pieces: Ints  # Its hash, and then its id.
-    channels: Ints  # The first of its two.
+    channels: Floats  # The first of its two.
     shares: Floats  # What its evidence is multiplied by.
     own: Floats  # What the document added to it through this word.
     taken: Floats  # By id: all that the document added. Zero between documents.
@@ -80,7 +80,7 @@ class SubwordScratch(NamedTuple):
 
     @classmethod
     def of(cls, classes: int, pieces: int) -> Fields:
-        by_piece = (np.empty(pieces, kind) for kind in (np.int64, np.int64, float, float))
+        by_piece = (np.empty(pieces, kind) for kind in (np.int64, float, float, float))
         strip, logs = np.zeros((_CHANGE + 1, _STRIP)), np.zeros(_STRIP * classes + simd.LANES)
         sums = np.zeros(_CHANNELS * simd.padded(classes) + simd.LANES)
         sums = sums[-sums.ctypes.data // 8 % simd.LANES :][: len(sums) - simd.LANES]  # No vector spans two cache lines.
@@ -118,7 +118,7 @@ def score(
         if size < 0:
             return document
         for at in range(size):
-            expect(counts.slots, space.pieces[at])
+            expect(counts.slots, space.pieces[index(at)])
         for at in range(size):
             found = find(counts.slots, counts.keys, space.word, counts.keys, space.pieces[at], space.word, 0, False)
             piece = space.pieces[at] = max(found, 0)
@@ -214,12 +214,14 @@ def _list_pieces(
                 source, at, channel = space.word, 0, _KNOWN if is_left else _UNKNOWN
             else:
                 spelt += spelling_size(source, spelt)
-            if size + MOST_PIECES >= len(space.pieces):
+            if size + MOST_PIECES + simd.LANES >= len(space.pieces):
                 return -1, 0.0
             first, size = size, split(source, at, space.pieces, size)
             share = 1 / math.sqrt(max(words.lengths[section] * (size - first), 1))
-            for piece in range(first, size):
-                space.channels[index(piece)], space.shares[index(piece)], space.own[index(piece)] = channel, share, own
+            for piece in range(first, size, simd.LANES):
+                simd.store(space.channels, piece, simd.splat(channel))
+                simd.store(space.shares, piece, simd.splat(share))
+                simd.store(space.own, piece, simd.splat(own))
     return size, all_own
 
 
@@ -291,7 +293,7 @@ def _add_piece(counts: PieceCounts, logs: Floats, space: SubwordScratch, place: 
     """Add to the sums the evidence of the document's piece at `place`, which is in column `at` of the strip."""
     piece, stride, sums, strip = space.pieces[index(place)], len(space.sums) // _CHANNELS, space.sums, space.strip
     start, size, first = counts.starts[index(piece)], counts.sizes[index(piece)], int(strip[_FIRST_LOG, index(at)])
-    plain, pure, row = strip[_PLAIN, index(at)], strip[_PURE, index(at)], space.channels[index(place)] * stride
+    plain, pure, row = strip[_PLAIN, index(at)], strip[_PURE, index(at)], int(space.channels[index(place)]) * stride
     change = strip[_CHANGE, index(at)]
     if size == len(space.scales):
         for c in range(0, size, simd.LANES):

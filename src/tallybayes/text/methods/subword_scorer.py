@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes.arrays import Array, Bools, Codes, Fields, Floats
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.jit import simd
-from tallybayes.jit.threads import even_bounds, share, thread_count
+from tallybayes.jit.threads import even_bounds, share
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.tally import TextTally
 from tallybayes.text.methods import subword_channels
@@ -28,7 +28,6 @@ _EVERY_CHANNEL = np.eye(len(NAMES))
 _FEW = 1000
 _PIECES = 1 << 12  # In a workspace of the usual size.
 _LEAST_FOLDED = 1 << 22  # Words × classes.
-_NANOSECONDS_A_WORD = 200
 _PIECES_A_BYTE = 4  # Weighing this many in order takes as long as weighing one byte's as they come.
 
 
@@ -58,7 +57,7 @@ class SubwordScorer:
         """Which of some known features have pieces to fold into their weights; and for each of those, their weights."""
         if not self._folds or not (self.mix.item(0) or self.mix.item(1)):
             return NONE_CHOSEN, NO_ROWS
-        is_word = self.lexicon[0][ids]
+        is_word = self.lexicon[0].take(ids)
         return is_word, self.of_features(ids[is_word], None, threads)
 
     def of_features(self, ids: Codes, mix: Floats | None = None, threads: int = 1) -> Floats:
@@ -87,7 +86,7 @@ class SubwordScorer:
         subword_channels.weigh(self._pieces, self.corpus, np.empty(self.subwords.classes), twin._weighed)
         return twin
 
-    def left_out(self, block: EncodedBlock, sample: Sample, learnt: Bools, n_jobs: int | None) -> Array:
+    def left_out(self, block: EncodedBlock, sample: Sample, learnt: Bools, threads: int) -> Array:
         """Channels × classes × documents, each scored without itself and its copies if it was `learnt`."""
         labels = sample.codes
         of = np.repeat(np.arange(len(sample)), np.diff(block.section_ends, prepend=0))
@@ -98,7 +97,6 @@ class SubwordScorer:
         if len(block.unknown_ends) < len(own):  # Learnt documents need no lexicon.
             block = replace(block, unknown_ends=np.zeros(len(own), np.int64))
         words = self._words(block, True, (labels, own))
-        threads = thread_count(n_jobs, _NANOSECONDS_A_WORD * len(block.ids) // 2)
         out = self._scores(words, len(labels), _EVERY_CHANNEL, threads)
         evidence = out.reshape(len(labels), len(NAMES), self.subwords.classes).transpose(1, 2, 0)
         return np.subtract(evidence, evidence[:, :1], out=np.empty(evidence.shape, np.float32), casting="same_kind")

@@ -87,19 +87,22 @@ def follow(
             group += 1
         start, stop = changed.ends[group - 1] if group else 0, changed.ends[group]
         size = split(word, 0, keys, 0)
-        keys[size] = skeleton_key(word, 0, spelt.characters)
+        # A token that is the only one of its skeleton stands for it already.
+        has_rivals = spelt.siblings[index(token)] != token
+        keys[size] = skeleton_key(word, 0, spelt.characters) if has_rivals else 0
         used[CELLS_WANTED] = used[CELLS] + 2 * classes * size
         if used[KEYS] + MOST_PIECES >= len(counts.keys) or used[CELLS_WANTED] > len(counts.codes):
             return place
-        for at in range(size + 1):
+        for at in range(size + has_rivals):
             expect(counts.slots, keys[at])
-        for at in range(size + 1):
+        for at in range(size + has_rivals):
             keys[at] = find(counts.slots, counts.keys, word, used, keys[at], word, 0, True)
         for at in range(size):
             for entry in range(start, stop):
                 cell = index(_cell_made(counts, keys[at], changed.codes[index(entry)], classes, used))
                 counts.units[cell] = max(counts.units[cell] + changed.sign * changed.units[index(entry)], 0.0)
-        _elect(spelt, tally, keys[size], token, changed.sign)
+        if has_rivals:
+            _elect(spelt, tally, keys[size], token, changed.sign)
     return len(changed.ids)
 
 

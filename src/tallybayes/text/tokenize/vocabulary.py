@@ -53,7 +53,7 @@ class Vocabulary:
             self.ids_of(np.array([START_KEY]), grow=True)
 
     def __len__(self) -> int:
-        return int(self.table.used[0])
+        return int(self.table.used.item(0))
 
     @property
     def keys(self) -> Ints:
