@@ -16,8 +16,8 @@ def found_for_the_original(copies, labels):
     """The weight, by class, that is left out with the original."""
     with patch.object(near_copies, "near_copies", wraps=near_copies.near_copies) as spy:
         TextNB().fit([*FILLER, ORIGINAL, *copies], [*[0, 1] * 20, 0, *labels])
-    sampled, counts = spy.call_args.args
-    weights = near_copies.near_copies(sampled, counts)
+    sampled, counts, _ = spy.call_args.args
+    weights = near_copies.near_copies(sampled, counts, threads=3)
     assert np.count_nonzero(weights.any(axis=1)) <= 1 + len(copies)
     return weights[(sampled.lengths == 16) & (sampled.labels == 0)][0] / near_copies.MARGIN
 
