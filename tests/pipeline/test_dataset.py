@@ -103,3 +103,20 @@ def test_mistakes_are_named():
         tb.train(COUNTS)
     with pytest.raises(TypeError, match="seperator"):
         tb.train("counts.csv", seperator=";")
+
+
+@pytest.mark.parametrize("held", [0, 1 << 18, 1 << 26])
+def test_a_long_table_in_batches_gives_the_model_of_its_rows_at_once(tmp_path, monkeypatch, held):
+    rows = [
+        f"{row % 97},{['a', ' b', '', 'NA'][row % 7 % 4]},?,{row % 3},{'xy'[row * row % 7 % 2]}"
+        for row in range(12_000)
+    ]
+    (path := tmp_path / "long.csv").write_text("\n".join(["size,kind,unknown,code,label", *rows]))
+    monkeypatch.setattr("tallybayes.pipeline.fitting.training._MOST_KEPT_BYTES", 0)
+    expected = tb.train(path, kinds={"code": "category"})
+    monkeypatch.undo()
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr("tallybayes.table.inputs.survey._MOST_BYTES_HELD", held)
+    model, source = tb.train(path, kinds={"code": "category"}), tb.read(path)
+    assert model.columns_ == expected.columns_
+    np.testing.assert_allclose(model.predict_proba(source), expected.predict_proba(source), atol=1e-6)

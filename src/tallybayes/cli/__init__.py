@@ -25,6 +25,8 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.setswitchinterval(2e-4)  # The threads that read need the GIL often, each time for a moment.
     arguments = sys.argv[1:]
+    if arguments[:1] != ["serve"]:  # Or Arrow gives back each batch's memory, and the system clears it for the next.
+        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "5000")
     _fill_closed_streams()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes a half-written draft.
     sys.unraisablehook = _repeat_lost_signal

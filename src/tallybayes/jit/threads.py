@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from threading import RLock
@@ -107,6 +107,16 @@ def share(work: Callable[[int, int], T], bounds: Sequence[int], threads: int) ->
 
     spread(drain, range(threads + 1))
     return [results[span] for span in range(len(bounds) - 1)]
+
+
+def run_behind(work: Callable[[T], object], batches: Iterable[T]) -> None:
+    """`work` on each batch in turn, on another thread while the next batch is made."""
+    with ThreadPoolExecutor(1) as worker:
+        running = worker.submit(object)
+        for batch in batches:
+            running.result()
+            running = worker.submit(work, batch)
+        running.result()
 
 
 def read_ahead(batches: Iterator[T], more: Callable[[T], int] = lambda _: 0) -> Iterator[T]:

@@ -131,7 +131,7 @@ def kind_setting(name: Any, kind: str) -> str:
 
 
 def _has_codes(cells: pa.Array) -> bool:
-    return bool(pc.match_substring_regex(cells, _DIGITS_OF_A_CODE).true_count)
+    return bool(pc.match_substring_regex(cells.unique(), _DIGITS_OF_A_CODE).true_count)
 
 
 def _rows_by_value(cells: pa.Array, copies: Array | None) -> dict[str, float]:

@@ -149,6 +149,8 @@ def _may_be_padded_or_marks(cells: pa.Array, marks: frozenset[str], more: tuple[
     data, offsets = arrow.bytes_of(cells), arrow.offsets_of(cells)
     if not len(data):
         return np.ones(len(cells), bool)
+    if not (marks or more) and data.view(np.int8).min() > ord(" "):
+        return np.asarray(offsets[:-1] == offsets[1:])
     starts, ends = offsets[:-1] - offsets[0], offsets[1:] - (offsets[0] + 1)
     edges = data.take(starts, mode="clip").astype(np.uint16) << 8 | data.take(ends, mode="clip")
     odd: Bools = _odd_edges(marks, more).take(edges) | (starts > ends)

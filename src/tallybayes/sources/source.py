@@ -18,7 +18,7 @@ from tallybayes.schema.kinds import holds_values, parsed_kind, unparsed_kind
 from tallybayes.schema.matching import Matcher, match_columns
 from tallybayes.schema.spelling import Spelling
 from tallybayes.schema.units import Units
-from tallybayes.sources.decoding import BLOCK_BYTES
+from tallybayes.sources import decoding
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.folders import expand
 from tallybayes.sources.layout import LABEL_NAMES, find_column
@@ -241,8 +241,8 @@ class Source:
         if label is not None:
             options = replace(options, prose=True)
         part = open_part(origin, options, log)
-        if self.once and (origin.size or 0) > BLOCK_BYTES:  # A command. It parses on while it plans and counts.
-            part.batches = read_ahead(part.batches, lambda cells: _BATCHES_AHEAD * (cells.nbytes < 3 * BLOCK_BYTES))
+        if self.once and (origin.size or 0) > (block := decoding.BLOCK_BYTES):  # A command parses while it counts.
+            part.batches = read_ahead(part.batches, lambda cells: _BATCHES_AHEAD * (cells.nbytes < 3 * block))
         if label is not None:
             if LABEL in part.columns:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")

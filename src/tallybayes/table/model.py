@@ -194,14 +194,16 @@ class TableModel(TunedModel):
     def _survey(self, rows: Frame, labels: Labels) -> Counts[Survey]:
         given, frame = given_kinds(self.columns), rows.in_arrow()
         used = Frame({name: cells for name, cells in frame.columns.items() if given.get(name) != "ignore"}, len(frame))
-        return Counts(Classes.of(labels), Survey.of(frame), draw_sample(used, labels, self.n_jobs))
+        return Counts(Classes.of(labels), Survey.of(frame), draw_sample(used, labels, self.n_jobs, lazily=True))
 
     def _plan(self, survey: Counts[Survey]) -> FittedState[TableTally]:
         sample = survey.sample
         if sample is None or not len(sample):
             raise InputError("There is nothing to learn: there are no rows, or every sample weight is zero.")
         rows, given = survey.classes.rows.sum() / sample.copies.mean(), given_kinds(self.columns)
-        schema, read = infer_schema(survey.tally, sample.rows, sample.copies, rows, given, self._declared_units())
+        schema, read = infer_schema(
+            survey.tally, sample.rows.frame(), sample.copies, rows, given, self._declared_units()
+        )
         survey.sample = replace(sample, rows=read)
         tally = self._method.plan(dict(schema.columns), survey.sample, survey.classes)
         for key, feature in tally.features.items():

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from tallybayes.arrays import Array
 from tallybayes.core.model import Model
@@ -18,9 +18,6 @@ from tallybayes.printable import counted
 from tallybayes.registry import plain_class
 from tallybayes.sources.source import SeveralLabelsError, Source
 from tallybayes.text.methods.unlabelled import weight_in
-
-if TYPE_CHECKING:
-    from tallybayes.table.inputs.frame import Frame
 
 _MOST_KEPT_BYTES = 1 << 28
 """A table whose values fit in this is held for its second pass, and a larger one is read again."""
@@ -165,8 +162,8 @@ def fit(rows: ModelRows, y: Any = None, sample_weight: Any = None, classes: Arra
         room = 0 if last else _MOST_KEPT_BYTES
         for example in rows.examples("Training" if last else "Surveying", y, sample_weight, last):
             X, labels = model._read_batch(*example)
-            if room > 0 and (room := room - _size(X) - 12 * len(X)) > 0:
-                kept.append((X, labels))
+            if room > 0 and (room := room - (held := X.compact()).nbytes - 12 * len(X)) > 0:
+                kept.append((held, labels))
             else:
                 kept.clear()
             yield X, labels
@@ -174,10 +171,6 @@ def fit(rows: ModelRows, y: Any = None, sample_weight: Any = None, classes: Arra
     model._check_settings()
     model._fit(batches, classes)
     _record_input(rows)
-
-
-def _size(frame: "Frame") -> int:
-    return sum(cast(Any, column).get_total_buffer_size() for column in frame.columns.values())
 
 
 def _record_input(rows: ModelRows) -> None:

@@ -1,14 +1,16 @@
 """What every writer takes: a batch of an input's cells, and the columns to add after them."""
 
+import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from tallybayes.arrays import Array
+from tallybayes.jit.threads import run_behind
 from tallybayes.schema.arrow import from_numpy, strings
 from tallybayes.sources.part import ORIGINAL
 
@@ -83,3 +85,17 @@ class OutputBatch:
         for start in range(0, len(self), step):
             rows = slice(start, start + step)
             yield replace(self, cells=self.cells[rows], added={name: c[rows] for name, c in self.added.items()})
+
+
+def write_each(file: BinaryIO, batches: Iterable[OutputBatch], write: Callable[[OutputBatch], object]) -> None:
+    """`write` each batch that has rows, and flush it. Only this thread waits on a pipe, as only it hears Ctrl-C."""
+
+    def flushed(batch: OutputBatch) -> None:
+        write(batch)
+        file.flush()
+
+    if isinstance(file, io.IOBase) and file.seekable():
+        run_behind(flushed, filter(len, batches))
+    else:
+        for batch in filter(len, batches):
+            flushed(batch)

@@ -1,6 +1,7 @@
 """CSV that a spreadsheet can open safely. Arrow's writer would quote every text, and leave formulas to run."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from tallybayes.arrays import Bools
 from tallybayes.schema.arrow import bytes_of, from_offsets, offsets_of
-from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
+from tallybayes.sources.writers.batch import Choices, Column, OutputBatch, write_each
 from tallybayes.sources.writers.columns import Escaper, joined
 from tallybayes.sources.writers.csv_cells import FORMULA, FORMULA_STARTS, HARMLESS, QUOTED, csv_cell, csv_line
 from tallybayes.sources.writers.text import filled, matching, plain_text
@@ -18,13 +19,14 @@ _STARTS_A_FORMULA = np.isin(np.arange(256), [start.encode()[0] for start in FORM
 
 
 def write(file: BinaryIO, batches: Iterator[OutputBatch]) -> None:
-    for number, batch in enumerate(batches):
-        if not number:
-            file.write(csv_line([*batch.columns()]))
+    def write_lines(batch: OutputBatch) -> None:
         for rows in batch.slices():
             pieces = [piece for column in rows.columns().values() for piece in (",", *_cells(column))]
             file.write(bytes_of(joined(*pieces[1:], "\n")).data)
-        file.flush()
+
+    first = next(batches)
+    file.write(csv_line([*first.columns()]))
+    write_each(file, chain([first], batches), write_lines)
 
 
 def _cells(column: Column) -> list[pa.Array]:

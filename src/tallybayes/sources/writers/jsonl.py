@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tallybayes.printable import json_text
 from tallybayes.schema.arrow import bytes_of, scalar, strings
 from tallybayes.sources.part import ORIGINAL
-from tallybayes.sources.writers.batch import OutputBatch
+from tallybayes.sources.writers.batch import OutputBatch, write_each
 from tallybayes.sources.writers.columns import Piece, joined
 from tallybayes.sources.writers.text import json_members
 
@@ -19,11 +19,12 @@ _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 
 
 def write(file: BinaryIO, batches: Iterator[OutputBatch]) -> None:
-    for batch in batches:
+    def write_lines(batch: OutputBatch) -> None:
         for rows in batch.slices():
             start = _reopened(rows) if ORIGINAL in rows.cells.schema.names else ["{", *json_members(rows.columns())]
             file.write(bytes_of(joined(*start, "}\n")).data)
-        file.flush()
+
+    write_each(file, batches, write_lines)
 
 
 def _reopened(rows: OutputBatch) -> list[Piece]:

@@ -10,7 +10,7 @@ import pyarrow.parquet
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.arrow import from_numpy
-from tallybayes.sources.writers.batch import Choices, Column, OutputBatch
+from tallybayes.sources.writers.batch import Choices, Column, OutputBatch, write_each
 from tallybayes.sources.writers.text import plain_text
 
 
@@ -18,10 +18,12 @@ def write(file: BinaryIO, batches: Iterator[OutputBatch]) -> None:
     first = next(batches)
     schema = pa.schema((name, _typed(column).type) for name, column in first.columns().items())
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        for batch in chain([first], batches):
+
+        def write_group(batch: OutputBatch) -> None:
             columns = map(_typed, batch.columns().values())
-            if len(batch):
-                writer.write_batch(pa.record_batch([*map(_as_field, columns, schema)], schema=schema))
+            writer.write_batch(pa.record_batch([*map(_as_field, columns, schema)], schema=schema))
+
+        write_each(file, chain([first], batches), write_group)
 
 
 def _typed(column: Column) -> pa.Array:

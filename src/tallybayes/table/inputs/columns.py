@@ -44,8 +44,8 @@ def distinct(column: Column) -> tuple[list[Any], Array]:
         return column if isinstance(column, list) else column.to_pylist(), np.arange(len(column))
     array = arrow.whole(column)
     if pa.types.is_dictionary(array.type) and len(array.dictionary) > len(array):
-        values, places = distinct(array.indices)
-        return plain(array.dictionary).take(pa.array(values, pa.int64())).to_pylist(), places
+        used = array.indices.dictionary_encode(null_encoding="encode")
+        return plain(array.dictionary).take(used.dictionary).to_pylist(), arrow.to_numpy(used.indices, np.int32)
     encoded = array.dictionary_encode()
     values, indices = encoded.dictionary.to_pylist(), encoded.indices
     return [*values, None] if indices.null_count else values, arrow.to_numpy(indices, np.int32, len(values))

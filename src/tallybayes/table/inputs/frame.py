@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from tallybayes.arrays import Ints
 from tallybayes.schema import arrow
+from tallybayes.schema.kinds import holds_values
 from tallybayes.table.inputs.columns import Column, as_arrow, plain, strings
 
 BLOCK_ROWS = 1 << 15
 _BLOCK_CELLS = 1 << 20
+_ROWS_JUDGED, _SHORT = 4096, 64
 
 
 @dataclass(slots=True)
@@ -47,6 +49,11 @@ class Frame:
         return self.rows
 
     @property
+    def nbytes(self) -> int:
+        """The memory that a frame in Arrow's form keeps in use."""
+        return sum(column.get_total_buffer_size() for column in self.columns.values())
+
+    @property
     def block_rows(self) -> int:
         """How many rows to work on at once, so that what is made from them stays small."""
         return max(1024, min(BLOCK_ROWS, _BLOCK_CELLS // max(1, len(self.columns))))
@@ -67,6 +74,10 @@ class Frame:
     def in_arrow(self) -> "Frame":
         return replace(self, columns={name: as_arrow(column) for name, column in self.columns.items()})
 
+    def compact(self) -> "Frame":
+        """A frame in Arrow's form, with a dictionary for each column of short strings that mostly repeat."""
+        return replace(self, columns={name: _compact(column) for name, column in self.columns.items()})
+
     def take(self, places: Ints) -> "Frame":
         """Some rows of a frame in Arrow's form."""
         indices = arrow.from_numpy(places)
@@ -78,6 +89,13 @@ class Frame:
 
     def _column(self, name: Any) -> Column:
         return self.columns[name] if name in self.columns else pa.chunked_array([pa.nulls(self.rows)])
+
+
+def _compact(column: Column) -> Column:
+    if not pa.types.is_string(column.type) or len(column) < _ROWS_JUDGED or column.nbytes > _SHORT * len(column):
+        return column
+    first = column[:_ROWS_JUDGED]
+    return column.dictionary_encode() if 4 * len(first.unique()) < len(first) and holds_values(first) else column
 
 
 def _decoded(column: Column, indices: Any) -> Column:

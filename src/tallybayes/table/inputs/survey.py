@@ -29,6 +29,7 @@ Form: TypeAlias = Literal["number", "boolean", "date", "time", "category", "nest
 
 _LIMITS = Limits(rows=40_000, cells=2_000_000, size=24e6)
 _NANOSECONDS_A_CELL = 5
+_MOST_BYTES_HELD = 1 << 26
 
 
 @dataclass
@@ -52,10 +53,40 @@ class Survey:
         raise NotImplementedError("A survey lasts only until the rows are counted.")
 
 
-def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None) -> Sample:
-    """The sample of a frame in Arrow's form."""
+@dataclass
+class PickedRows:
+    """Rows of some frames, by their places among all of them. Most that a batch adds to a sample are soon dropped."""
+
+    frames: list[Frame]
+    places: Ints
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PickedRows, ([self.frame()], np.arange(len(self.places)))
+
+    def take(self, places: Ints) -> "PickedRows":
+        picked = PickedRows(self.frames, self.places[places])
+        if sum(frame.nbytes for frame in self.frames) > _MOST_BYTES_HELD:
+            return PickedRows([picked.frame()], np.arange(len(places)))
+        return picked
+
+    def followed_by(self, other: "PickedRows") -> "PickedRows":
+        return PickedRows(self.frames + other.frames, np.append(self.places, other.places + sum(map(len, self.frames))))
+
+    def frame(self) -> Frame:
+        """A copy of the rows."""
+        if len(self.frames) == 1:
+            return self.frames[0].take(self.places)
+        starts, order = np.cumsum([0, *map(len, self.frames)]), np.argsort(self.places)
+        runs = np.split(self.places[order], np.searchsorted(self.places[order], starts[1:-1]))
+        parts = [frame.take(run - start) for frame, run, start in zip(self.frames, runs, starts, strict=False)]
+        return Frame.joined(parts).take(np.argsort(order))
+
+
+def draw_sample(frame: Frame, labels: Labels, n_jobs: int | None, lazily: bool = False) -> Sample:
+    """The sample of a frame in Arrow's form. Its rows are a frame, or if drawn `lazily`, `PickedRows`."""
     hashes, sizes = hashes_and_sizes(frame, n_jobs)
-    return Sample.draw(frame.take, hashes, labels, _LIMITS, sizes)
+    rows = PickedRows([frame], np.arange(len(frame))) if lazily else frame
+    return Sample.draw(rows.take, hashes, labels, _LIMITS, sizes)
 
 
 def hashes_and_sizes(frame: Frame, n_jobs: int | None) -> tuple[Ints, Ints]:
