@@ -31,6 +31,7 @@ _PASSES = (
     ShortLowering,
     typed_passes.NoPythonBackend,
 )
+_signatures: dict[object, Any] = {}
 
 
 class HelperCompiler(CompilerBase):
@@ -63,15 +64,18 @@ class KernelCompiler(HelperCompiler):
 
 
 def _remembering(get_call_type: Callable[..., Any]) -> Callable[..., Any]:
-    """Numba searches all the overloads of `+` for every `+`, in each round of type inference and again after."""
-    found: dict[object, Any] = {}
+    """Keep the signature of each call.
+
+    Numba searches all the overloads of `+` for every `+`, in each round of type inference and again after. It also
+    compiles a helper once for the kernels that call it, and again for the helpers that do.
+    """
 
     def look_up(function: Any, context: Any, args: Any, keywords: Any) -> Any:
         if keywords or not all(isinstance(arg, Type) for arg in args):
             return get_call_type(function, context, args, keywords)
-        if (key := (function, *args)) not in found:
-            found[key] = get_call_type(function, context, args, keywords)
-        return found[key]
+        if (key := (function, *args)) not in _signatures:
+            _signatures[key] = get_call_type(function, context, args, keywords)
+        return _signatures[key]
 
     return look_up
 
