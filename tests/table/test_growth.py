@@ -21,7 +21,7 @@ def counts_of(model):
     return [record["sketch"], record["groups"]["counts"], *(feature["counts"] for feature in record["features"])]
 
 
-@pytest.mark.parametrize(("rows", "batches"), [(300, 30), (1000, 30), (1000, 1)])
+@pytest.mark.parametrize(("rows", "batches"), [(300, 30), (1000, 30), (3200, 1)])
 def test_it_ends_near_one_fit(rows, batches, tmp_path):
     data, fresh = table(rows), table(4000, seed=1)
     model = grown(data, batches)
@@ -30,7 +30,7 @@ def test_it_ends_near_one_fit(rows, batches, tmp_path):
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert twin._state.backlog is None
         np.testing.assert_allclose(twin.predict_proba(fresh[0]), model.predict_proba(fresh[0]), atol=1e-12)
-    assert bool(model._state.backlog.history) == (rows < 800)
+    assert bool(model._state.backlog.history) == (rows < 3200)
 
 
 def test_its_first_rows_can_be_forgotten_exactly():

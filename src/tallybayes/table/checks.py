@@ -63,9 +63,15 @@ class Drift:
         self._tally, self._learnt = tally, rows_learnt
         self._found = defaultdict[tuple[Any, str], float](float)  # Scaled from the checked rows to all of them.
         self._rows = self._checked = 0
+        self._unchecked: Frame | None = None
 
     def add(self, frame: Frame) -> None:
         """Check some rows from all through a batch."""
+        if self._unchecked:
+            frame, self._unchecked = Frame.joined([self._unchecked, frame]), None
+        if self._checked + len(frame) < LEAST_ROWS:  # These may be all, and then the check would be wasted.
+            self._unchecked = frame
+            return
         some = frame
         if len(frame) > _ROWS_CHECKED:
             some = frame.in_arrow().take(np.arange(_ROWS_CHECKED) * len(frame) // _ROWS_CHECKED)
@@ -76,7 +82,7 @@ class Drift:
     def warn(self) -> None:
         """Name each column that has drifted, in one warning for each."""
         for (name, what), rows in self._found.items():
-            if self._checked < LEAST_ROWS or not self._learnt or (share := rows / self._rows) < 0.1:
+            if not self._learnt or (share := rows / self._rows) < 0.1:
                 continue
             usual = self._usual(name, what)
             chance = 4 * (usual * (1 - usual) * (1 / self._checked + 1 / self._learnt)) ** 0.5

@@ -43,7 +43,7 @@ from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
 from tallybayes.table.tuning.left_out import left_out_scores
 
-_ROWS_TO_PLAN = (planning.LEAST_ROWS, 200, 800)  # The sizes at which a model that began smaller plans its groups.
+_ROWS_TO_PLAN = (planning.LEAST_ROWS, 200, 800, 3200)  # The sizes at which a model that began smaller plans its groups.
 
 
 class TableModel(TunedModel):

@@ -97,14 +97,15 @@ def _commonest(values: BlockValues, name: Any, copies: Array) -> Categories:
 
 def _groups(features: dict[FeatureKey, Feature], values: BlockValues, sample: Sample, classes: int) -> Interactions:
     """Pairs of the strongest features at a fine grain, and pairs and threes of the very strongest at a coarse one."""
-    fine, coarse, strength = {}, {}, {}
+    fine, rows, strength = {}, {}, {}
     for place, (key, feature) in enumerate(features.items()):
         cells = values.cells({key: feature})[0]
-        rows = np.bincount(cells, minlength=feature.cells)
-        if np.count_nonzero(rows) > 1:
-            fine[place], coarse[place] = _levels(feature, rows, True), _levels(feature, rows, False)
+        rows[place] = np.bincount(cells, minlength=feature.cells)
+        if np.count_nonzero(rows[place]) > 1:
+            fine[place] = _levels(feature, rows[place], True)
             strength[place] = _information(fine[place][cells], sample, classes)
     strongest = sorted(strength, key=lambda place: -strength[place])[:_FEATURES_IN_PAIRS]
+    coarse = {place: _levels(f, rows[place], False) for place, f in enumerate(features.values()) if place in strongest}
     while len(strongest) > 1:
         groups = _groups_of(sorted(strongest), sorted(strongest[:_FEATURES_IN_THREES]), fine, coarse)
         if groups.cells * classes <= _MOST_GROUP_CELLS:

@@ -3,6 +3,7 @@
 Both take the rows' cells and return classes × rows. Given `LeftOut`, each row is first taken out of its own class.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -67,19 +68,6 @@ class FeatureEvidence:
         gains[tried.index(usual)] += _LUCKY_NATS
         return tried[int(np.argmax(np.round(gains, 6)))]
 
-    def chi_squares(self, observation: float) -> list[tuple[float, float]]:
-        """Two tests of whether the classes differ, in its cells and along its line: Pearson's statistic, and its
-        degrees of freedom. `observation` is the weight of one independent row.
-        """
-        counts = self.feature.counts[:, : self.feature.cells] / observation
-        if not self.has_line:
-            return [_chi_square(counts)] * 2
-        bands = np.floor(self._ranks * _BANDS)
-        starts = np.concatenate([(0, FIRST), (bands[1:] != bands[:-1]).nonzero()[0] + FIRST + 1])
-        sums, rows = counts @ self._normal_ranks, counts[:, FIRST:].sum(axis=1)
-        along = float(sums**2 @ (1 / np.maximum(rows, _TINY) * (rows > 0))), max(np.count_nonzero(rows) - 1.0, 0)
-        return [_chi_square(np.add.reduceat(counts, starts, axis=1)), along]
-
     def curve(self, smoothing: Smoothing, cells: Array, left_out: LeftOut | None = None) -> Floats:
         """`log P(class | cell) / P(class)`, shrunk toward zero."""
         counts, pseudo = self._smoothed(smoothing.width), smoothing.pseudo_rows * self.unit
@@ -99,7 +87,7 @@ class FeatureEvidence:
 
     def line(self, cells: Array, left_out: LeftOut | None = None) -> Floats:
         """The log density of each class, were the bins' ranks normal about its mean. Zero for a missing value."""
-        counts, ranks = self.feature.counts, self._normal_ranks
+        counts, ranks = self.feature.counts, self._ranks[1]
         sums, rows = counts @ ranks, counts[:, FIRST:].sum(axis=1) + _PSEUDO_ROWS_OF_A_LINE * self.unit
         mean, present = (sums / rows)[:, None], np.arange(len(ranks)) >= FIRST
         scores: Floats = (mean * (ranks - mean / 2) * present).take(cells, axis=1)
@@ -115,34 +103,56 @@ class FeatureEvidence:
         if not width or not self.has_line:
             return counts
         if self._last is None or self._last[0] != width:
-            gaps = -0.5 * (self._ranks[:, None] - self._ranks) ** 2
+            gaps = -0.5 * np.subtract.outer(self._ranks[0], self._ranks[0]) ** 2
             spread = counts[:, FIRST:] @ np.exp(np.maximum(gaps / width**2, -50))
             self._last = width, np.concatenate([counts[:, :FIRST], spread], axis=1)
         return self._last[1]
 
     @cached_property
-    def _shares(self) -> Floats:
-        rows = self.feature.counts[:, FIRST:].sum(axis=0)
-        shares: Floats = rows / max(rows.sum(), _TINY)
-        return shares
-
-    @cached_property
-    def _ranks(self) -> Floats:
-        """The share of the rows that lie below the middle of each bin."""
-        return np.cumsum(self._shares) - self._shares / 2
-
-    @cached_property
-    def _normal_ranks(self) -> Floats:
-        ranks = self._ranks.clip(1e-3, 1 - 1e-3)
-        scores = ranks**0.14 - (1 - ranks) ** 0.14  # Tukey's approximation to the normal quantiles, up to scale.
-        scores -= self._shares @ scores
-        return np.concatenate([np.zeros(FIRST), np.clip(scores / np.sqrt(self._shares @ scores**2 + 1e-12), -4, 4)])
+    def _ranks(self) -> tuple[Floats, Floats]:
+        return _ranks(self.feature.counts)
 
 
-def _chi_square(counts: Floats) -> tuple[float, float]:
-    of_class, of_cell = counts.sum(axis=1), counts.sum(axis=0)
-    classes, cells = int(np.count_nonzero(of_class)), int(np.count_nonzero(of_cell))
-    if min(classes, cells) < 2:
-        return 0.0, 0.0
-    ratio = (counts**2 / np.maximum(of_cell, _TINY)).sum(axis=1) @ ((of_class > 0) / np.maximum(of_class, _TINY))
-    return max(of_class.sum() - 1, 0) * (ratio - 1), (classes - 1) * (cells - 1)
+def chi_squares(features: list[FeatureEvidence], observation: float) -> Floats:
+    """Two tests of whether the classes differ, in each feature's cells and along its line.
+
+    Returns features × 2 × 2: Pearson's statistic, and its degrees of freedom. `observation` is the weight of one
+    independent row.
+    """
+    tests, alike = np.empty((len(features), 2, 2)), defaultdict(list)
+    for place, evidence in enumerate(features):
+        alike[evidence.has_line, evidence.feature.cells].append(place)
+    for (has_line, cells), places in alike.items():
+        counts = np.array([features[place].feature.counts[:, :cells] for place in places]) / observation
+        if not has_line:
+            tests[places] = _chi_square(counts)[:, None]
+            continue
+        ranks, normal = _ranks(counts)
+        in_band = np.floor(ranks * _BANDS)[:, :, None] == np.arange(_BANDS + 1)
+        tests[places, 0] = _chi_square(np.concatenate([counts[:, :, :FIRST], counts[:, :, FIRST:] @ in_band], axis=2))
+        sums, rows = (counts @ normal[:, :, None])[:, :, 0], counts[:, :, FIRST:].sum(axis=2)
+        tests[places, 1, 0] = (sums**2 * (rows > 0) / np.maximum(rows, _TINY)).sum(axis=1)
+        tests[places, 1, 1] = np.maximum((rows > 0).sum(axis=1) - 1, 0)
+    return tests
+
+
+def _chi_square(counts: Floats) -> Floats:
+    """Tables × 2, for counts of tables × classes × cells."""
+    of_class, of_cell = counts.sum(axis=2), counts.sum(axis=1, keepdims=True)
+    freedom = np.maximum((of_class > 0).sum(axis=1) - 1, 0) * np.maximum((of_cell > 0).sum(axis=(1, 2)) - 1, 0)
+    ratio = ((counts**2 / np.maximum(of_cell, _TINY)).sum(axis=2) / np.maximum(of_class, _TINY)).sum(axis=1)
+    return np.array([np.maximum(of_class.sum(axis=1) - 1, 0) * (ratio - 1) * (freedom > 0), freedom]).T
+
+
+def _ranks(counts: Floats) -> tuple[Floats, Floats]:
+    """For counts of ... × classes × cells: the share of the rows below each bin's middle, and each cell's normal score."""
+    rows = counts[..., FIRST:].sum(axis=-2)
+    shares = rows / np.maximum(rows.sum(axis=-1, keepdims=True), _TINY)
+    ranks = shares.cumsum(axis=-1) - shares / 2
+    within = np.minimum(np.maximum(ranks, 1e-3), 1 - 1e-3)
+    scores = within**0.14 - (1 - within) ** 0.14  # Tukey's approximation to the normal quantiles, up to scale.
+    scores -= np.vecdot(shares, scores)[..., None]
+    scores /= np.sqrt(np.vecdot(shares, scores**2) + 1e-12)[..., None]
+    normal = np.zeros((*ranks.shape[:-1], counts.shape[-1]))
+    np.minimum(np.maximum(scores, -4), 4, out=normal[..., FIRST:])
+    return ranks, normal

@@ -6,7 +6,7 @@ chance, as with a few columns of few values and a million rows: each is then an 
 
 import numpy as np
 
-from tallybayes.arrays import Codes, Floats
+from tallybayes.arrays import Codes, Floats, Ints
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.sample import Sample
 from tallybayes.table.features.base import Feature, FeatureKey
@@ -26,25 +26,26 @@ def are_many(sample: Sample) -> bool:
     return bool(in_many.any() or sample.copies.max() > _TOO_COMMON)
 
 
-def chance_copies(features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes) -> Floats:
-    """How often each class would have each sampled row, were its columns independent: classes × rows."""
-    expected = np.repeat(classes.rows[:, None].astype(np.float64), cells.shape[1], axis=1)
+def chance_copies(
+    features: dict[FeatureKey, Feature], cells: Codes, values: BlockValues, classes: Classes, codes: Ints
+) -> Floats:
+    """How often a class would have each row, were its columns independent. `codes` are broadcast against the rows."""
+    expected = classes.rows[codes] * np.ones(cells.shape[1])
     for (key, feature), found in zip(features.items(), cells, strict=True):
         if not key.period:
-            expected *= feature.counts[:, found] / np.maximum(classes.weight, 1e-300)[:, None]
+            expected *= feature.counts[codes, found] / np.maximum(classes.weight, 1e-300)[codes]
             if isinstance(feature, Bins):
-                expected *= min(1, len(np.unique(found)) / len(np.unique(values.numbers(*key))))
+                expected *= min(1, np.count_nonzero(np.bincount(found)) / len(np.unique(values.numbers(*key))))
     return expected
 
 
-def repeats(sample: Sample, expected: Floats, classes: Classes, times: Floats) -> Floats:
+def repeats(sample: Sample, by_chance: Floats, classes: Classes, times: Floats) -> Floats:
     """How many of each row's copies are one observation. Each has been learnt at least so many `times`."""
     # If rows were repeated on purpose, the typical row of the class was.
     typical = np.ones(len(classes))
     for label in np.unique(sample.codes[sample.copies > 1]):
         typical[label] = np.median(sample.copies[sample.codes == label])
     most = np.minimum(2 * typical - 1, np.maximum(_MOST_OF_A_CLASS * classes.rows, 1))[sample.codes]
-    by_chance = expected[sample.codes, np.arange(len(sample))]
     repeated: Floats = np.clip(sample.copies / np.maximum(by_chance, 1), 1, most).round()
     copies = np.maximum(sample.copies, times)
     are_copied = (by_chance < _NO_CHANCE * copies) & (copies <= np.minimum(MOST_COPIES, classes.rows[sample.codes] / 4))

@@ -39,7 +39,7 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n
     probabilities, outcomes = [], []
     for fold in range(scored if estimates or scored == 1 else 0):
         held, others = rows.split(fold, folds)
-        trial = search(counts.without(held), others, memory, _ROUNDS, n_jobs)
+        trial = search(replace(counts.without(held), searches=len(rows) > _FEW_ROWS), others, memory, _ROUNDS, n_jobs)
         probabilities.append(trial.fit.probabilities(trial.layout.evidence(counts, held), held.outcomes))
         outcomes.append(held.outcomes)
     if scored == 1 < folds:  # Most of the work is done, and the one fold has only to be added.

@@ -19,7 +19,8 @@ _GAP = 3.0  # In nats.
 _SHARE_OF_THE_WAY = 0.35  # A gap must also span this much of the way from the row itself to the first stranger.
 _FINE, _MOST_NUMBERS = 40, 3  # A column with so many bins may be a timestamp. With more such columns, gaps show.
 _PEAK = 10
-_MANY = 0.1  # The share of the rows that must have copies, or those that seem to are taken as chance.
+_MANY = 0.15  # The share of the rows that must have copies, or those that seem to are taken as chance.
+_CLEAREST = 5  # Toward that share, a row counts by the width of its gap, up to this many times.
 
 
 def originals(features: dict[FeatureKey, Feature], cells: Codes, codes: Ints, sampled: float) -> Ints | None:
@@ -33,10 +34,11 @@ def originals(features: dict[FeatureKey, Feature], cells: Codes, codes: Ints, sa
     if not classes or len(columns) < 2:
         return None
     likeness = _Likeness(columns[:: -(-len(columns) // _MOST_COLUMNS)])
-    probes = np.unique(np.arange(_PROBES) * len(codes) // _PROBES)
-    share = np.mean(likeness.first_copies(probes, classes, _GAP)[1])
-    if share < _MANY * max(sampled, 0.5):
-        return _equal_but_for_a_number(columns, codes)
+    for probes in _PROBES, 8 * _PROBES:
+        gaps = likeness.first_copies(np.unique(np.arange(probes) * len(codes) // probes), classes, _GAP)[1]
+        if np.minimum(gaps / _GAP, _CLEAREST).mean() < _MANY * max(sampled, 0.5):
+            return _equal_but_for_a_number(columns, codes)
+    share = np.mean(gaps > 0)
     # The more rows have a clear gap, the likelier it is that a narrow one is no chance either.
     first = likeness.first_copies(np.arange(len(codes)), classes, _GAP * max(1 - 2 * share, 0.25))[0]
     while not np.array_equal(first, first[first]):
@@ -71,8 +73,8 @@ class _Likeness:
         ]
 
     def first_copies(self, rows: Ints, classes: list[tuple[int, int]], least_gap: float) -> tuple[Ints, Array]:
-        """For each of these rows: the first of itself and its copies, and whether it has any."""
-        first, has_copies = rows.copy(), np.zeros(len(rows), bool)
+        """For each of these rows: the first of itself and its copies, and the nats of the gap after them, or else 0."""
+        first, gaps = rows.copy(), np.zeros(len(rows))
         height = max(_CELLS_AT_ONCE // max(stop - start for start, stop in classes), _PROBES)
         for top in range(0, len(rows), height):
             some = rows[top : top + height]
@@ -84,10 +86,10 @@ class _Likeness:
                 for table, cells in tables:
                     nats += table[:, low:high].take(cells[start:stop], axis=0)
                 nats = np.ascontiguousarray(nats.T)
-                at, least = slice(top + low, top + high), _least_of_copies(nats, least_gap)
-                has_copies[at] = least > 0
-                first[at] = np.where(least > 0, start + (nats >= least[:, None]).argmax(axis=1), first[at])
-        return np.minimum(first, rows), has_copies
+                at = slice(top + low, top + high)
+                least, gaps[at] = _least_of_copies(nats, least_gap)
+                first[at] = np.where(gaps[at] > 0, start + (nats >= least[:, None]).argmax(axis=1), first[at])
+        return np.minimum(first, rows), gaps
 
 
 def _nats(own: Codes, shares: Floats, is_ordered: bool) -> Array:
@@ -102,8 +104,8 @@ def _nats(own: Codes, shares: Floats, is_ordered: bool) -> Array:
     return nats
 
 
-def _least_of_copies(nats: Array, least_gap: float) -> Array:
-    """For each row of likenesses to a class, itself included: that of its least alike copy, or 0 if it has none."""
+def _least_of_copies(nats: Array, least_gap: float) -> tuple[Array, Floats]:
+    """For each row of likenesses to a class, itself included: that of its least alike copy, and the gap after it."""
     most = min(_MOST_COPIES, nats.shape[1] // 4) + 2
     nearest = np.sort(np.partition(nats, -most, axis=1)[:, -most:], axis=1)[:, ::-1]
     gaps, rows = nearest[:, 1:-1] - nearest[:, 2:], np.arange(len(nats))
@@ -111,4 +113,4 @@ def _least_of_copies(nats: Array, least_gap: float) -> Array:
     needed = np.maximum(
         _STEPS * least_gap, _SHARE_OF_THE_WAY * least_gap / _GAP * (nearest[:, 0] - nearest[rows, last + 1])
     )
-    return np.where(gaps.max(axis=1) > needed, nearest[rows, last], 0)
+    return nearest[rows, last], gaps.max(axis=1) * (gaps.max(axis=1) > needed) / _STEPS

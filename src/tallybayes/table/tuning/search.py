@@ -32,7 +32,9 @@ class ChannelLayout:
     def __init__(self, counts: TableCounts, texts: list[Hashable], memory: Memory) -> None:
         self.rules: dict[Hashable, tuple[float, float, float]] = {}  # The default, the penalty and the lowest weight.
         self.judged: dict[FeatureKey, Judgement] = dict(
-            zip(counts.features, judge(list(counts.features.values()), counts.observation), strict=True)
+            zip(
+                counts.features, judge(list(counts.features.values()), counts.observation, counts.searches), strict=True
+            )
         )
         self.curves: dict[FeatureKey, dict[int, float]] = {}  # How much of it goes into each channel.
         self.lines: dict[FeatureKey, dict[int, float]] = {}

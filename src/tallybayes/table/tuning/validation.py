@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -62,6 +63,7 @@ class TableCounts:
     group_counts: Floats
     unit: float  # The mean weight of a row.
     observation: Floats  # For each class, the weight of a typical row together with its repeats.
+    searches: bool = True  # Whether each feature's smoothing is worth a search.
 
     def of_groups(self, chosen: Ints, rows: ValidationSet, out: Array) -> Array:
         return self.groups.evidence(chosen, self.group_counts, self.unit, rows.levels, *rows.left_out, out)
@@ -125,9 +127,10 @@ def validation_set(
         least = counts.least(cells, sample.codes)
         times = np.clip(np.floor(least / sample.weights * sample.copies + 1e-6), 1, times)
     if times.max() > 1 or duplicates.are_many(sample):
-        expected = duplicates.chance_copies(features, cells, values, classes) * (not tally.texts)
-        repeats = duplicates.repeats(sample, expected, classes, times)
-        if learnt and sample.copies.sum() < classes.rows.sum():
+        by_chance = partial(duplicates.chance_copies, features, cells, values, classes)
+        repeats = duplicates.repeats(sample, by_chance(sample.codes) * (not tally.texts), classes, times)
+        if learnt and sample.copies.sum() < classes.rows.sum() and not tally.texts:
+            expected = by_chance(np.arange(len(classes))[:, None])
             commonness = np.maximum(expected.sum(axis=0) / sample.copies.mean(), 1)
     weights, observations = sample.weights / sample.copies * repeats, np.maximum(sample.copies / repeats, 1)
     taken = weights * (learnt is not False)
