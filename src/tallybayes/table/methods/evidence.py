@@ -145,7 +145,7 @@ def _chi_square(counts: Floats) -> Floats:
 
 
 def _ranks(counts: Floats) -> tuple[Floats, Floats]:
-    """For counts of ... × classes × cells: the share of the rows below each bin's middle, and each cell's normal score."""
+    """The share of the rows below each bin's middle, and each cell's normal score. `counts` may be a stack."""
     rows = counts[..., FIRST:].sum(axis=-2)
     shares = rows / np.maximum(rows.sum(axis=-1, keepdims=True), _TINY)
     ranks = shares.cumsum(axis=-1) - shares / 2

@@ -32,20 +32,22 @@ def _folds(rows: ValidationSet, classes: int, memory: Memory) -> tuple[int, int]
 
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning:
     sample, learnt, memory = lesson
-    texts = text_names(tally)
-    counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs, is_later=bool(memory.labels))
+    texts, is_later = text_names(tally), bool(memory.labels)
+    counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs, is_later)
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
     folds, scored = _folds(rows, len(classes), memory)
     probabilities, outcomes = [], []
     for fold in range(scored if estimates or scored == 1 else 0):
         held, others = rows.split(fold, folds)
-        trial = search(replace(counts.without(held), searches=len(rows) > _FEW_ROWS), others, memory, _ROUNDS, n_jobs)
+        trial = search(
+            replace(counts.without(held), searches=len(rows) > _FEW_ROWS), others, memory, _ROUNDS, n_jobs, is_later
+        )
         probabilities.append(trial.fit.probabilities(trial.layout.evidence(counts, held), held.outcomes))
         outcomes.append(held.outcomes)
     if scored == 1 < folds:  # Most of the work is done, and the one fold has only to be added.
-        best = search(counts, held, trial.fit.memory, 1, n_jobs)
+        best = search(counts, held, trial.fit.memory, 1, n_jobs, is_later)
     else:
-        best = search(counts, rows, memory, _ROUNDS, n_jobs)
-    tuning = best.fit.tuning(probabilities, outcomes, is_fresh=not memory.labels)
+        best = search(counts, rows, memory, _ROUNDS, n_jobs, is_later)
+    tuning = best.fit.tuning(probabilities, outcomes, is_fresh=not is_later)
     choices = best.layout.weights(tuning.weights, len(tally.groups)).to_record()
     return replace(tuning, choices=choices, memory=best.layout.unshared(tuning.memory))

@@ -22,6 +22,7 @@ _CURVE_PENALTY, _LINE_PENALTY, _GROUP_PENALTY = 3.0, 8.0, 20.0
 _FADING = 0.2  # Far less than for text: a column's evidence hardly depends on the mix of classes.
 _ROWS_FOR_A_NEGATIVE_LINE = 20
 _GROUPS_A_ROUND, _MOST_GROUPS, _LEAST_NATS, _HOPELESS_NATS = 32, 80, 4.0, 0.25
+_GROUPS_TO_HALVE = 3
 _LEAST_NATS_OF_PIECES = 8.0  # They bring many weights, take time, and are more than SQL can do.
 _ALL_CURVES, _ALL_LINES, _WEAK_CURVES = ("curves",), ("lines",), ("weak curves",)
 
@@ -134,7 +135,9 @@ class Search:
     fit: Fit
 
 
-def search(counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int, n_jobs: int | None) -> Search:
+def search(
+    counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int, n_jobs: int | None, is_later: bool = False
+) -> Search:
     """Fit; then, for some rounds, add the groups that promise most against that fit, and fit again."""
     layout = ChannelLayout(counts, list(rows.texts), memory)
     waiting = np.setdiff1d(np.arange(len(counts.groups.features), len(counts.groups)), layout.groups).astype(np.int64)
@@ -146,11 +149,13 @@ def search(counts: TableCounts, rows: ValidationSet, memory: Memory, rounds: int
         )
 
     fit = fitted(None)
+    # Later rows come in small lessons, which can prove little. The more groups have helped, the likelier another will.
+    least_nats = _LEAST_NATS / (1 + is_later * len(layout.groups) / _GROUPS_TO_HALVE)
     for _ in range(rounds if fit.loss.importance.any() else 0):
         if not len(waiting) or (room := min(_GROUPS_A_ROUND, _MOST_GROUPS - len(layout.groups))) <= 0:
             break
         nats = _gains_of(waiting, counts, rows, fit, n_jobs)
-        best = waiting[np.argsort(-nats, kind="stable")[: min(room, (nats > _LEAST_NATS).sum())]]
+        best = waiting[np.argsort(-nats, kind="stable")[: min(room, (nats > least_nats).sum())]]
         if not len(best):
             break
         counts.of_groups(best, rows, evidence[len(layout.rules) : len(layout.rules) + len(best)])
