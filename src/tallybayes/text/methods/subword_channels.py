@@ -25,7 +25,7 @@ from tallybayes.text.subwords.kernels import PieceCounts, WordCounts, cell_of
 from tallybayes.text.subwords.pieces import MOST_PIECES, split
 from tallybayes.text.tokenize.keys import BODY_MASK, spelling_size
 from tallybayes.text.tokenize.unknown import WORD_ROOM, is_known, spell_out
-from tallybayes.text.tokenize.vocabulary import expect, find
+from tallybayes.text.tokenize.vocabulary import expect, find, likely_id
 
 NAMES = tuple(
     f"pieces of {words} words, {emphasis}" for words, emphasis in product(("known", "unknown"), ("plain", "by purity"))
@@ -120,11 +120,14 @@ def score(
         for at in range(size):
             expect(counts.slots, space.pieces[index(at)])
         for at in range(size):
+            likely = likely_id(counts.slots, space.pieces[index(at)])
+            prefetch(counts.keys, likely)
+            prefetch(counts.starts, likely)
+            prefetch(counts.sizes, likely)
+            prefetch(known.moments, 2 * likely)
+        for at in range(size):
             found = find(counts.slots, counts.keys, space.word, counts.keys, space.pieces[at], space.word, 0, False)
             piece = space.pieces[at] = max(found, 0)
-            prefetch(counts.starts, piece)
-            prefetch(counts.sizes, piece)
-            prefetch(known.moments, 2 * piece)
             if all_own:
                 space.taken[index(piece)] += space.own[at]
         for at in range(0, len(sums), simd.LANES):
@@ -260,6 +263,9 @@ def _weigh_strip(
         start, size = counts.starts[index(piece)], counts.sizes[index(piece)]
         if len(known.logs):
             prefetch(known.logs, start)
+            prefetch(known.logs, start + size // 2)
+            prefetch(known.logs, start + size - 1)
+            prefetch(counts.codes, start)
             total, squares, strip[_FIRST_LOG, at] = (
                 known.moments[index(piece), 0],
                 known.moments[index(piece), 1],

@@ -178,7 +178,10 @@ def _sum_weights(
         dense, sparse = 0, _STRIP
         for place in range(strip, min(strip + _STRIP, last)):
             prefetch(rows, ids[index(min(place + 32, len(ids) - 1))])
-            prefetch(pool, rows[index(min(ids[index(min(place + 16, len(ids) - 1))], last_row))] >> 1)
+            ahead = rows[index(min(ids[index(min(place + 16, len(ids) - 1))], last_row))]
+            prefetch(pool, ahead >> 1)
+            prefetch(pool, (ahead >> 1) + simd.LANES)
+            prefetch(pool, (ahead >> 1) + (ahead & 1) * (classes - 1))
             # The last row is empty, and stands for any feature that came after the table was made.
             row = rows[index(min(ids[index(place)], last_row))]
             found[index(dense)] = found[index(sparse)] = row >> 1

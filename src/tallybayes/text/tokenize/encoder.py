@@ -19,7 +19,7 @@ from tallybayes.text.tokenize.documents import Documents
 from tallybayes.text.tokenize.keys import NGRAM, STOP_PHRASE, is_long, sequence_key, spelling_size
 from tallybayes.text.tokenize.tokenizer import NO_ROOM, NORMALISED, NOT_NORMAL, scan
 from tallybayes.text.tokenize.unknown import NO_LEXICON, RECENT_BITS, Lexicon, UnknownWords, resolve
-from tallybayes.text.tokenize.vocabulary import FULL, UNKNOWN, HashTable, Vocabulary, expect, find
+from tallybayes.text.tokenize.vocabulary import FULL, UNKNOWN, HashTable, Vocabulary, expect, find, likely_id
 
 _DONE, _BLOCK_FULL, _VOCABULARY_FULL = 0, -3, -4
 _TOKENS, _BLOCK_IDS, _BLOCK_SECTIONS = 1 << 15, 1 << 18, 1 << 14
@@ -243,6 +243,7 @@ def _look_up(table: HashTable, grow: bool, order: int, tokens: int, scratch: _Sc
     at = 0
     for place in range(tokens):
         expect(slots, found[index(min(place + 16, tokens - 1))])
+        prefetch(keys, likely_id(slots, found[index(min(place + 6, tokens - 1))]))
         key = found[index(place)]
         feature = find(slots, keys, spellings, used, key, spelt, at, grow) if key else UNKNOWN
         if feature == FULL:

@@ -188,6 +188,13 @@ def expect(slots: Ints, key: int) -> None:
 
 
 @inline
+def likely_id(slots: Ints, key: int) -> int:
+    """The id that `find` will first try, or -1. With it, what follows a look-up can be fetched ahead of time."""
+    feature: int = (slots[index(_home_slot(slots, scramble(key)))] & _LOW_HALF) - 1
+    return feature
+
+
+@inline
 def find(slots: Ints, keys: Ints, spellings: Bytes, used: Ints, key: int, source: Bytes, at: int, grow: bool) -> int:
     """The id of a key, or `UNKNOWN`, or `FULL` if it cannot be added. A long token is spelt at `source[at]`."""
     mixed = scramble(key) & ~_LOW_HALF
