@@ -140,8 +140,10 @@ def score(
             width = min(size - first, _STRIP)
             _weigh_strip(counts, known, corpus, space, first, width, label, left)
             for at in range(width):
-                if words.scores_known or space.channels[index(first + at)] == _UNKNOWN:
-                    _add_piece(counts, logs, space, first + at, at, label)
+                piece, channel = space.pieces[index(first + at)], int(space.channels[index(first + at)])
+                if words.scores_known or channel == _UNKNOWN:
+                    cells = counts.starts[index(piece)], counts.sizes[index(piece)]
+                    _add_piece(counts.codes, cells, logs, space.strip, at, label, sums, channel, classes)
         for at in range(size if all_own else 0):
             space.taken[index(space.pieces[at])] = 0
         for row in range(len(mix)):
@@ -295,20 +297,22 @@ def _weigh_strip(
 
 
 @inline
-def _add_piece(counts: PieceCounts, logs: Floats, space: SubwordScratch, place: int, at: int, label: int) -> None:
-    """Add to the sums the evidence of the document's piece at `place`, which is in column `at` of the strip."""
-    piece, stride, sums, strip = space.pieces[index(place)], len(space.sums) // _CHANNELS, space.sums, space.strip
-    start, size, first = counts.starts[index(piece)], counts.sizes[index(piece)], int(strip[_FIRST_LOG, index(at)])
-    plain, pure, row = strip[_PLAIN, index(at)], strip[_PURE, index(at)], int(space.channels[index(place)]) * stride
+def _add_piece(
+    codes: Codes, cells: tuple[int, int], logs: Floats, strip: Floats, at: int, label: int, sums: Floats, channel: int,
+    classes: int,
+) -> None:  # fmt: skip
+    """Add the piece in column `at` of the strip to the sums of a channel and the next. `cells` is its start, size."""
+    (start, size), first, stride = cells, int(strip[_FIRST_LOG, index(at)]), len(sums) // _CHANNELS
+    plain, pure, row = strip[_PLAIN, index(at)], strip[_PURE, index(at)], channel * stride
     change = strip[_CHANGE, index(at)]
-    if size == len(space.scales):
+    if size == classes:
         for c in range(0, size, simd.LANES):
             values = simd.load(logs, first + c) + simd.if_equal(simd.load(_LANE_NUMBERS, 0), label - c, change, 0.0)
             simd.store(sums, row + c, simd.load(sums, row + c) + plain * values)
             simd.store(sums, row + stride + c, simd.load(sums, row + stride + c) + pure * values)
     else:
         for cell in range(size):
-            c = counts.codes[index(start + cell)]
+            c = codes[index(start + cell)]
             value = logs[index(first + cell)] + simd.if_equal(c, label, change, 0.0)
             sums[index(row + c)] += plain * value
             sums[index(row + stride + c)] += pure * value

@@ -111,9 +111,11 @@ def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: In
         is_dense = is_chosen or classes <= 2 * (width + 2 * (end - start))
         rows[index(places[feature])] = 2 * at + is_dense
         if is_dense:
-            for c in range(0, classes, simd.LANES):
-                chosen_part = simd.load_some(extra, taken * classes + c, classes - c) if is_chosen else simd.splat(0.0)
-                simd.store(pool, at + c, _plus_terms(chosen_part, terms, feature * width, factors, c))
+            for c in range(classes):
+                weight = extra[taken, c] if is_chosen else 0.0
+                for term in range(width):
+                    weight += terms[feature, term] * factors[term, c]
+                pool[index(at + c)] = weight
             for entry in range(start, end):
                 pool[index(at + codes[entry])] += corrections[entry]
             at += classes
@@ -129,16 +131,6 @@ def _pack(weights: Fields, places: Codes, chosen: Bools, extra: Floats, rows: In
     return int(at)
 
 
-@inline
-def _plus_terms(weights: simd.Lanes, terms: Floats, first: int, factors: Floats, c: int) -> simd.Lanes:
-    """The weights of the classes from `c` on, plus their factors times the terms from `terms.flat[first]` on."""
-    width, classes = factors.shape
-    for term in range(width):
-        value = simd.lane(simd.load_some(terms, first + term, 1), 0)
-        weights = weights + value * simd.load_some(factors, term * classes + c, classes - c)
-    return weights
-
-
 @kernel
 def _add_up(table: Fields, block: Fields, rule: Fields, extra: Floats, scratch: Fields, out: Floats) -> None:
     rows, pool, factors = WeightTable(*table)
@@ -152,7 +144,11 @@ def _add_up(table: Fields, block: Fields, rule: Fields, extra: Floats, scratch: 
             first, scale = ends[section], max(lengths[section], 1) ** -power if power else 1.0
             for c in range(0, classes, simd.LANES):
                 before = simd.load_some(bias, c, classes - c) if section == opening else simd.load(sums, totals + c)
-                weights = _plus_terms(simd.load(sums, c), sums, term_sums, factors, c)
+                weights = simd.load(sums, c)
+                for term in range(len(factors)):
+                    weights = weights + sums[term_sums + term] * simd.load_some(
+                        factors, term * classes + c, classes - c
+                    )
                 simd.store(sums, totals + c, scale * weights + before)
         opening = section_ends[document]
         for c in range(classes if len(extra) and not is_known else 0):
