@@ -5,7 +5,7 @@ compiled into. Here a helper stays unoptimised LLVM code, and the whole kernel i
 """
 
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from llvmlite.binding import Linkage
@@ -13,7 +13,7 @@ from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager
-from numba.core.types import BaseFunction, Type
+from numba.core.types import BaseFunction, Type, unliteral
 
 from tallybayes.jit.lowering import ShortLowering
 
@@ -73,7 +73,10 @@ def _remembering(get_call_type: Callable[..., Any]) -> Callable[..., Any]:
     def look_up(function: Any, context: Any, args: Any, keywords: Any) -> Any:
         if keywords or not all(isinstance(arg, Type) for arg in args):
             return get_call_type(function, context, args, keywords)
-        if (key := (function, *args)) not in _signatures:
+        # A helper is compiled for a constant's type, not for its value.
+        called = function.typing_key
+        is_helper = isinstance(called, FunctionType) and called.__module__.startswith("tallybayes")
+        if (key := (function, *(map(unliteral, args) if is_helper else args))) not in _signatures:
             _signatures[key] = get_call_type(function, context, args, keywords)
         return _signatures[key]
 
