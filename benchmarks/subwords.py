@@ -1,7 +1,8 @@
 """Subwords beside whole words, and beside an SVM on words and characters: python -m benchmarks.subwords [--svm]
 
 Each model trains on a set's `train` rows and is scored on its `test` rows. The SVM takes minutes on the larger sets,
-so without --svm it runs only on the spelling sets and on the typos. Name sets to run only those.
+so without --svm it runs only on the spelling sets and on the typos. Each ratio is over the sets of its own table. Name
+sets to run only those.
 """
 
 import gc
@@ -64,7 +65,8 @@ def measure(name, texts, labels, queries, truth):
         figures["calibration"] = calibration_error(model.predict_proba(queries).max(axis=1), right)
         figures["predict"] = min(timed(lambda: model.predict(queries))[0] for _ in range(3))
     if name in (WHOLE, AUTO):
-        figures["fit"] = min(fit, timed(lambda: MODELS[name]().fit(texts, labels))[0])
+        again, model = timed(lambda: MODELS[name]().fit(texts, labels))
+        figures |= {"fit": min(fit, again), "first predict": min(first, timed(lambda: model.predict(queries))[0])}
         figures |= saved(model, queries)
     return figures
 

@@ -10,7 +10,13 @@ import numpy as np
 from benchmarks.text_peers import FastText, text_set, vectorizer
 from benchmarks.timing import best_seconds, duration, header, row, timed, versus
 
-SETS = {"20 Newsgroups": "20newsgroups", "Chinese mail": "ccert_mail_zh", "one-line messages": "sms_spam"}
+MANY_CLASSES = "one-line messages, 154 classes"
+SETS = {
+    "20 Newsgroups": "20newsgroups",
+    "Chinese mail": "ccert_mail_zh",
+    MANY_CLASSES: "banking77",
+    "one-line messages": "sms_spam",
+}
 
 
 def on_new_strings(work, texts, rounds):
@@ -27,6 +33,8 @@ def compare(title, name, ngrams):
     from tallybayes import TextNB
 
     texts, labels, queries, _ = text_set(name)
+    if title == MANY_CLASSES:  # Each class is cut in two.
+        labels = [f"{label} {place % 2}" for place, label in enumerate(labels)]
     ours = TextNB(method="multinomial", ngrams=ngrams)
     theirs = make_pipeline(vectorizer(CountVectorizer, ngrams), MultinomialNB())
     fits = [on_new_strings(lambda X, m=m: m.fit(X, labels), texts, n) for m, n in ((ours, 7), (theirs, 1))]

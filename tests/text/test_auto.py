@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
@@ -18,6 +18,8 @@ DOCUMENTS = st.lists(st.sampled_from(["a", "b", "c", "d", "e", "好", "看", "!"
 )
 EXAMPLES = st.lists(st.tuples(DOCUMENTS, st.integers(0, 2)), max_size=12)
 ANCHORS = [("x", 0), ("x y", 0), ("y", 1), ("y z", 1), ("z", 2), ("z x", 2)]  # No class is ever left empty.
+# Each has more counts than are weighed at once.
+LONG = [(" ".join(np.random.default_rng(row).choice(list("abcdefghijklmnop"), 400)), row % 3) for row in range(4)]
 
 
 def corpus(rows, shares=(0.5, 0.5), seed=0):
@@ -43,6 +45,7 @@ def evidence_of(model, texts, labels, learnt):
 
 
 @given(EXAMPLES, DOCUMENTS)
+@example(LONG, LONG[1][0])
 def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
     texts, labels = zip(*ANCHORS, *examples, strict=True)
     model, query = TextNB(subwords=False).fit(texts, labels), query + " x"
@@ -52,10 +55,11 @@ def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
 
 
 @given(EXAMPLES)
+@example(LONG)
 def test_leaving_a_row_out_is_refitting_without_it_and_its_copies(examples):
     examples = ANCHORS + examples
     texts, labels = zip(*examples, strict=True)
-    with patch.object(near_copies, "near_copies", lambda sampled, counts: 0):
+    with patch.object(near_copies, "near_copies", lambda *_: 0):
         sample, evidence, _ = evidence_of(TextNB().fit(texts, labels), texts, labels, True)
     assert len(sample) == len(set(examples))
     for place in range(len(sample)):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tallybayes import TextNB, load
@@ -19,6 +19,8 @@ WORDS = st.text("ab한", min_size=1, max_size=5) | st.sampled_from(["abababababa
 DOCUMENTS = st.lists(WORDS, max_size=5).map(" ".join)
 EXAMPLES = st.lists(st.tuples(DOCUMENTS, st.integers(0, 5)), max_size=14)
 ANCHORS = [(text, label) for label in range(6) for text in ("x", "x " + "yz" * label)]  # No class is ever left empty.
+# Each has more pieces than are weighed at once.
+LONG = [(" ".join(f"{n:b}" for n in range(10 + label, 40, 1 + label)), label % 2 * 3) for label in range(4)]
 
 
 def pieces(word):
@@ -57,6 +59,7 @@ def fit(examples, **settings):
 
 
 @given(EXAMPLES, DOCUMENTS)
+@example(LONG, " ".join(f"{n:b}" for n in range(30, 50)))
 def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
     examples, query = ANCHORS + examples, query + " x"
     model = fit(examples)
@@ -68,6 +71,7 @@ def test_scores_are_the_weighted_channels_of_the_reference(examples, query):
 
 
 @given(EXAMPLES)
+@example(LONG)
 def test_leaving_a_row_out_is_counting_without_it_and_its_copies(examples):
     examples = ANCHORS + examples
     texts, labels = map(list, zip(*examples, strict=True))
@@ -158,6 +162,13 @@ def test_with_too_many_weights_to_fold_only_unknown_words_are_split(monkeypatch)
     assert not pieces.by_channel(pieces.encoded(texts).ids).any()
     scores = explanation.base + sum(term.scores for term in explanation.terms)
     np.testing.assert_allclose(scores, model.predict_joint_log_proba(texts)[0])
+
+
+def test_threads_change_no_weight_and_no_score():
+    train, test = names(6000, 0), names(6000, 1)[0]
+    alone, shared = (TextNB(n_jobs=n_jobs).fit(*train) for n_jobs in (1, 3))
+    np.testing.assert_array_equal(alone.tuning_.weights, shared.tuning_.weights)
+    np.testing.assert_array_equal(alone.predict_proba(test), shared.predict_proba(test))
 
 
 def test_a_job_is_not_changed_by_later_learning():
