@@ -1,9 +1,10 @@
 """`train` and `predict` as whole processes, beside Polars only reading and writing the same files.
 
-    python -m benchmarks.files [table] [text] [wide] [--scale SHARE]
+    python -m benchmarks.files [table] [text] [bank] [short] [wide] [--scale SHARE] [--rounds N]
 
-The table is `adult` repeated to 1.1 million rows, and the text is 20 Newsgroups repeated to 110,000 documents, less
-the few that are too long for a workbook. Workbooks hold a twentieth as many. `wide` is 60 rows of many columns.
+`table` is `adult`, `bank` is `bank_marketing` and `short` is the Chinese reviews of `waimai_10k`, each repeated to 1.1
+million rows. `text` is 20 Newsgroups repeated to 110,000 documents, less the few that are too long for a workbook.
+Workbooks hold a twentieth as many rows. `wide` is 60 rows of many columns. Each time is the best of the rounds.
 """
 
 import argparse
@@ -14,7 +15,12 @@ from pathlib import Path
 from benchmarks.command_line import PROGRAM, measured
 from benchmarks.timing import DATA, duration, header, row
 
-SETS = {"table": ("tables/adult", 1_100_000), "text": ("text/20newsgroups", 110_000)}
+SETS = {
+    "table": ("tables/adult", 1_100_000),
+    "text": ("text/20newsgroups", 110_000),
+    "bank": ("tables/bank_marketing", 1_100_000),
+    "short": ("text/waimai_10k", 1_100_000),
+}
 FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet", "xlsx": "xlsx"}
 PAIRS = [("csv", "csv"), ("csv", "jsonl"), ("jsonl", "jsonl"), ("parquet", "parquet"), ("xlsx", "xlsx")]
 
@@ -49,8 +55,6 @@ def against_polars(name, folder, scale, rounds):
     source, rows = SETS[name]
     measured(sys.executable, "-c", MAKE, DATA / f"{source}.parquet", int(rows * scale), folder / "data")
     model = folder / "model"
-    measured(*PROGRAM, "train", folder / "data.xlsx", "-o", model)  # These two compile the kernels, if need be.
-    measured(*PROGRAM, "predict", model, folder / "data.xlsx")
     header(name, "input", "tallybayes", "Polars", "ratio", "ratio of processor time", "peak memory")
 
     def compare(work, data, ours, outputs):
@@ -87,6 +91,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
+    measured(*PROGRAM, "compile")
     for name in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             if name == "wide":

@@ -32,6 +32,11 @@ def from_offsets(data: bytes | Bytes, offsets: Array, valid: pa.Array | None = N
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [bits, *buffers])
 
 
+def empty_bytes(size: int) -> Bytes:
+    """Memory from Arrow's pool, which uses it again. NumPy would have the system clear a large array each time."""
+    return np.frombuffer(pa.allocate_buffer(size), np.uint8)
+
+
 def offsets_of(texts: pa.Array) -> Codes:
     return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
 

@@ -12,7 +12,10 @@ from tallybayes.schema.arrow import strings
 
 LABEL, TEXT = "label", "text"
 ORIGINAL = " original"
-"""The name of an extra column in batches of JSON: each row's object as it came. No real name starts with a space."""
+"""The name of an extra column in batches of JSON: each row's object as it came, and the blanks after it.
+
+No real name starts with a space.
+"""
 MOST_COLUMNS = 20_000
 MOST_BATCH_CELLS = 1 << 20
 """For the formats whose cells are Python objects on the way."""

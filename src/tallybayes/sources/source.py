@@ -27,7 +27,7 @@ from tallybayes.sources.options import ReadOptions
 from tallybayes.sources.origin import Origin
 from tallybayes.sources.part import LABEL, ORIGINAL, Part, peeked, text_batch
 
-_BATCHES_AHEAD = 5
+_BLOCKS_AHEAD = 5
 _ORDERS = {"dmy": "dates with the day first", "mdy": "dates with the month first"}
 
 
@@ -242,7 +242,7 @@ class Source:
             options = replace(options, prose=True)
         part = open_part(origin, options, log)
         if self.once and (origin.size or 0) > (block := decoding.BLOCK_BYTES):  # A command parses while it counts.
-            part.batches = read_ahead(part.batches, lambda cells: _BATCHES_AHEAD * (cells.nbytes < 3 * block))
+            part.batches = read_ahead(part.batches, lambda cells: _BLOCKS_AHEAD * block // max(cells.nbytes, block))
         if label is not None:
             if LABEL in part.columns:
                 raise InputError(f"{origin.name} has labels of its own. Name it without a class or a class's folder.")

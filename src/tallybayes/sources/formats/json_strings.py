@@ -10,6 +10,8 @@ import numpy as np
 from tallybayes.arrays import Bytes, Ints
 from tallybayes.jit.decorators import inline, kernel
 from tallybayes.jit.intrinsics import byte_at, index, load_word
+from tallybayes.schema.arrow import empty_bytes
+from tallybayes.sources.decoding import count_bytes
 
 MOST_DEPTH = 500
 LIST_MARK = "\uffff"
@@ -33,9 +35,10 @@ class Quoted(NamedTuple):
 
 def with_strings(text: bytes) -> Quoted:
     """The objects in some text. What is not JSON inside one is left for a parser to find."""
-    data = np.frombuffer(text + b"\n" * _SLACK, np.uint8)
+    data = empty_bytes(len(text) + _SLACK)
+    data[: len(text)], data[len(text) :] = np.frombuffer(text, np.uint8), _LINE_FEED
     # At most, every byte is escaped, and the five bytes of `"":1,` gain two quotes or `:[]` a mark as well.
-    lines, spans = np.empty(3 * len(data), np.uint8), np.empty(len(data), np.int64)
+    lines, spans = empty_bytes(3 * len(data)), np.empty(2 * count_bytes(text, "{"), np.int64)
     size, ends, regular = _quote(data, lines, spans)
     return Quoted(lines[:size], spans[:ends], regular)
 

@@ -52,9 +52,10 @@ class _JsonParser:
         rows = with_strings(block)
         objects = strings([])
         if len(rows.spans):
-            objects = from_offsets(block, rows.spans).take(from_numpy(np.arange(0, len(rows.spans), 2)))
+            objects = from_offsets(block, np.append(rows.spans[::2], rows.spans[-1]))
         if not self.keys:
-            self.keys = dict.fromkeys(chain.from_iterable(self._parsed(objects[:SAMPLE_ROWS].to_pylist(), block, line)))
+            first = [block[start:end].decode() for start, end in rows.spans.reshape(-1, 2)[:SAMPLE_ROWS].tolist()]
+            self.keys = dict.fromkeys(chain.from_iterable(self._parsed(first, block, line)))
         columns = self._by_arrow(rows) or self._by_python(rows, block, line)
         if not self.names:
             if not self.keys:

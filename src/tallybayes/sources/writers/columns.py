@@ -13,7 +13,7 @@ from tallybayes.errors import InputError
 from tallybayes.jit.cpython import copy_bytes
 from tallybayes.jit.decorators import kernel
 from tallybayes.jit.intrinsics import byte_at, index, store_word
-from tallybayes.schema.arrow import bytes_of, from_offsets, offsets_of
+from tallybayes.schema.arrow import bytes_of, empty_bytes, from_offsets, offsets_of
 
 Piece: TypeAlias = pa.Array | str
 """Some text for each row, or the same for all."""
@@ -73,7 +73,7 @@ def _room(size: int) -> Bytes:
     """Memory for so much text, and for a word to be written at its end."""
     if size > _MOST_BYTES:
         raise InputError("A row is too long to be written: it would take over 2 GB.")
-    return np.empty(size + 8, np.uint8)
+    return empty_bytes(size + 8)
 
 
 @kernel

@@ -13,7 +13,7 @@ from tallybayes.schema.arrow import bytes_of, scalar, strings
 from tallybayes.sources.part import ORIGINAL
 from tallybayes.sources.writers.batch import OutputBatch, write_each
 from tallybayes.sources.writers.columns import Piece, joined
-from tallybayes.sources.writers.text import json_members
+from tallybayes.sources.writers.text import CONTROLS, json_members
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 
@@ -29,7 +29,7 @@ def write(file: BinaryIO, batches: Iterator[OutputBatch]) -> None:
 
 def _reopened(rows: OutputBatch) -> list[Piece]:
     """Each original object up to its closing brace, and then the added members."""
-    objects = rows.cells[ORIGINAL]
+    objects = pc.ascii_rtrim(rows.cells[ORIGINAL], CONTROLS.decode() + " ")
     if renamed := {old: new for old, new in rows.names().items() if old != new}:
         objects = strings([_with_keys(text, renamed) for text in objects.to_pylist()])
     opened = pc.binary_slice(objects.view(pa.binary()), 0, -1).view(pa.string())
