@@ -37,9 +37,9 @@ def learnt_again(X, y):
 
 @pytest.mark.parametrize("fitted", [with_identifiers, some_copied, with_timestamps, learnt_again])
 def test_copied_noise_is_still_noise(fitted):
-    model = fitted(*noise(200, 0))
+    model, clean = fitted(*noise(200, 0)), TableNB().fit(*noise(200, 0))
     assert model.tuning_.accuracy < 0.65
-    assert evaluate(model, *noise(1000, 1)).log_loss < 0.75
+    assert evaluate(model, *noise(1000, 1)).log_loss < evaluate(clean, *noise(1000, 1)).log_loss + 0.04
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,26 @@ def test_noise_with_near_copies_is_still_noise(copied):
     models = model, TableNB().fit(X[:300], y[:300])
     loss, without_copies = (evaluate(fitted, X[300:], y[300:]).log_loss for fitted in models)
     assert loss < without_copies + 0.04
+
+
+@pytest.mark.parametrize("copied", [jittered, with_one_cell_edited])
+def test_near_copies_of_earlier_batches_are_not_tuned_on(copied):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(1500, 10)), random.integers(0, 2, 1500)
+    model = TableNB().fit(X[:500], y[:500])
+    for batch in np.split(np.arange(500), 10):
+        model = copy.copy(model).partial_fit(copied(X[batch], random), y[batch])
+        assert (model.tuning_.accuracy or 0.5) < 0.58
+    assert evaluate(model, X[500:], y[500:]).log_loss < 0.75
+    assert model.partial_fit(X[500:], y[500:]).tuning_.accuracy == pytest.approx(0.5, abs=0.05)
+
+
+def test_rows_of_one_payee_are_not_copies():
+    random = np.random.default_rng(0)
+    payee, amounts, labels = np.arange(2400) % 100, random.lognormal(size=100), random.integers(5, size=100)
+    X = pd.DataFrame({"payee": [f"p{n}" for n in payee], "amount": amounts[payee], "day": random.random(2400)})
+    model = TableNB().fit(X[:1200], labels[payee[:1200]])
+    assert model.tuning_.accuracy == pytest.approx(model.score(X[1200:], labels[payee[1200:]])) == 1
 
 
 def test_answers_that_are_sent_twice_are_copies_though_chance_makes_some_equal():

@@ -44,6 +44,7 @@ class Memory:
     past_rows: Floats = field(default_factory=_no_table)  # Classes × some earlier fits, the oldest first.
     past_points: Floats = field(default_factory=_no_table)  # The `point` of each of those fits, as a column.
     shift: float = 0.0  # How far the mix of classes has moved since the last fit: the mean change in a log share.
+    doubted_until: int = 0  # Until the model has so many rows, new ones may be copies of those that it has.
 
     @classmethod
     def from_record(cls, record: Record) -> "Memory":
@@ -59,7 +60,8 @@ class Memory:
         past_points = stored(record, "past_points", np.float64, size, past_rows.shape[1])
         mass = float(record["mass"])
         require(0 <= mass < np.inf and (curvature.diagonal() >= 0).all(), "the memory of the tuning")
-        return cls(channels, labels, point, slope, curvature, mass, rows, surplus, scores, past_rows, past_points)
+        memory = cls(channels, labels, point, slope, curvature, mass, rows, surplus, scores, past_rows, past_points)
+        return replace(memory, doubted_until=int(record.get("doubted_until", 0)))
 
     def to_record(self) -> Record:
         return {name: value for name, value in vars(self).items() if name != "shift"}
@@ -87,6 +89,7 @@ class Memory:
             _taken(self.past_rows, of_class),
             _taken(self.past_points, at),
             self.shift,
+            self.doubted_until,
         )
 
     def aged(self, classes: Classes) -> "Memory":
@@ -140,7 +143,7 @@ class Memory:
 
     def unscored(self) -> "Memory":
         """Without the scores, which no longer describe the model."""
-        return replace(self, scores=np.zeros_like(self.scores))
+        return replace(self, scores=np.zeros_like(self.scores), doubted_until=0)
 
 
 def pooled(memories: Sequence[Memory], classes: Classes) -> Memory:

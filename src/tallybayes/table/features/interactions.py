@@ -92,14 +92,12 @@ class Interactions:
     def count(self, levels: Bytes, classes: Codes, weights: Floats, counts: Floats) -> None:
         _count(self.layout, levels, classes, weights, np.empty(min(_STRIPE, len(classes)), np.uint32), counts)
 
-    def least_counts(self, counts: Floats, levels: Bytes, classes: Array) -> Floats:
-        """For each row, the smallest count that its class has in any of its cells."""
-        least = np.full(len(classes), np.inf)
-        for a, b, c, stride_a, stride_b, start in self.layout:
-            np.minimum(
-                least, counts[classes, start + levels[a] * stride_a + levels[b] * stride_b + levels[c]], out=least
-            )
-        return least
+    def own_counts(self, counts: Floats, levels: Bytes, classes: Array) -> Floats:
+        """The count that each row's class has in its cell of each group, as groups × rows."""
+        own = np.empty((len(self), len(classes)))
+        for out, (a, b, c, stride_a, stride_b, start) in zip(own, self.layout, strict=True):
+            out[:] = counts[classes, start + levels[a] * stride_a + levels[b] * stride_b + levels[c]]
+        return own
 
     def evidence(
         self, chosen: Ints, counts: Floats, unit: float, levels: Bytes, classes: Ints, left_out: Floats, out: Array

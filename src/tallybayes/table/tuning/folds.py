@@ -7,11 +7,14 @@ rows is taken out of the counts themselves, everything is chosen without it, and
 
 from dataclasses import replace
 
+import numpy as np
+
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.memory import Memory
 from tallybayes.table.methods.text_column import text_names
 from tallybayes.table.tally import TableTally
+from tallybayes.table.tuning.familiarity import doubting
 from tallybayes.table.tuning.search import search, without_idle_texts
 from tallybayes.table.tuning.validation import ValidationSet, validation_set
 
@@ -34,6 +37,9 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n
     sample, learnt, memory = lesson
     texts, is_later = text_names(tally), bool(memory.labels)
     counts, rows = validation_set(tally, classes, sample, learnt, list(texts), n_jobs, is_later)
+    if is_later:
+        are_doubted, memory = doubting(memory, counts, rows)
+        rows = rows.part(np.zeros(len(rows))) if are_doubted else rows
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
     folds, scored = _folds(rows, len(classes), memory)
     probabilities, outcomes = [], []

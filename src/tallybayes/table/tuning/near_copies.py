@@ -12,13 +12,15 @@ from tallybayes.arrays import Array, Codes, Floats, Ints
 from tallybayes.table.features.base import FIRST, Feature, FeatureKey
 from tallybayes.table.features.bins import Bins
 
-_PROBES, _MOST_COLUMNS, _MOST_COPIES, _LEAST_ROWS = 64, 48, 50, 12
+_PROBES, _MOST_COPIES, _LEAST_ROWS = 64, 50, 12
+_LEAST_COLUMNS, _COLUMNS_BESIDE_A_NAME, _MOST_COLUMNS = 3, 6, 48
 _CELLS_AT_ONCE = 1_000_000
 _STEPS = 16  # In a nat. Whole numbers add faster.
-_GAP = 3.0  # In nats.
+_GAP, _WIDE_GAP = 3.0, 8.0  # In nats.
 _SHARE_OF_THE_WAY = 0.35  # A gap must also span this much of the way from the row itself to the first stranger.
-_FINE, _MOST_NUMBERS = 40, 3  # A column with so many bins may be a timestamp. With more such columns, gaps show.
-_PEAK = 10
+_FINE = 40  # A column with more cells may be a timestamp, or a name.
+_MOST_NUMBERS = 3  # Among more such columns of numbers, copies leave a gap.
+_MOST_KIN = 0.3  # If a larger share of the rows have a wide gap, they are copies however many each has.
 _MANY = 0.15  # The share of the rows that must have copies, or those that seem to are taken as chance.
 _CLEAREST = 5  # Toward that share, a row counts by the width of its gap, up to this many times.
 
@@ -31,39 +33,48 @@ def originals(features: dict[FeatureKey, Feature], cells: Codes, codes: Ints, sa
     starts = np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
     classes = [(start, stop) for start, stop in pairwise(starts.tolist()) if stop - start >= _LEAST_ROWS]
     columns = [(f, found) for (key, f), found in zip(features.items(), cells, strict=True) if not key.period]
-    if not classes or len(columns) < 2:
+    unnamed = [(feature, found) for feature, found in columns if isinstance(feature, Bins) or feature.cells <= _FINE]
+    if len(unnamed) < _COLUMNS_BESIDE_A_NAME:  # A payee or a product would decide, and the next row may well share it.
+        columns = unnamed
+    if not classes or len(columns) < _LEAST_COLUMNS:
         return None
     likeness = _Likeness(columns[:: -(-len(columns) // _MOST_COLUMNS)])
     for probes in _PROBES, 8 * _PROBES:
-        gaps = likeness.first_copies(np.unique(np.arange(probes) * len(codes) // probes), classes, _GAP)[1]
+        _, gaps, sizes = likeness.first_copies(np.unique(np.arange(probes) * len(codes) // probes), classes, _GAP)
         if np.minimum(gaps / _GAP, _CLEAREST).mean() < _MANY * max(sampled, 0.5):
             return _equal_but_for_a_number(columns, codes)
-    share = np.mean(gaps > 0)
+    # Families, or a customer's orders, are alike by nature, and new rows will have kin among the old ones too.
+    if np.mean(gaps > _WIDE_GAP) < _MOST_KIN * sampled and not _has_peak(sizes, 0.5):
+        return _equal_but_for_a_number(columns, codes)
     # The more rows have a clear gap, the likelier it is that a narrow one is no chance either.
-    first = likeness.first_copies(np.arange(len(codes)), classes, _GAP * max(1 - 2 * share, 0.25))[0]
+    first = likeness.first_copies(np.arange(len(codes)), classes, _GAP * max(1 - 2 * np.mean(sizes > 1), 0.25))[0]
     while not np.array_equal(first, first[first]):
         first = first[first]
     return first
 
 
 def _equal_but_for_a_number(columns: list[tuple[Feature, Codes]], codes: Ints) -> Ints | None:
-    """`originals` where the other columns have too few values to leave a gap, so that some rows are equal by chance.
-
-    If `f[k]` rows occur `k` times, then `k! f[k]` is log-convex for independent rows, whatever their distribution.
-    Copies make a peak in it.
-    """
+    """`originals` where the other columns have too few values to leave a gap, so that some rows are equal by chance."""
     numbers = [at for at, (feature, _) in enumerate(columns) if isinstance(feature, Bins) and feature.cells > _FINE]
     if not 0 < len(numbers) <= _MOST_NUMBERS:
         return None
     salts = np.random.default_rng(0).integers(1 << 62, size=len(columns))
     hashes = sum((cells * salt for (_, cells), salt in zip(columns, salts, strict=True)), codes)
     for at in numbers:
-        others = hashes - columns[at][1] * salts[at]
-        rows = np.bincount(np.unique(others, return_counts=True)[1], minlength=_MOST_COPIES + 2)[1 : _MOST_COPIES + 2]
-        if (rows[1:-1] ** 2 > _PEAK * (rows[:-2] + 3) * (rows[2:] + 3)).any():
-            _, first, places = np.unique(others, return_index=True, return_inverse=True)
+        _, first, places = np.unique(hashes - columns[at][1] * salts[at], return_index=True, return_inverse=True)
+        if _has_peak(np.bincount(places)[places], 10):
             return first[places]
     return None
+
+
+def _has_peak(sizes: Ints, caution: float) -> bool:
+    """Whether more rows are in clusters of some one size than independent rows could be. Each row gives its cluster's.
+
+    If `f[k]` clusters have `k` rows, then `k! f[k]` is log-convex for independent rows, whatever their distribution.
+    """
+    clusters = np.bincount(sizes, minlength=_MOST_COPIES + 2)[1 : _MOST_COPIES + 2] / np.arange(1, _MOST_COPIES + 2)
+    least = np.maximum(clusters[1:-1] - 3, 0)
+    return bool((least**2 > 3 * (clusters[:-2] + caution) * (clusters[2:] + caution)).any())
 
 
 class _Likeness:
@@ -72,9 +83,9 @@ class _Likeness:
             (isinstance(feature, Bins), cells, np.bincount(cells) / len(cells)) for feature, cells in columns
         ]
 
-    def first_copies(self, rows: Ints, classes: list[tuple[int, int]], least_gap: float) -> tuple[Ints, Array]:
-        """For each of these rows: the first of itself and its copies, and the nats of the gap after them, or else 0."""
-        first, gaps = rows.copy(), np.zeros(len(rows))
+    def first_copies(self, rows: Ints, classes: list[tuple[int, int]], least_gap: float) -> tuple[Ints, Floats, Ints]:
+        """For each row with its copies: the first of them, the nats of any gap after them, and their number."""
+        first, gaps, sizes = rows.copy(), np.zeros(len(rows)), np.ones_like(rows)
         height = max(_CELLS_AT_ONCE // max(stop - start for start, stop in classes), _PROBES)
         for top in range(0, len(rows), height):
             some = rows[top : top + height]
@@ -88,8 +99,10 @@ class _Likeness:
                 nats = np.ascontiguousarray(nats.T)
                 at = slice(top + low, top + high)
                 least, gaps[at] = _least_of_copies(nats, least_gap)
-                first[at] = np.where(gaps[at] > 0, start + (nats >= least[:, None]).argmax(axis=1), first[at])
-        return np.minimum(first, rows), gaps
+                are_copies = nats >= least[:, None]
+                first[at] = np.where(gaps[at] > 0, start + are_copies.argmax(axis=1), first[at])
+                sizes[at] = np.where(gaps[at] > 0, np.count_nonzero(are_copies, axis=1), 1)
+        return np.minimum(first, rows), gaps, sizes
 
 
 def _nats(own: Codes, shares: Floats, is_ordered: bool) -> Array:

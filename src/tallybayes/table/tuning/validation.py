@@ -40,9 +40,9 @@ class ValidationSet:
         """One fold, and the others. Observations are dealt to the folds in turn, so a common row is in them all."""
         whole = np.maximum(self.outcomes.observations.round(), 1)
         shares = np.diff((np.cumsum(np.append(0, whole)) + folds - 1 - fold) // folds) / whole
-        return self._part(shares), self._part(1 - shares)
+        return self.part(shares), self.part(1 - shares)
 
-    def _part(self, shares: Floats) -> "ValidationSet":
+    def part(self, shares: Floats) -> "ValidationSet":
         places = np.flatnonzero(shares)
         return ValidationSet(
             self.outcomes.part(places, shares[places]),
@@ -70,7 +70,7 @@ class TableCounts:
 
     def least(self, cells: Codes, codes: Ints) -> Floats:
         """For each row, the smallest count that its class has in any of its cells."""
-        least = self.groups.least_counts(self.group_counts, self.groups.banded(cells), codes)
+        least = self.groups.own_counts(self.group_counts, self.groups.banded(cells), codes).min(axis=0, initial=np.inf)
         for evidence, found in zip(self.features.values(), cells, strict=True):
             np.minimum(least, evidence.feature.counts[codes, found], out=least)
         return least
