@@ -1,6 +1,7 @@
 """Whether learning more keeps a model right, and whether its estimate is true.
 
-    python -m benchmarks.honesty [growth] [rows] [spam] [noise] [estimates] [copies] [cost] [table_rows] [SET ...]
+    python -m benchmarks.honesty [growth] [rows] [spam] [noise] [estimates] [copies] [table_copies] [cost]
+        [table_rows] [SET ...]
 
 With no part named, all but the slow `table_rows` are run. Names of sets, such as `trec` or `mail`, restrict them to
 those sets. Models learn a set's `train` rows, shuffled, and are scored on its `test` rows. A pair of figures is
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -225,6 +227,50 @@ def copies():
     print()
 
 
+def near_copy(X, kind, random):
+    """Rows that differ from these in their `time`, by a twentieth of each number's spread, or in one cell."""
+    X = X.copy()
+    if kind == "another time":
+        X["time"] = random.random(len(X))
+    elif kind == "jittered":
+        numbers = X.select_dtypes("number")
+        X[numbers.columns] = numbers + random.normal(0, 0.05, numbers.shape) * numbers.std().to_numpy()
+    elif kind == "one cell edited":
+        edited = random.integers(X.shape[1], size=len(X))
+        for place, name in enumerate(X):
+            X[name] = X[name].where(edited != place, random.permutation(X[name].to_numpy()))
+    return X
+
+
+def table_copies():
+    """The estimate beside the accuracy on fresh rows, when each row has a copy. Every table gains a random `time`."""
+    random, kinds = np.random.default_rng(0), ("the same", "another time", "jittered", "one cell edited")
+    tables = {
+        f"noise, {height:,} × {width}": [
+            Rows(pd.DataFrame(random.normal(size=(n, width))).add_prefix("x"), random.integers(2, size=n))
+            for n in (height, 5000)
+        ]
+        for height, width in ((300, 3), (300, 10), (3000, 10))
+    }
+    for name in sorted({"german_credit", "letter", "pima_diabetes", "telco_churn", "titanic"} & set(names("tables"))):
+        tables[name] = [Rows(part.X.to_pandas()[:3000], part.y[:3000]) for part in load(name)[1:]]
+    header("set", "copies come", "none", *kinds)
+    for name, parts in tables.items():
+        (X, y), fresh = (Rows(part.X.assign(time=random.random(len(part.y))), part.y) for part in parts)
+        clean, at_once, later = TableNB().fit(X, y), [], []
+        for kind in kinds:
+            again = near_copy(X, kind, random)
+            at_once.append(TableNB().fit(pd.concat([X, again]), np.tile(y, 2)))
+            later.append(copy.deepcopy(clean))
+            for batch in np.array_split(np.arange(len(y)), 20):
+                later[-1].partial_fit(again.iloc[batch], y[batch])
+        for when, models in (("in the `fit`", at_once), ("in 20 later batches", later)):
+            with warnings.catch_warnings(action="ignore"):
+                pairs = [(model.tuning_.accuracy, model.score(*fresh)) for model in (clean, *models)]
+            row(name, when, *(f"{f'{said:.2f}' if said else 'none'} / {real:.2f}" for said, real in pairs))
+    print()
+
+
 def cost():
     """Times of `fit`, to set beside those of another release; and of learning, with all its tuning, beside River's."""
     from river import feature_extraction, naive_bayes
@@ -265,7 +311,7 @@ def _seconds_a_row(pairs, learn, predict, predicts):
     return (time.process_time() - start) / (len(pairs) - 1000)
 
 
-PARTS = {part.__name__: part for part in (growth, rows, spam, noise, estimates, copies, cost, table_rows)}
+PARTS = {part.__name__: part for part in (growth, rows, spam, noise, estimates, copies, table_copies, cost, table_rows)}
 
 if __name__ == "__main__":
     for part in [name for name in sys.argv[1:] if name in PARTS] or list(PARTS)[:-1]:

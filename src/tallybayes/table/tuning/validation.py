@@ -70,7 +70,8 @@ class TableCounts:
 
     def least(self, cells: Codes, codes: Ints) -> Floats:
         """For each row, the smallest count that its class has in any of its cells."""
-        least = self.groups.own_counts(self.group_counts, self.groups.banded(cells), codes).min(axis=0, initial=np.inf)
+        in_groups = self.groups.own_counts(self.group_counts, self.groups.banded(cells), codes)
+        least: Floats = in_groups.min(axis=0, initial=np.inf)
         for evidence, found in zip(self.features.values(), cells, strict=True):
             np.minimum(least, evidence.feature.counts[codes, found], out=least)
         return least
@@ -142,7 +143,9 @@ def validation_set(
     if not keeps_rows and (first := near_copies.originals(features, cells, sample.codes, sampled)) is not None:
         # Once the counts have each near copy in the cells of its original, they are exact copies.
         moved, twice = taken * observations, np.tile(sample.codes.astype(np.int32), 2)
-        counts = counts.plus(np.hstack([cells[:, first], cells]), twice, np.append(moved, -moved), classes.weight)
+        counts = counts.plus(
+            np.hstack([cells.take(first, axis=1), cells]), twice, np.append(moved, -moved), classes.weight
+        )
         sizes = np.bincount(first, minlength=len(first))
         unsampled = (sizes[first].mean() - 1) * (1 / sampled - 1)
         taken, weights = (np.bincount(first, x, len(first)) + unsampled * x for x in (taken, weights))
