@@ -27,7 +27,7 @@ from tallybayes.jit import cache, manifest
 
 RANDOM = np.random.default_rng(0)
 WORDS = ["".join(RANDOM.choice(list("abcdefghij"), RANDOM.integers(3, 14))) for _ in range(300)] + list("好吃太慢了")
-HTML = "From: a@example.com\nSubject: {}\nContent-Type: text/html\n\n<p>{}\n\n"
+HTML = "From: a@example.com\nSubject: {}, again\nContent-Type: text/html\n\n<p>{}\n\n"
 
 
 def labels(rows, classes):

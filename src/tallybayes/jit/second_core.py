@@ -90,7 +90,8 @@ def _help() -> None:
     def listen() -> None:
         for group, kernel in map(str.split, sys.stdin):
             taken.add(kernel)
-            wanted.put("text" if group == "mail" else group)  # A message is read first, and then it is text.
+            for each in ("both", "mail", "text") if group == "mail" else (group,):  # A message that is read is text.
+                wanted.put(each)
         os._exit(0)  # The command has gone, even if it was killed.
 
     Thread(target=listen, daemon=True).start()

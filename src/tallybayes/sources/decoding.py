@@ -22,7 +22,8 @@ _RARE = ("mac-latin2", "mac-iceland", "iso8859-3", "iso8859-4", "iso8859-10", "i
 def detect_encoding(data: bytes) -> str | None:
     """The encoding of some bytes, or None if they are not text."""
     with suppress(UnicodeError):  # Other text is hardly ever valid UTF-8, and loading chardet takes 50 ms.
-        if not codecs.utf_8_decode(data)[0].isascii() and len(data.translate(None, _CONTROLS)) == len(data):
+        is_text = b"\0" not in data and len(data.translate(None, _CONTROLS)) > 0.99 * len(data)
+        if is_text and not codecs.utf_8_decode(data)[0].isascii():
             return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
