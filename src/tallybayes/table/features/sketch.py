@@ -27,18 +27,22 @@ _DROPPED_BITS = 29  # Of a number, which leaves the precision of a float32.
 
 def counters_of(values: BlockValues, features: dict[FeatureKey, Any]) -> Ints:
     """The counters that each row adds to, as 3 × rows. Missing cells and the order of the columns play no part."""
-    hashes = np.zeros(len(values.block), np.int64)
+    hashes, shared = np.zeros(len(values.block), np.int64), 0
     for name, kind in values.kinds.items():
         if isinstance(feature := features.get(FeatureKey(name)), Categories):
             texts, places = values.spelt(name, feature)
             words = [0 if text is None or text in feature.missing else _word(text) for text in texts]
-            hashes += (np.array(words, np.int64) * _salt(name)).take(places)
+            if len(words) == 1:  # Far quicker for a single row.
+                shared += words[0] * _salt(name)
+            else:
+                hashes += (np.array(words, np.int64) * _salt(name)).take(places)
         elif kind == "text":
             found = documents(values.block.columns[name])
             hashes += found.hashes() * (found.sizes > 0) * _salt(name)
     if numeric := values.numeric:
         table = values.table(numeric) + 0.0  # Minus zero becomes zero.
         hashes += (((table.view(np.int64) >> _DROPPED_BITS) + 1) * (table == table)) @ np.array([*map(_salt, numeric)])
+    hashes += (shared + 2**63) % 2**64 - 2**63
     counters: Ints = ((hashes ^ hashes >> 32) * _PICKERS >> 64 - _BITS) % COUNTERS
     return counters
 
