@@ -114,9 +114,9 @@ def tuned_part(name: Any, tally: TableTally, classes: Classes, weights: TextWeig
 
 
 def channels(classes: Classes) -> Channels:
-    """The text model's channels. Beside other columns, one of noise may have no weight at all."""
+    """The text model's channels. Beside other columns, one of noise may have no weight, and none has less."""
     alone = auto.tuned_channels(classes, classes.all_rows, subwords=True)
-    return alone._replace(default=DEFAULT_WEIGHT * alone.default, lowest=np.minimum(alone.lowest, 0))
+    return alone._replace(default=DEFAULT_WEIGHT * alone.default, lowest=np.zeros(len(alone.lowest)))
 
 
 def left_out(

@@ -39,6 +39,8 @@ _FOR_TWO_CLASSES = np.array([0, 0, 0, 0, 0.7, 0.75, 0, 0, 0, 0, 0, 1, 0, 0.05, 0
 _FOR_MANY_CLASSES = np.array([0, 0.9, 0.6, 1, 1.2, 0.85, 0, 0, 0.6, 0.05, 0.1, 0.75, 0, 0.55, 0, 1.4])
 _ARE_PAIRS = np.array([name.startswith("pairs") for name in NAMES])
 _MAY_VANISH = np.array([name.startswith("pieces of known") for name in NAMES])
+_PROBED_COUNTS = np.array([1, 3, 10, 100])
+_RARE_TOKENS = 0.3  # For each pair of a text that is its own, about so many tokens are.
 _FADING = 0.6  # Weights for one mix of classes make up for how their vocabularies differ, and mislead in another.
 _SMALL_CLASS_BIAS = 0.6
 _NANOSECONDS_A_BYTE = 10
@@ -104,11 +106,35 @@ def tuning(
         more = np.zeros((len(classes), 0)) if sample is None else unlabelled.left_out(tally.unlabelled, sample.rows)
         evidence = np.concatenate([evidence, more[None]], dtype=np.float32)
     fit = fit_weights(weighed, evidence, outcomes, classes, memory)
+    for kept in 0.6, 0.5, 0:  # Of the negative weights.
+        if not _pairs_mislead(tally, classes, fit.weights[:WHOLE_WORDS], alpha):
+            break
+        floor = np.maximum(weighed.lowest, kept * np.minimum(fit.weights, 0))
+        fit = fit_weights(weighed._replace(lowest=floor), evidence, outcomes, classes, memory, fit)
     tuned = fit.tuning([fit.cross_validated(outcomes)], [outcomes], is_fresh=not memory.labels)
     choices = {"respell": SubwordTally.of(tally).spellings_agree(tally)} if subwords else {}
     if tally.unlabelled is not None:
         return replace(tuned, weights=tuned.weights[:-1], choices=choices | {unlabelled.NAME: float(tuned.weights[-1])})
     return replace(tuned, choices=choices)
+
+
+def _pairs_mislead(tally: TextTally, classes: Classes, weights: Floats, alpha: float) -> bool:
+    """Whether pairs that only one class has would count against it by more than their words count for it.
+
+    Left-out documents have few known pairs, and so hardly mind. But a text that comes again has all of its own.
+    """
+    ids = np.arange(1, min(len(tally.vocabulary), 1000), dtype=np.int32)
+    if weights.min() >= 0 or not (are_pairs := tally.is_sequence(ids)).any():
+        return False
+    corpus, size = _corpus(tally, classes, alpha), len(_PROBED_COUNTS)
+    once = corpus.unit * corpus.documents / max(corpus.totals[:, 0].sum(), corpus.documents)  # As a typical text adds.
+    codes, units = np.full(size, classes.weight.argmax(), np.int32), (_PROBED_COUNTS * once).astype(np.int64) + 1
+    weigh = _weigher(tally, classes, tuple(corpus), weights)
+    token, pair = (
+        weigh(SparseCounts(ids[[at] * size], np.arange(1, size + 1), codes, units)).corrections
+        for at in (are_pairs.argmin(), are_pairs.argmax())
+    )
+    return bool((pair + _RARE_TOKENS * token).min() < 0)
 
 
 def left_out_by_unlabelled(tally: TextTally, tuned: Tuning | None, documents: Documents) -> Floats | float:
@@ -136,6 +162,12 @@ def left_out_evidence(
     `learnt` says whether the tally holds the rows; None to judge by its counts. Sampled rows that share a text are
     left out together, unless there are more than `most_copies` of them. With 0, not even near copies are.
     """
+    if most_copies and near_copies.are_observations(sample):
+        once = replace(sample, copies=np.ones_like(sample.copies))
+        each = replace(once, weights=sample.weights / sample.copies)
+        evidence, outcomes = left_out_evidence(tally, classes, each, learnt, alpha, n_jobs, subwords, 0, by_rates)
+        importance = Outcomes.of(once, classes, False).importance
+        return evidence, outcomes._replace(importance=importance, observations=sample.copies.astype(np.float64))
     corpus, size = _corpus(tally, classes, alpha), int(sample.rows.sizes.sum())
 
     def count_pieces() -> SubwordScorer | None:

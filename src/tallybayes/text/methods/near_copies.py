@@ -22,6 +22,7 @@ from tallybayes.text.methods.channels import SampledDocuments
 MOST_COPIES = 24
 """A text that comes more often than this is a stock phrase, and will come again."""
 
+_LEAST_TO_RECUR, _MUCH = 5, 0.3
 _MOST_FEATURES = 128  # Of one document that are looked at.
 _MOST_DIFFERENT = 0.3  # The share of a document's features that its copies may lack.
 _ONE_WORD = 3  # A rare word and its two pairs may have one count in any document.
@@ -29,6 +30,20 @@ _SURE = 0.05  # The share of a document's features, beyond those, that must show
 _HIDDEN = -9.0  # The sureness of a document that shows no copy, but has no feature of its own either.
 _ENOUGH_TO_TELL = 300
 MARGIN = 1.03  # The copy of a mail may weigh a little more in its headers than in its body.
+
+
+def are_observations(sample: Sample) -> bool:
+    """Whether much of the sample is a few texts that come again and again, with labels that differ.
+
+    Copies of one row would agree. So each of these rows is an observation of its own, and the text will come again.
+    """
+    text = np.unique(sample.rows.hashes(), return_inverse=True)[1]
+    rows, first = np.bincount(text, sample.copies), np.empty(len(text), np.int64)
+    first[text] = sample.codes
+    is_mixed, recurs = np.bincount(text, sample.codes != first[text]) > 0, rows >= _LEAST_TO_RECUR
+    return bool(
+        rows @ recurs >= _MUCH * rows.sum() and np.count_nonzero(is_mixed & recurs) >= max(2, _MUCH * recurs.sum())
+    )
 
 
 def same_texts(sample: Sample, learnt: Bools, classes: int, most: float) -> Floats:
