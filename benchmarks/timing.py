@@ -36,7 +36,7 @@ def best_seconds(work, budget=1.0, most=7):
 
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size or unit == "µs":
+        if seconds >= 0.9995 * size or unit == "µs":
             return f"{seconds / size:.3g} {unit}"
     return ""
 

@@ -38,8 +38,8 @@ class Data:
         return self._dataset
 
     def start_reading(self) -> None:
-        """Have another core parse the start of a CSV file, in the third of a second that the models take to load."""
-        if self and Path(self.paths[0]).suffix in (".csv", ".tsv") and Path(self.paths[0]).is_file():
+        """Have another core parse the start of a file while the models load. Not of JSON, whose reader loads Numba."""
+        if self and Path(self.paths[0]).suffix in (".csv", ".tsv", ".parquet") and Path(self.paths[0]).is_file():
             with suppress(TallyError, OSError):  # It is raised again, in its turn among the command's checks.
                 _ = self._dataset.sample
 

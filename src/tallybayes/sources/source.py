@@ -241,7 +241,8 @@ class Source:
         if label is not None:
             options = replace(options, prose=True)
         part = open_part(origin, options, log)
-        if self.once and (origin.size or 0) > (block := decoding.BLOCK_BYTES):  # A command parses while it counts.
+        # A command parses on while it counts. A compressed file may hold many blocks in the size of one.
+        if self.once and 16 * (origin.size or 0) > (block := decoding.BLOCK_BYTES):
             part.batches = read_ahead(part.batches, lambda cells: _BLOCKS_AHEAD * block // max(cells.nbytes, block))
         if label is not None:
             if LABEL in part.columns:
