@@ -177,3 +177,12 @@ def test_predictions_obey_the_cutoff():
     found = predict(model, da.from_array(X, chunks=(200, 4))).compute(scheduler="sync")
     assert_array_equal(found == 2, model.predict_proba(X)[:, 2] >= model.cutoff_.probability)
     assert (found != model.predict_proba(X).argmax(axis=1)).any()
+
+
+def test_lists_of_labels_survive_dask_and_parquet(tmp_path):
+    tags = [["cheese", "sauce"], ["bread"]] * 9
+    frame = dd.from_pandas(pd.DataFrame({"text": ["melt cheese", "knead dough"] * 9, "label": tags}), npartitions=2)
+    model = tallybayes.dask.fit(tallybayes.MultiLabelNB(), frame, "label")
+    assert model.classes_.tolist() == ["bread", "cheese", "sauce"]
+    tallybayes.dask.predict(model, frame).to_frame().to_parquet(tmp_path / "out")
+    assert [*map(sorted, pq.read_table(tmp_path / "out")["prediction"].to_pylist())] == tags

@@ -15,6 +15,7 @@ try:
     import dask.array as da
     import dask.dataframe as dd
     import pandas as pd
+    import pyarrow as pa
     from dask import delayed, is_dask_collection
     from dask.delayed import Delayed
 
@@ -126,6 +127,8 @@ def predict(model: Model, frame: DaskRows, min_confidence: float | None = None) 
         return da.map_blocks(_predicted, rows, sent(model), min_confidence, drop_axis=others, dtype=dtype, meta=meta)
     # Parquet takes its type from the empty series, so in place of objects use pandas' own type for such labels.
     typed = pd.array(as_list(model.classes_)).dtype if dtype.kind in "OSU" and not has_lists else dtype
+    if has_lists and len({*map(type, labels := as_list(model.classes_))}) == 1:
+        typed = pd.ArrowDtype(pa.array([labels]).type)
     empty = pd.Series(name="prediction", dtype=typed, index=frame._meta.index)
     return _features(model, frame).map_partitions(_predicted, sent(model), min_confidence, empty.dtype, meta=empty)
 
@@ -230,7 +233,11 @@ def _predicted(rows: Any, model: Model, min_confidence: float | None, dtype: Any
         labels = np.fromiter(lists, object, len(lists))
     else:
         labels = model.predict(rows, min_confidence) if rows.shape[0] else model.classes_[:0]
-    return labels if dtype is None else pd.Series(labels, rows.index, dtype, "prediction")
+    return (
+        labels
+        if dtype is None
+        else pd.Series(list(labels) if isinstance(dtype, pd.ArrowDtype) else labels, rows.index, dtype, "prediction")
+    )
 
 
 def _probabilities(rows: Any, model: Model) -> Any:

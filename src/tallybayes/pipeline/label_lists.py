@@ -1,13 +1,7 @@
 """A source's column of labels as a list for each row, for a multi-label model."""
 
-import ast
-import json
-import re
-import unicodedata
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +9,9 @@ import pyarrow.compute as pc
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema import arrow
+from tallybayes.schema.label_lists import WRITTEN_LIST, labels_in
 from tallybayes.sources.part import ORIGINAL
 from tallybayes.sources.source import Source
-
-_WRITTEN_LIST = r"""^\s*\[\s*(?:(?:"|').*(?:"|')\s*)?\]\s*$"""  # Not [0, 10], which may be the name of a range.
-_LONGEST_LITERAL = 10_000
 
 
 def has_several_labels(source: Source, label: str) -> bool:
@@ -29,7 +21,7 @@ def has_several_labels(source: Source, label: str) -> bool:
         return True
     if not pa.types.is_string(cells.type):
         return False
-    written = pc.match_substring_regex(cells, _WRITTEN_LIST).true_count
+    written = pc.match_substring_regex(cells, WRITTEN_LIST).true_count
     return bool(written) and written == pc.match_substring_regex(cells, r"\S").true_count
 
 
@@ -43,23 +35,8 @@ def label_lists(cells: pa.RecordBatch, label: str, separator: str | None, missin
     column = column.cast(pa.string())
     distinct = (column if ORIGINAL in cells.schema.names else column.fill_null(arrow.scalar(""))).dictionary_encode()
     lists = [
-        [name for item in _items(cell, separator) if (name := _cleaned(item)) and name not in missing]
+        [name for name in map(str, labels_in(cell, separator)) if name not in missing]
         for cell in distinct.dictionary.to_pylist()
     ]
     offsets = arrow.from_numpy(np.cumsum([0, *map(len, lists)], dtype=np.int32))
     return pa.ListArray.from_arrays(offsets, arrow.strings([*chain.from_iterable(lists)])).take(distinct.indices)
-
-
-def _items(cell: str, separator: str | None) -> list[Any]:
-    if cell.lstrip().startswith("[") and re.match(_WRITTEN_LIST, cell):
-        with suppress(ValueError, RecursionError):
-            return list(json.loads(cell))
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            if len(cell) < _LONGEST_LITERAL:
-                return list(ast.literal_eval(cell.strip()))
-    return cell.split(separator) if separator else [cell]
-
-
-def _cleaned(item: Any) -> str:
-    text = "" if item is None else str(item).strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")

@@ -16,6 +16,7 @@ from tallybayes.mail.mbox import is_mail
 from tallybayes.mail.message import read_message
 from tallybayes.pipeline.answers.decisions import Wanted, answer_columns
 from tallybayes.printable import counted
+from tallybayes.schema.label_lists import labels_in
 from tallybayes.schema.matching import cell_text, match_column, match_labels
 from tallybayes.text.columns import documents_in
 from tallybayes.text.messages import possible_classes
@@ -132,7 +133,9 @@ def _labels(model: Model, number: int, given: Any) -> Any:
     """A row's label, or for a multi-label model its list of them, which may be given as one."""
     if model.kind != "multilabel":
         return _label(model, number, given)
-    return [_label(model, number, label) for label in (given if type(given) is list else [given])]
+    if type(given) is not list:
+        given = labels_in(given, model._fitted().schema.label_separator) if type(given) is str else [given]
+    return [_label(model, number, label) for label in given]
 
 
 def _label(model: Model, number: int, label: Any) -> Any:

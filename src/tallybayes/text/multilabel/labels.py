@@ -13,6 +13,7 @@ from tallybayes.core.inputs.factorize import as_list, label_array
 from tallybayes.core.inputs.frames import is_column, open_frame
 from tallybayes.core.inputs.labels import Labels, as_column, read_labels, read_weights
 from tallybayes.errors import InputError, listed, quoted
+from tallybayes.schema.label_lists import labels_in
 from tallybayes.schema.missing import is_missing
 
 Form: TypeAlias = Literal["lists", "dense", "sparse"]
@@ -101,10 +102,13 @@ class LabelSets(Labels):
         return [entries[start:stop] for start, stop in pairwise([0, *self.ends.tolist()])]
 
 
-def read_label_sets(y: Any, columns: Array | None = None, prefer_lists: bool = False) -> LabelSets:
+def read_label_sets(
+    y: Any, columns: Array | None = None, prefer_lists: bool = False, separator: str | None = None
+) -> LabelSets:
     """Lists of labels, or a matrix of 0 and 1 whose `columns`, unless they have names, are these labels.
 
-    Equally long lists of nothing but 0 and 1 are a matrix too, unless lists are preferred.
+    Equally long lists of nothing but 0 and 1 are a matrix too, unless lists are preferred. A string in place
+    of a list is read as a file's cell is, with the `separator` if there is one.
     """
     if hasattr(y, "tocoo"):
         entries = y.tocsr().tocoo()
@@ -112,7 +116,7 @@ def read_label_sets(y: Any, columns: Array | None = None, prefer_lists: bool = F
     if not is_column(y) and (frame := open_frame(y)) is not None:
         if not frame.holds_numbers:
             if len(frame.names) == 1:
-                return _from_lists(frame.column(0))
+                return _from_lists(frame.column(0), separator)
             raise InputError(f"y has the columns {listed(frame.names)}. Each must hold 0 or 1 for one label.")
         if len(set(frame.names)) < len(frame.names):
             raise InputError("Two columns of y have the same name. Each must be one label.")
@@ -122,7 +126,7 @@ def read_label_sets(y: Any, columns: Array | None = None, prefer_lists: bool = F
     column = as_column(y)
     if isinstance(column, list) and not prefer_lists and _is_matrix(column):
         return _from_array(np.array(column), columns)
-    return _from_lists(column)
+    return _from_lists(column, separator)
 
 
 def read_row_weights(labels: LabelSets, rows: int, sample_weight: Any) -> Floats | None:
@@ -158,8 +162,8 @@ def _from_matrix(
     return LabelSets.of(values, rows[cells == 1], codes[cells == 1], shape[0], form)
 
 
-def _from_lists(column: Any) -> LabelSets:
-    sizes, flat = _flattened(column)
+def _from_lists(column: Any, separator: str | None = None) -> LabelSets:
+    sizes, flat = _flattened(column, separator)
     rows = np.repeat(np.arange(len(sizes)), sizes)
     try:
         labels = read_labels(flat)
@@ -171,7 +175,7 @@ def _from_lists(column: Any) -> LabelSets:
     return LabelSets.of(labels.values, rows, labels.codes, len(sizes))
 
 
-def _flattened(column: Any) -> tuple[Array, Any]:
+def _flattened(column: Any, separator: str | None) -> tuple[Array, Any]:
     """How many labels each row has, and all of them in one column."""
     if hasattr(column, "to_pylist"):
         import pyarrow as pa
@@ -182,7 +186,7 @@ def _flattened(column: Any) -> tuple[Array, Any]:
         column = column.to_pylist()
     rows = column if isinstance(column, list) else as_list(column)
     if not {*map(type, rows)} <= {list, tuple, set, frozenset}:
-        rows = list(map(_as_several, rows))
+        rows = [labels_in(row, separator) if isinstance(row, str) else _as_several(row) for row in rows]
     return np.fromiter(map(len, rows), np.int64, len(rows)), list(chain.from_iterable(rows))
 
 

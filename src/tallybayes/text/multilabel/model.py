@@ -191,7 +191,10 @@ class MultiLabelModel(DocumentModel):
             labels = read_label_sets(y)
         else:
             classes = state.counts.classes
-            labels = read_label_sets(y, classes.values, state.counts.tally.form == "lists").matching(classes, loosely)
+            labels = read_label_sets(
+                y, classes.values, state.counts.tally.form == "lists", state.schema.label_separator
+            )
+            labels = labels.matching(classes, loosely)
         weights = read_row_weights(labels, len(rows), sample_weight)
         return rows, labels if weights is None else labels.weighted(in_fixed_point(weights))
 
