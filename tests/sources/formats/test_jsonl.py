@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tallybayes
 from tallybayes import InputError
 from tallybayes.sources.formats.choice import open_part
 from tallybayes.sources.formats.json_strings import LIST_MARK, with_strings
@@ -103,3 +104,11 @@ def test_limits(table):
 def test_a_late_key_is_counted(table):
     with pytest.warns(ReadingWarning, match='40 rows with the key "late"'):
         assert list(table('{"label": "a"}\n' * 50 + '{"label": "a", "late": 1}\n' * 40, "a.jsonl")) == ["label"]
+
+
+@pytest.mark.parametrize("before", [1, 5000])
+def test_a_key_in_other_letter_case_is_the_same_column(tmp_path, monkeypatch, before):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 1 << 12)
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "id": 1, "ID": 2}\n' * before + '{"Text": "b", "id": 3}\n')
+    table = tallybayes.read(tmp_path / "a.jsonl", kinds={"text": "text"}).read_all()
+    assert (table.column_names, table["text"][-1].as_py()) == (["text", "id", "ID"], "b")

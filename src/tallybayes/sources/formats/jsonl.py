@@ -17,6 +17,7 @@ import pyarrow.json
 
 from tallybayes.errors import InputError, quoted
 from tallybayes.schema.arrow import bytes_of, from_numpy, from_offsets, strings
+from tallybayes.schema.matching import folded
 from tallybayes.sources import decoding
 from tallybayes.sources.decoding import MOST_ROW_BYTES, Lines
 from tallybayes.sources.formats.json_strings import LIST_MARK, MOST_DEPTH, Quoted, with_strings
@@ -47,6 +48,8 @@ class _JsonParser:
         self.names: list[str] = []
         """The columns: one for each of the first keys."""
         self.keys: dict[str, None] = {}
+        self.places: dict[str, int] = {}
+        """Of the columns, by their keys in any letter case."""
 
     def batch(self, block: bytes, line: int) -> pa.RecordBatch:
         rows = with_strings(block)
@@ -60,15 +63,31 @@ class _JsonParser:
         if not self.names:
             if not self.keys:
                 raise InputError(f"{self.name} is empty.")
-            self.names = unique_names(self.keys)
+            columns = self._with_respellings_last(columns)
         for key, late in [*zip(self.keys, columns, strict=False)][len(self.names) :]:
-            self._say_late(key, len(late) - late.null_count)
+            if (place := self.places.get(folded(key))) is not None:
+                columns[place] = pc.coalesce(columns[place], late)
+            else:
+                self._say_late(key, len(late) - late.null_count)
         try:
             columns = [_with_lists(column) for column in columns[: len(self.names)]]
         except json.JSONDecodeError:
             self._refuse(block, line)
             raise InputError(f"{self.name}: a value from line {line:,} on starts with U+FFFF.") from None
         return pa.record_batch([*columns, objects], names=[*self.names, ORIGINAL])
+
+    def _with_respellings_last(self, columns: list[pa.Array]) -> list[pa.Array]:
+        """Name the columns. A key that rows have in place of an earlier one, in other letter case, makes none."""
+        by_key, first = dict(zip(self.keys, columns, strict=True)), dict[str, str]()
+        own = [
+            key
+            for key in self.keys
+            if (earlier := first.setdefault(folded(key), key)) == key
+            or pc.and_(by_key[key].is_valid(), by_key[earlier].is_valid()).true_count
+        ]
+        self.keys, self.names = dict.fromkeys(own) | self.keys, unique_names(own)
+        self.places = {folded(key): place for place, key in reversed([*enumerate(own)])}
+        return [by_key[key] for key in self.keys]
 
     def _by_arrow(self, rows: Quoted) -> list[pa.Array] | None:
         if not (rows.regular and self.keys) or not self._fits(len(rows.spans) // 2):
