@@ -129,3 +129,10 @@ def test_files_give_the_same_model(model, tmp_path):
     (tmp_path / "heap.txt").write_text("\n".join(HEAP))
     trained = tb.train(tmp_path / "few.csv", unlabelled=tmp_path / "heap.txt")
     np.testing.assert_allclose(trained.predict_proba(NEW[0]), model.predict_proba(NEW[0]), atol=1e-9)
+
+
+def test_labelled_texts_in_the_heap_are_left_out():
+    texts, labels = ["good food", "slow food", "good day", "slow day"], ["up", "down"] * 2
+    heap = ["good and tasty", "so good, so tasty", "slow and cold", "so slow, so cold"]
+    one, other = (TextNB().fit(texts, labels, unlabelled=more) for more in (heap, texts + heap))
+    np.testing.assert_allclose(one.predict_proba(heap + texts), other.predict_proba(heap + texts))

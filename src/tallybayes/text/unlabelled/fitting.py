@@ -23,7 +23,9 @@ def counts_of(
     classes, like = state.counts.classes, state.counts.tally
     assert state.counts.sample is not None
     documents, sample = rounds.sample_of(batches, len(classes)), state.counts.sample.within(auto.LIMITS, len(classes))
-    if len(classes) < 2:
+    # A labelled document that is also in the heap would be scored by its own words there.
+    documents = documents.take(np.flatnonzero(~np.isin(documents.hashes(), sample.rows.hashes())))
+    if len(classes) < 2 or not len(documents):
         return None
 
     def scores_without(places: Ints) -> Floats:
