@@ -124,3 +124,19 @@ def test_even_classes_with_no_evidence_are_estimated_at_chance():
 def test_durations_have_top_features():
     X = {"wait": pd.to_timedelta([1, 2, 3, 7, 8, 9], unit="h")}
     assert "wait > 05:00" in str(TableNB("naive").fit(X, [0, 0, 0, 1, 1, 1]).top_features())
+
+
+def test_a_rare_class_in_noise_ranks_at_chance():
+    tables = (np.random.default_rng(seed).normal(size=(1500, 5)) for seed in range(12))
+    areas = [TableNB().fit(X, np.arange(1500) < 15).tuning_.estimate.rare.roc_auc for X in tables]
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize("rows", [300, 1500])
+def test_a_model_that_is_emptied_and_filled_again_has_a_true_estimate(rows):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=6000)
+    X = random.normal(y[:, None], 1, (6000, 3))
+    model = TableNB().fit(X[:2000], y[:2000]).forget(X[:2000], y[:2000])
+    model.partial_fit(X[2000 : 2000 + rows], y[2000 : 2000 + rows])
+    assert model.tuning_.accuracy == pytest.approx(model.score(X[4000:], y[4000:]), abs=0.05)

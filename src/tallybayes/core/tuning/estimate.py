@@ -8,7 +8,7 @@ from tallybayes.arrays import Array, Floats, Record
 from tallybayes.core.classes import Classes
 from tallybayes.core.curves import UNEVEN, Curve
 from tallybayes.core.tuning.memory import Memory
-from tallybayes.core.tuning.outcomes import Outcomes
+from tallybayes.core.tuning.outcomes import LEAST_LEFT, Outcomes
 from tallybayes.explain.description import RareClass
 
 _Z = 1.96  # For 95% confidence.
@@ -62,12 +62,28 @@ def rare_class(classes: Classes, memory: Memory, folds: list[tuple[Array, Outcom
     )
     if not folds:
         return rare
-    parts = [(chances[at], chances.argmax(axis=0) == at, held.codes, held.importance) for chances, held in folds]
+    parts = [
+        (_ranking(chances, held, at), chances.argmax(axis=0) == at, held.codes, held.importance)
+        for chances, held in folds
+    ]
     chances, is_flagged, codes, weights = map(np.concatenate, zip(*parts, strict=True))
     weights = weights * (classes.weight / np.maximum(np.bincount(codes, weights, len(classes)), 1e-300))[codes]
     curve, flagged = Curve.of(chances, codes == at, weights), weights[is_flagged].sum()
     precision = float(weights[is_flagged & (codes == at)].sum() / flagged) if flagged else None
-    return rare._replace(precision=precision, roc_auc=curve.roc_auc, average_precision=curve.average_precision)
+    # Each fold has its own bias, which is lower where more of the class was held out. So rows are ranked within folds.
+    ends = np.cumsum([len(part[0]) for part in parts])[:-1]
+    curves = map(Curve.of, *(np.split(column, ends) for column in (chances, codes == at, weights)))
+    areas = np.array([(fold.roc_auc, fold.positives) for fold in curves if fold.roc_auc is not None])
+    roc_auc = float(np.average(areas[:, 0], weights=areas[:, 1])) if len(areas) else curve.roc_auc
+    return rare._replace(precision=precision, roc_auc=roc_auc, average_precision=curve.average_precision)
+
+
+def _ranking(probabilities: Array, rows: Outcomes, at: int) -> Floats:
+    """The log odds of one class under the whole prior. With each row left out of that, its own would rank lowest."""
+    whole = probabilities.astype(np.float64)
+    whole[rows.codes, np.arange(len(rows.codes))] /= np.maximum(rows.left, LEAST_LEFT)
+    odds: Floats = np.log((whole[at] + 1e-300) / (np.delete(whole, at, axis=0).sum(axis=0) + 1e-300)).round(3)
+    return odds
 
 
 def estimate_from(memory: Memory, weights: Floats, is_fresh: bool) -> Estimate | None:

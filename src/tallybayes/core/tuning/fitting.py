@@ -18,7 +18,7 @@ from tallybayes.core.storage.modelfile import require, stored
 from tallybayes.core.tuning.estimate import Estimate, estimate_from, rare_class, scores_of
 from tallybayes.core.tuning.memory import Memory, biases
 from tallybayes.core.tuning.newton import Loss, Minimum, bounded_step, minimise, normalise, scores_at, slopes_of
-from tallybayes.core.tuning.outcomes import Outcomes, balanced
+from tallybayes.core.tuning.outcomes import LEAST_LEFT, Outcomes, balanced
 from tallybayes.core.tuning.sample import Sample
 
 _BIAS_PENALTY = 4.0
@@ -143,7 +143,7 @@ class Fit:
     def probabilities(self, evidence: Array, outcomes: Outcomes, step: Floats | float = 0.0) -> Array:
         """Classes × rows, with each row left out of the prior too. `step` is added to the weights and biases."""
         scores = scores_at(self.memory.point + step, evidence, self.log_prior)
-        scores[outcomes.codes, np.arange(len(outcomes.codes))] += np.log(np.maximum(outcomes.left, 0.1))
+        scores[outcomes.codes, np.arange(len(outcomes.codes))] += np.log(np.maximum(outcomes.left, LEAST_LEFT))
         normalise(scores)
         return scores
 

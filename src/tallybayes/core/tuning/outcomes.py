@@ -12,6 +12,7 @@ from tallybayes.core.tuning.sample import Sample
 _MOST_EFFECTIVE_ROWS = 100_000
 _SLACK = 3
 _TINY = 1e-300
+LEAST_LEFT = 0.1  # Of its prior, for a class whose only row is left out.
 
 
 class Outcomes(NamedTuple):

@@ -24,13 +24,14 @@ _MANY_CELLS = 25_000  # With more rows times classes, one fold is enough to scor
 _ROUNDS = 2
 
 
-def _folds(rows: ValidationSet, classes: int, memory: Memory) -> tuple[int, int]:
+def _folds(rows: ValidationSet, classes: Classes, memory: Memory) -> tuple[int, int]:
     """How many folds the rows are split into, and how many of those are held out and scored."""
-    if rows.outcomes.observations.sum() <= memory.mass:  # They add little, so the memory alone can choose for them.
+    # If they add little, the memory alone can choose for them, and the other counts can score them.
+    if rows.outcomes.observations.sum() <= min(memory.mass, classes.all_rows / 2):
         return 1, min(len(rows), 1)
     if len(rows) <= _FEW_ROWS:
         return _FOLDS, _FOLDS
-    return (2, 2) if len(rows) * classes <= _MANY_CELLS else (_FOLDS, 1)
+    return (2, 2) if len(rows) * len(classes) <= _MANY_CELLS else (_FOLDS, 1)
 
 
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning:
@@ -41,7 +42,7 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n
         are_doubted, memory = doubting(memory, counts, rows)
         rows = rows.part(np.zeros(len(rows))) if are_doubted else rows
     rows = without_idle_texts(counts, rows, [name for name, is_sure in texts.items() if not is_sure], memory)
-    folds, scored = _folds(rows, len(classes), memory)
+    folds, scored = _folds(rows, classes, memory)
     probabilities, outcomes = [], []
     for fold in range(scored if estimates or scored == 1 else 0):
         held, others = rows.split(fold, folds)
