@@ -22,7 +22,8 @@ from tallybayes.text.methods.channels import SampledDocuments
 MOST_COPIES = 24
 """A text that comes more often than this is a stock phrase, and will come again."""
 
-_LEAST_TO_RECUR, _MUCH = 5, 0.3
+_LEAST_TO_RECUR = 12  # More rows than a text has when several people have each labelled it.
+_MUCH = 0.3
 _MOST_FEATURES = 128  # Of one document that are looked at.
 _MOST_DIFFERENT = 0.3  # The share of a document's features that its copies may lack.
 _ONE_WORD = 3  # A rare word and its two pairs may have one count in any document.
