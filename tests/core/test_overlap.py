@@ -70,3 +70,13 @@ def test_a_model_that_learnt_with_weights_knows_its_rows(kind):
     model = kind().fit(X, y, np.linspace(0.2, 3, 400))
     assert evaluate(model, X, y).caveats
     assert not evaluate(model, *rows(kind, 400, 1)).caveats
+
+
+@pytest.mark.parametrize("kind", [TextNB, TableNB])
+def test_weighted_rows_are_left_out_only_with_their_weights(kind):
+    (X, y), weights = rows(kind, 400, 0), np.linspace(0.2, 3, 400)
+    model = kind().fit(X, y, weights)
+    for call in model.tune, model.audit:
+        with pytest.raises(InputError, match="with weights"):
+            call(X, y)
+    assert len(model.tune(X, y, weights).audit(*rows(kind, 400, 1))) == 400

@@ -1,10 +1,11 @@
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallybayes import TextNB, load
+from tallybayes import InputError, TextNB, load
 
 documents = st.lists(st.lists(st.sampled_from("abcdef"), max_size=9).map(" ".join), min_size=1, max_size=8)
 
@@ -30,3 +31,15 @@ def test_a_model_of_the_first_format_estimates_its_documents():
     kept = set(model.prune(min_count=2).vocabulary_)
     assert {"late", "29"} <= kept
     assert not {"100", "order 57"} & kept
+
+
+def test_a_pruned_model_that_has_learnt_more_leaves_no_rows_out(tmp_path):
+    texts, labels = [f"common w{n % 7} rare{n}" for n in range(90)], [n % 2 for n in range(90)]
+    model = TextNB().fit(texts[:30], labels[:30]).prune(min_count=2).tune(texts[:30], labels[:30])
+    model.partial_fit(texts[30:60], labels[30:60]).save(tmp_path / "m.tally")
+    model = load(tmp_path / "m.tally")
+    for learnt in None, True:
+        for call in model.tune, model.audit:
+            with pytest.raises(InputError, match="since it was pruned"):
+                call(texts[:30], labels[:30], learnt=learnt)
+    assert len(model.tune(texts[60:], labels[60:], learnt=False).audit(texts[60:], labels[60:], learnt=False)) == 30

@@ -190,7 +190,7 @@ VERBS = {
     ),
     "tune": Verb(
         "Refit a model's probabilities on labelled data, leaving its counts as they are.",
-        [MODEL, DATA, WEIGHTS],
+        [MODEL, DATA, WEIGHTS, LEARNT],
         ["tune reviews.tally reviews.csv"],
     ),
     "merge": Verb(

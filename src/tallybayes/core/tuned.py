@@ -9,6 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.classes import Classes
+from tallybayes.core.decisions.held_out import TELLING_SHARE
 from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.inputs.types import Batches, Rows, Targets, Weights
 from tallybayes.core.model import Model
@@ -85,6 +86,7 @@ class TunedModel(Model):
             for X, y, *weights in batches():
                 rows, labels = self._for_tuning(*self._read_batch(X, y, next(iter(weights), None), state))
                 _check_learnt(labels, classes)
+                self._check_can_leave_out(rows, labels, learnt)
                 sample = self._sample(rows, classes.coding(labels), counts.tally)
                 if sample is None:
                     raise InputError('This model\'s method has no tuning. Train one with method="auto".')
@@ -106,6 +108,7 @@ class TunedModel(Model):
             state = self._fitted()
             classes = state.counts.classes
             _check_learnt(labels, classes)
+            self._check_can_leave_out(rows, labels, learnt)
             codes, order = classes.coding(labels).codes.astype(np.int64), self._copies_together(rows)
             weights = np.ones(len(codes)) if labels.weights is None else np.maximum(labels.weights, 1e-12)
             scores, step = np.empty((len(codes), len(classes))), max(_CELLS_AT_ONCE // len(classes), 1)
@@ -115,6 +118,18 @@ class TunedModel(Model):
                 scores[places] = self._left_out_evidence(state, sample, learnt).T
             log_prior: Floats = self._scorer().log_prior
             return scores + log_prior + (state.tuning.bias_for(classes) if state.tuning else 0)
+
+    def _check_can_leave_out(self, rows: Any, labels: Labels, learnt: bool | None) -> None:
+        """Refuse learnt rows that would be scored with part of themselves still in the counts."""
+        classes = self._strata(self._fitted().counts)
+        is_weighted = abs(classes.weight - classes.rows).sum() > classes.all_rows**0.5 / 10  # Not just a row or two.
+        if learnt is False or not is_weighted or labels.weights is not None:
+            return
+        if learnt or self._share_learnt(rows, labels) >= TELLING_SHARE:
+            raise InputError(
+                "The model seems to have learnt these rows with weights, and can leave them out only with the same. "
+                "Give those weights, or rows that are new to it. If these are, say --no-learnt, or learnt=False."
+            )
 
     # What each kind of model supplies.
 

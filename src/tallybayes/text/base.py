@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal, Self
 
 from tallybayes.arrays import Record
+from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.inputs.types import Several
 from tallybayes.core.settings import check_number
 from tallybayes.core.state import FittedState
@@ -72,10 +73,20 @@ class DocumentModel(TunedModel):
         with lock_for(self):
             state = self._settled()
             tally = state.counts.tally.pruned(min_count, max_features)
-            if len(self._text_of(tally)) < self.vocabulary_size_:
+            if len(text := self._text_of(tally)) < self.vocabulary_size_:
+                text.pruned_to = int(text.totals.sum())
                 tuning = state.tuning and state.tuning.without_estimate(self._strata(state.counts))
                 self._state = replace(state, counts=Counts(state.counts.classes, tally), tuning=tuning, scorer=None)
         return self
+
+    def _check_can_leave_out(self, rows: Documents, labels: Labels, learnt: bool | None) -> None:
+        super()._check_can_leave_out(rows, labels, learnt)
+        tally = self._text_of(self._fitted().counts.tally)
+        if learnt is not False and tally.pruned_to is not None and tally.totals.sum() > tally.pruned_to:
+            raise InputError(
+                "This model has learnt more since it was pruned, so it cannot leave out rows that it has learnt, nor "
+                "tell which they are. Give only rows that are new to it, and say --no-learnt, or learnt=False."
+            )
 
     @abstractmethod
     def _default_features(self) -> FeatureOptions:

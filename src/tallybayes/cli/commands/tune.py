@@ -10,10 +10,10 @@ from tallybayes.errors import InputError
 from tallybayes.pipeline.stored.updates import changing
 
 
-def run(model: Path, data: Data) -> None:
+def run(model: Path, data: Data, learnt: bool | None) -> None:
     with changing(model) as tuned:
         if not isinstance(tuned, TunedModel):
             raise InputError(f"{model} holds a {tuned.kind} model, which has no tuning. Text and table models do.")
-        tuned.tune(data.open())
+        tuned.tune(data.open(), learnt=learnt)
     say_tuning(tuned)
     say(f"Saved {model}.")

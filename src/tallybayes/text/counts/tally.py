@@ -47,6 +47,7 @@ class TextTally:
     follower: Follower | None = None  # A copy of the tally has none.
     messages: MessageCounts = NO_MESSAGES
     unlabelled: UnlabelledCounts | None = None
+    pruned_to: int | None = None  # Its summed units when it was last pruned.
 
     def __init__(self, features: FeatureOptions, classes: int) -> None:
         self.features = features
@@ -103,6 +104,7 @@ class TextTally:
         documents = self._documents_with(ids) if self.features.scaled else None
         record = {"features": self.features.to_record(), **counts, "documents": documents}
         record |= {"unlabelled": self.unlabelled.to_record()} if self.unlabelled else {}
+        record |= {} if self.pruned_to is None else {"pruned_to": self.pruned_to}
         return record | ({"messages": self.messages.to_record()} if self.messages else {})
 
     @classmethod
@@ -116,6 +118,8 @@ class TextTally:
             tally.documents[counts.ids] = stored(record, "documents", np.int32, len(counts.ids), least=1)
         if "unlabelled" in record:
             tally.unlabelled = UnlabelledCounts.from_record(record["unlabelled"], classes, cls.from_record)
+        if "pruned_to" in record:
+            tally.pruned_to = int(record["pruned_to"])
         if "messages" in record:
             tally.messages = MessageCounts.from_record(record["messages"], classes)
         return tally
@@ -214,7 +218,7 @@ class TextTally:
         twin.heads, twin.used, twin.totals = self.heads.copy(), self.used.copy(), self.totals
         twin.documents = self.documents.copy()
         twin.cells, twin.messages = self.cells[: 2 * self.used[CELLS]].copy(), self.messages
-        twin.unlabelled = self.unlabelled
+        twin.unlabelled, twin.pruned_to = self.unlabelled, self.pruned_to
         twin.move_classes(source)
         return twin
 
@@ -240,6 +244,7 @@ class TextTally:
         self.add_gathered(SparseCounts(ids, counts.ends, where.astype(np.int32)[counts.codes], counts.units), totals)
         self._add_documents(ids, other, counts.ids)
         self.messages += other.messages.recoded(where)
+        self.pruned_to = self.pruned_to if other.pruned_to is None else 0
         if other.unlabelled and not self.unlabelled:
             source = np.full(len(self.totals), -1)
             source[where] = np.arange(len(where))
@@ -297,7 +302,7 @@ class TextTally:
         mapping = kept.vocabulary.translate(self.vocabulary, True, self.vocabulary.with_parts(ids))
         kept.add_gathered(self.gather(ids)._replace(ids=mapping[ids]))
         kept._add_documents(mapping[ids], self, ids)
-        kept.messages, kept.unlabelled = self.messages, self.unlabelled
+        kept.messages, kept.unlabelled, kept.pruned_to = self.messages, self.unlabelled, self.pruned_to
         return kept
 
     def _frequencies(self, counts: SparseCounts) -> Array:
