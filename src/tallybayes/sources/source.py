@@ -74,6 +74,7 @@ class Source:
         self.lists = set[str]()  # The columns in which a cell has held several values.
         self._unread = True
         self._spellings: dict[str, Spelling] = {}
+        self._sample_values: pa.RecordBatch | None = None
 
     def unread(self) -> Self:
         """The inputs from their start, for the caller to change as it likes: these very ones if they are read once."""
@@ -192,9 +193,11 @@ class Source:
 
     def sample_values(self, kinds: Mapping[str, str]) -> pa.RecordBatch:
         """The first batch, read as `kinds`."""
-        if list(kinds.items()) != [(column, spelling.kind) for column, spelling in self._spellings.items()]:
-            self._spellings = self._spell(self.name, self.first, self.sample, kinds, self.options)
-        return _values(self.sample, self._spellings, self.name, 0, ReadLog())
+        known = [(column, spelling.kind) for column, spelling in self._spellings.items()]
+        if self._sample_values is None or list(kinds.items()) != known:
+            spellings = self._spell(self.name, self.first, self.sample, kinds, self.options)
+            self._spellings, self._sample_values = spellings, _values(self.sample, spellings, self.name, 0, ReadLog())
+        return self._sample_values
 
     def batches(self, kinds: Mapping[str, str], last: bool = False) -> Iterator[Batch]:
         """One pass over the rows. If it is the `last`, what comes from a pipe is not kept for another."""
