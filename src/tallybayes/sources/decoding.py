@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +13,12 @@ from tallybayes.sources.origin import Origin
 BLOCK_BYTES = 1 << 23
 MOST_ROW_BYTES = 1 << 28
 _TELLING_BYTES = 1 << 20
-_CONTROLS = bytes([*range(9), *range(14, 32)])
 # Far more often, what looks like one of these is a few curly quotes or signs of cp1252.
 _RARE = ("mac-latin2", "mac-iceland", "iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "cp862", "hp-roman8")
 
 
 def detect_encoding(data: bytes) -> str | None:
     """The encoding of some bytes, or None if they are not text."""
-    with suppress(UnicodeError):  # Other text is hardly ever valid UTF-8, and loading chardet takes 50 ms.
-        is_text = b"\0" not in data and len(data.translate(None, _CONTROLS)) > 0.99 * len(data)
-        if is_text and not codecs.utf_8_decode(data)[0].isascii():
-            return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
     try:
