@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tallybayes.arrays import Array
 from tallybayes.core.classes import Classes
 from tallybayes.core.tuning.fitting import Lesson, Tuning
 from tallybayes.core.tuning.memory import Memory
@@ -34,6 +35,17 @@ def _folds(rows: ValidationSet, classes: Classes, memory: Memory) -> tuple[int, 
     return (2, 2) if len(rows) * len(classes) <= _MANY_CELLS else (_FOLDS, 1)
 
 
+def _under_unsure_prior(probabilities: Array, classes: Classes, seed: int) -> Array:
+    """The probabilities, with each row's prior as far off as if a random fold had been taken from it.
+
+    The folds all have the same mix of classes. So a class that is the largest by luck would be trusted in each.
+    """
+    error = np.sqrt(1 / (_FOLDS - 1) / np.maximum(classes.rows, 1))[:, None]
+    shaken: Array = probabilities * np.random.default_rng(seed).lognormal(0, error, probabilities.shape)
+    shaken /= shaken.sum(axis=0)
+    return shaken
+
+
 def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n_jobs: int | None) -> Tuning:
     sample, learnt, memory = lesson
     texts, is_later = text_names(tally), bool(memory.labels)
@@ -49,7 +61,8 @@ def tune(tally: TableTally, classes: Classes, lesson: Lesson, estimates: bool, n
         trial = search(
             replace(counts.without(held), searches=len(rows) > _FEW_ROWS), others, memory, _ROUNDS, n_jobs, is_later
         )
-        probabilities.append(trial.fit.probabilities(trial.layout.evidence(counts, held), held.outcomes))
+        chances = trial.fit.probabilities(trial.layout.evidence(counts, held), held.outcomes)
+        probabilities.append(_under_unsure_prior(chances, classes, fold) if scored == _FOLDS else chances)
         outcomes.append(held.outcomes)
     if scored == 1 < folds:  # Most of the work is done, and the one fold has only to be added.
         best = search(counts, held, trial.fit.memory, 1, n_jobs, is_later)
