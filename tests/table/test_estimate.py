@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tallybayes import TableNB, evaluate
+from tallybayes import TableNB, crossval, evaluate
 
 
 def noise(rows, seed):
@@ -88,6 +88,13 @@ def test_near_copies_of_earlier_batches_are_not_tuned_on(copied):
         assert (model.tuning_.accuracy or 0.5) < 0.58
     assert evaluate(model, X[500:], y[500:]).log_loss < 0.75
     assert model.partial_fit(X[500:], y[500:]).tuning_.accuracy == pytest.approx(0.5, abs=0.05)
+
+
+def test_cross_validation_keeps_near_copies_in_one_fold():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(300, 10)), random.integers(0, 2, 300)
+    figures = crossval(TableNB(), np.vstack([X, with_one_cell_edited(X, random)]), np.tile(y, 2))
+    np.testing.assert_array_equal(*np.split(figures.fold_of_row, 2))
 
 
 def test_rows_of_one_payee_are_not_copies():

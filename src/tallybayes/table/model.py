@@ -29,6 +29,7 @@ from tallybayes.table import planning
 from tallybayes.table.checks import LEAST_ROWS, Drift, giveaways
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.block import BlockValues
+from tallybayes.table.features.block import BlockValues
 from tallybayes.table.features.categories import Categories, as_learnt
 from tallybayes.table.features.sketch import counters_of, share_learnt
 from tallybayes.table.inputs.frame import Frame
@@ -41,9 +42,11 @@ from tallybayes.table.methods.auto import binned_features
 from tallybayes.table.methods.scorer import TableScorer
 from tallybayes.table.storage import tally_from, tally_record
 from tallybayes.table.tally import TableTally
+from tallybayes.table.tuning import near_copies
 from tallybayes.table.tuning.left_out import left_out_scores
 
 _ROWS_TO_PLAN = (planning.LEAST_ROWS, 200, 800, 3200)  # The sizes at which a model that began smaller plans its groups.
+_MOST_ROWS_TO_COMPARE = 40_000
 
 
 class TableModel(TunedModel):
@@ -251,8 +254,19 @@ class TableModel(TunedModel):
         return Indexed(
             len(frame),
             lambda places: replace(frame.take(places), is_scaled=frame.is_scaled),
-            lambda: hashes_and_sizes(frame, self.n_jobs)[0],
+            lambda: hashes_and_sizes(frame, self.n_jobs)[0][self._originals(frame) if state is None else slice(None)],
         )
+
+    def _originals(self, frame: Frame) -> Ints:
+        """For each row, the place of the first of its near copies, under any label."""
+        every, codes = np.arange(len(frame)), np.zeros(len(frame), np.int32)
+        if not planning.LEAST_ROWS <= len(frame) <= _MOST_ROWS_TO_COMPARE:
+            return every
+        plan = TableModel(columns=self.columns, units=self.units)._plan(self._survey(frame, Labels(every[:1], codes)))
+        tally = plan.counts.tally
+        cells = BlockValues(self._read(frame, plan), tally.kinds).cells(tally.features)
+        first = near_copies.originals(tally.features, cells, codes.astype(np.int64), 1.0)
+        return every if first is None else first
 
     def _parsed(self, frame: Frame, kinds: dict[Any, str], state: FittedState[TableTally]) -> Frame:
         return parsed(frame, kinds, state.schema, self._declared_units(), partial(self._units, state))
