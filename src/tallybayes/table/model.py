@@ -29,7 +29,6 @@ from tallybayes.table import planning
 from tallybayes.table.checks import LEAST_ROWS, Drift, giveaways
 from tallybayes.table.features.base import FeatureKey
 from tallybayes.table.features.block import BlockValues
-from tallybayes.table.features.block import BlockValues
 from tallybayes.table.features.categories import Categories, as_learnt
 from tallybayes.table.features.sketch import counters_of, share_learnt
 from tallybayes.table.inputs.frame import Frame
