@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -31,6 +32,7 @@ class Plan:
         self.state = state
 
     def __call__(self, survey):
+        survey.sample = replace(survey.sample, rows=survey.sample.rows.frame())
         return self.state
 
 
