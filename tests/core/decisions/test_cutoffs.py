@@ -182,3 +182,19 @@ def test_the_cutoff_goes_with_its_class_and_with_a_new_fit(cut):
     X, y = texts(200, 0)
     assert copy.copy(cut).fit(X, y).cutoff_ is None
     assert cut.forget([text for text, label in zip(X, y, strict=True) if label], y[y == 1]).cutoff_ is None
+
+
+@pytest.mark.parametrize("grown", [False, True])
+def test_a_cutoff_holds_for_a_table_that_grew_or_has_near_copies(grown):
+    rates = []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        y = random.random(3400) < 0.5
+        X = random.normal(size=(3400, 6)) + np.outer(y, [0.6, 0, 0, 0, 0, 0])
+        rows = np.arange(400) % (400 if grown else 100)
+        model, learnt = tb.TableNB(), X[rows] + random.normal(0, 0.01, (400, 6))
+        for part in np.array_split(np.arange(400), 8 if grown else 1):
+            model.partial_fit(learnt[part], y[rows][part])
+        model.tune_cutoff(learnt, y[rows], positive=True, false_positive_rate=0.1)
+        rates.append(model.predict(X[400:][~y[400:]]).mean())
+    assert 0.02 < np.mean(rates) < 0.13

@@ -90,10 +90,19 @@ def by_folds(model: Any, rows: Indexed, labels: Labels, place: int, learnt: bool
     fold_of_row = dealt(labels.codes, rows.copies(), folds)
     if np.bincount(fold_of_row).max() >= classes.all_rows:
         raise InputError("The model has learnt too few distinct rows for any to be left out. Give rows that are new.")
-    left_out = np.empty(rows.size)
-    for places, probabilities in without_each_fold(model._copy(), rows, labels, fold_of_row, retune):
-        left_out[places] = probabilities[:, place]
-    return _unless_common(left_out, as_they_are)
+
+    def left_out(retune: bool) -> Floats:
+        found = np.empty(rows.size)
+        for places, probabilities in without_each_fold(model._copy(), rows, labels, fold_of_row, retune):
+            found[places] = probabilities[:, place]
+        return found
+
+    found = left_out(False)
+    if retune:
+        # New weights rank the rows honestly, but on their own scale. The model's may differ, above all if it has grown.
+        ranked = left_out(True)
+        found = np.interp(ranked, np.sort(ranked), np.sort(found))
+    return _unless_common(found, as_they_are)
 
 
 def _unless_common(left_out: Floats, as_they_are: Floats) -> Floats:
