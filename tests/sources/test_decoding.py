@@ -1,5 +1,6 @@
 import pytest
 
+import tallybayes
 from tallybayes import InputError
 from tallybayes.sources import decoding
 
@@ -54,3 +55,17 @@ def test_a_row_has_a_limit(table, monkeypatch):
 def test_stray_escapes_are_no_text(table):
     with pytest.raises(InputError, match="no format"):
         table(b"\0\0\x1b.J\x0ea\x1bN+\x1b$B")
+
+
+@pytest.mark.parametrize("line", ["très bon café à Genève\n", "送餐太慢了\n"])
+def test_utf8_with_a_stray_byte_is_refused_at_its_line(tmp_path, line):
+    (tmp_path / "a.txt").write_bytes((line * 30).encode() + b"caf\xe9\n")
+    with pytest.raises(tallybayes.InputError, match="line 31: the text is not valid utf-8"):
+        tallybayes.read(tmp_path / "a.txt").read_all()
+
+
+def test_an_encoding_that_shows_late_is_named_and_loses_no_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("tallybayes.sources.decoding.BLOCK_BYTES", 1 << 16)
+    (tmp_path / "a.csv").write_bytes(b"x,n\n" + b"1,plain\n" * 20_000 + "1,中文\n".encode() + b"1,caf\xe9\n")
+    with pytest.warns(UserWarning, match="is read as .* after line"):
+        assert len(tallybayes.read(tmp_path / "a.csv").read_all()) == 20_002

@@ -2,12 +2,13 @@
 
 import codecs
 import re
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from tallybayes.errors import InputError
+from tallybayes.errors import InputError, ReadingWarning
 from tallybayes.sources.origin import Origin
 
 BLOCK_BYTES = 1 << 23
@@ -21,8 +22,12 @@ def detect_encoding(data: bytes) -> str | None:
     """The encoding of some bytes, or None if they are not text."""
     import chardet
 
+    era = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME  # EBCDIC would make other bytes of the line feeds.
     try:
-        return chardet.detect(data, exclude_encodings=_RARE, prefer_superset=True, compat_names=False)["encoding"]
+        found = chardet.detect(
+            data, encoding_era=era, exclude_encodings=_RARE, prefer_superset=True, compat_names=False
+        )
+        return found["encoding"]
     except RuntimeError:  # Python's ISO-2022-JP-2 codec raises it on some stray escapes.
         return None
 
@@ -83,9 +88,13 @@ class Lines:
 
     def _as_utf8(self, data: bytes, last: bool, line: int) -> bytes:
         if self.encoding is None and not is_ascii(data):
-            self.encoding = detect_encoding(_telling_part(data))
+            telling = _telling_part(data)
+            self.encoding = "utf-8" if _is_damaged_utf8(telling) else detect_encoding(telling)
             if self.encoding is None:
                 raise InputError(f"{self.origin.name} is not text in any encoding known. Name it with --encoding.")
+            if line > 1 and self.encoding != "utf-8":  # The line of assumptions has already said that it is ASCII.
+                said = f"{self.origin.name} is read as {self.encoding} after line {line - 1:,}. See --encoding."
+                warnings.warn(said, ReadingWarning, stacklevel=2)
         if self.encoding in (None, "utf-8", "utf-8-sig"):
             return data
         self._decoder = self._decoder or codecs.getincrementaldecoder(str(self.encoding))()
@@ -119,6 +128,12 @@ def _without_returns(block: bytes) -> bytes:
         data[alone] = ord("\n")
         block = data.tobytes()
     return block.replace(b"\r", b"")
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """Whether UTF-8 has a few stray bytes. It is then refused, as any other reading would garble the rest."""
+    text = data.decode(errors="replace")
+    return 0 < 10 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _telling_part(data: bytes) -> bytes:
