@@ -1,10 +1,13 @@
 import json
 import sys
+from datetime import timedelta
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from tallybayes import read
+from tallybayes import TextNB, read
 from tallybayes.registry import open_model
 from tallybayes.sources.writers.csv_cells import csv_cell
 
@@ -165,3 +168,11 @@ def test_a_terminal_gets_no_raw_bytes(run, reviews, monkeypatch):
     monkeypatch.setattr(sys.stdout.buffer, "isatty", lambda: True)
     assert "-o predictions.xlsx" in run("predict", reviews, "--text", "slow", "--format", "xlsx", status=2).err
     assert "slow\\x1b[2J,bad" in run("predict", reviews, "-", "--format", "csv", stdin=b"slow\x1b[2J").out
+
+
+def test_durations_and_uuids_are_written_as_they_read(run):
+    TextNB().fit(["good", "slow"], ["up", "down"]).save("m.tally")
+    ids = pa.array([b"0123456789abcdef"], pa.binary(16)).cast(pa.uuid())
+    pq.write_table(pa.table({"text": ["good"], "took": [timedelta(days=3)], "id": ids}), "a.parquet")
+    [row] = run("predict", "m.tally", "a.parquet").rows
+    assert (row["took"], row["id"]) == ("3 days, 0:00:00", "30313233-3435-3637-3839-616263646566")

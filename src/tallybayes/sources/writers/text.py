@@ -47,6 +47,8 @@ def plain_text(column: pa.Array) -> pa.Array:
     """Any column as text, with its nulls. A nested value is JSON."""
     if pa.types.is_nested(column.type):
         return pc.if_else(column.is_valid(), joined(*json_value(column)), scalar(None))
+    if pa.types.is_duration(column.type) or isinstance(column.type, pa.BaseExtensionType):  # Arrow gives their storage.
+        return _one_by_one(column, lambda value: None if value is None else str(value))
     try:
         return column.cast(pa.string())
     except pa.ArrowException:
