@@ -169,7 +169,9 @@ class ModelRows:
         """`X`, from a batch's values."""
         X = self.model._from_columns({name: values[column] for name, column in self.columns.items()})
         if self.model.kind == "table":
-            X.units = {name: self.source.units.by_column.get(column) for name, column in self.columns.items()}
+            (decimal, dates), found = self.source.shown, self.source.units.by_column
+            units = {name: found[column] for name, column in self.columns.items() if column in found}
+            X.shown = Schema(decimal=decimal, dates=dates, units=units)
         return X
 
     def _weights(self, batch: Batch, start: int) -> Floats:

@@ -45,7 +45,8 @@ def guess_spellings(
     nearby = _only(marks.values()) or (conventions.likely_decimal if usual_decimal != "." else None)
     for column in (column for column, kind in kinds.items() if kind == "number"):
         read = {cell: readings(cell) for cell in sorted(numbers.get(column, ()))}
-        mark = conventions.decimal or marks.get(column) or nearby or _usual_decimal(read, usual_decimal, where, column)
+        mark = conventions.decimal or marks.get(column) or nearby
+        mark = mark or _usual_decimal(read, usual_decimal, conventions.likely_decimal, where, column)
         shown = Counter(unit for _, unit in read.values() if unit)
         unit = max(shown, key=shown.__getitem__, default="")
         spelling = replace(spellings[column], decimal=mark if read else conventions.decimal or nearby, unit=unit)
@@ -95,8 +96,14 @@ def _has_fractions_too(read: Mapping[str, tuple[dict[str, float], str]]) -> bool
 
 
 def _usual_decimal(
-    read: Mapping[str, tuple[dict[str, float], str]], usual: str | None, where: str, column: Any
+    read: Mapping[str, tuple[dict[str, float], str]], usual: str | None, likely: str | None, where: str, column: Any
 ) -> str | None:
+    if likely == ",":  # But the format suggests a point.
+        for cell in (cell for cell in read if len(set(read[cell][0].values())) > 1):
+            raise InputError(
+                f"{where}, column {quoted(column)}: {quoted(cell)} may have decimals or thousands, as earlier data had "
+                'decimal commas. Say which with --decimal "," or --decimal ".", or in Python convert it to a number.'
+            )
     unclear = next((cell for cell in read if "," in cell and len(set(read[cell][0].values())) > 1), None)
     if unclear and usual is None:
         raise InputError(

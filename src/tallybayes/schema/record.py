@@ -91,6 +91,14 @@ class Schema:
             units.meet("Cannot merge these models: the second", column, unit, exactly=True)
         return replace(self, units=units.by_column)
 
+    def completed_by(self, later: "Schema") -> "Schema":
+        """With the units and spellings that only later data has shown, as for a column that was blank at first."""
+        units = {
+            **self.units,
+            **{name: unit for name, unit in later.units.items() if unit and not self.units.get(name)},
+        }
+        return replace(self, decimal=self.decimal or later.decimal, dates=self.dates or later.dates, units=units)
+
     def conventions(self, units: Mapping[Any, str] | None = None) -> Conventions:
         """How to read later cells, whose bare numbers are declared to be in these `units`."""
         return Conventions(

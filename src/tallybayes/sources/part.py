@@ -40,6 +40,8 @@ class Part:
     text: str | None = None
     """The column that holds the document, where the format has one. The others only say which document it is."""
     mail: bool = False
+    has_numbers: bool = False
+    """Whether the format has numbers of its own, whose text has a decimal point whatever other data had."""
     kinds: dict[str, str] = field(default_factory=dict)
     """The kind of each column for which the file declares one. It is `ignore` for an index that only numbers rows."""
 

@@ -233,7 +233,8 @@ class Source:
     def _spell(
         self, where: str, part: Part, sample: pa.RecordBatch, kinds: Mapping[str, str], options: ReadOptions
     ) -> dict[str, Spelling]:
-        options = replace(options, units=self.named(options.units))
+        likely = None if part.has_numbers else options.likely_decimal
+        options = replace(options, units=self.named(options.units), likely_decimal=likely)
         return guess_spellings(where, sample, kinds, options, self.units, part.decimal)
 
     def _open(self, index: int, options: ReadOptions, log: ReadLog) -> tuple[Part, pa.RecordBatch]:

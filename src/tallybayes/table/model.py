@@ -245,7 +245,7 @@ class TableModel(TunedModel):
     def _read(self, X: Any, state: FittedState[TableTally] | None) -> Frame:
         frame = read_frame(X) if state is None else read_frame(X, state.counts.tally.kinds, state.counts.tally.needed)
         if isinstance(X, Frame):
-            frame.is_scaled, frame.units = X.is_scaled, X.units
+            frame.is_scaled, frame.shown = X.is_scaled, X.shown
         return frame if state is None else self._parsed(frame, state.counts.tally.kinds, state)
 
     def _indexed(self, X: Any, state: FittedState[TableTally] | None) -> Indexed:
@@ -253,7 +253,7 @@ class TableModel(TunedModel):
         return Indexed(
             len(frame),
             lambda places: replace(frame.take(places), is_scaled=frame.is_scaled),
-            lambda: hashes_and_sizes(frame, self.n_jobs)[0][self._originals(frame) if state is None else slice(None)],
+            lambda: hashes_and_sizes(frame, self.n_jobs)[0][self._originals(frame)],
         )
 
     def _originals(self, frame: Frame) -> Ints:
@@ -289,15 +289,12 @@ class TableModel(TunedModel):
         for (name, _), feature in tally.features.items():
             if type(feature) is Categories:
                 columns[name] = as_learnt(columns[name], feature)
-        return Frame(columns, rows.rows, rows.is_scaled, rows.units)
+        return Frame(columns, rows.rows, rows.is_scaled, rows.shown)
 
     def _learn(self, state: FittedState[TableTally], rows: Frame, labels: Labels, declared: Array | None) -> None:
         super()._learn(state, rows, labels, declared)
-        # A column that was blank or bare so far may now have shown its unit.
-        if rows.units and (
-            new := {c: unit for c, unit in rows.units.items() if unit and not state.schema.units.get(c)}
-        ):
-            self._fitted().schema = replace(state.schema, units={**state.schema.units, **new})
+        if rows.shown:
+            self._fitted().schema = state.schema.completed_by(rows.shown)
 
     def _tally(self, rows: Frame, labels: Labels, like: TableTally) -> TableTally:
         return like.of(rows, labels, self.n_jobs)

@@ -54,7 +54,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
             while some := list(islice(rows, MOST_BATCH_CELLS // len(names))):
                 yield text_batch(names, some)
 
-    return Part(names, batches(), [text.encoding or "ascii", "ARFF"], decimal=".", kinds=kinds)
+    return Part(names, batches(), [text.encoding or "ascii", "ARFF"], decimal=".", has_numbers=True, kinds=kinds)
 
 
 def _header(blocks: Blocks, name: str) -> tuple[list[_Attribute], Blocks]:

@@ -34,7 +34,9 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
 
     rows = data_rows(batches(), batches, layout, origin.name, log)
     which = f"sheet {quoted(sheet.name)}" + (f" of {sheets}" if sheets > 1 else "")
-    return Part(layout.columns, rows, ["a workbook", which, *layout.assumptions], bool(layout.header), ".")
+    return Part(
+        layout.columns, rows, ["a workbook", which, *layout.assumptions], bool(layout.header), ".", has_numbers=True
+    )
 
 
 def _open_sheet(file: IO[bytes], name: str, wanted: str | None) -> tuple["CalamineSheet", int]:

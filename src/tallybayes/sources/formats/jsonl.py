@@ -39,7 +39,7 @@ def read(origin: Origin, options: ReadOptions, log: ReadLog) -> Part:
     first, batches = peeked(parser.batch(block, line) for line, block in blocks if not block.isspace())
     if first is None:
         raise InputError(f"{origin.name} is empty.")
-    return Part(parser.names, batches, [text.encoding or "ascii", "JSON"], decimal=".")
+    return Part(parser.names, batches, [text.encoding or "ascii", "JSON"], decimal=".", has_numbers=True)
 
 
 class _JsonParser:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from tallybayes.arrays import Ints
 from tallybayes.schema import arrow
 from tallybayes.schema.kinds import holds_values
+from tallybayes.schema.record import Schema
 from tallybayes.table.inputs.columns import Column, as_arrow, plain, strings
 
 BLOCK_ROWS = 1 << 15
@@ -25,7 +26,7 @@ class Frame:
     columns: dict[Any, Column]
     rows: int
     is_scaled: bool = False  # Whether its numbers are known to be in the model's units.
-    units: dict[Any, str] | None = None  # Those that reading it has found.
+    shown: Schema | None = None  # The units, decimal mark and order of dates that reading it has found.
 
     @classmethod
     def joined(cls, parts: list["Frame"]) -> "Frame":

@@ -47,10 +47,18 @@ def read_columns(
 ) -> tuple[Frame, tuple[str | None, str | None]]:
     """The frame with some columns read as these kinds of `Spelling`, and the decimal mark and order of dates shown."""
     cells = {name: _as_array(frame.columns[name], name, kind) for name, kind in kinds.items()}
-    spellings = guess_spellings(WHERE, cells, kinds, conventions, units, ".")
+    # Strings follow the training data's decimal commas. Only a list still shows that none of them was a float.
+    texts = (frame.columns[name] for name in kinds if kinds[name] == "number" and _has_text(frame.columns[name]))
+    has_commas = conventions.likely_decimal == "," and all(
+        isinstance(column, list) and not any(isinstance(cell, float) and cell == cell for cell in column)
+        for column in texts
+    )
+    spellings = guess_spellings(WHERE, cells, kinds, conventions, units, None if has_commas else ".")
     read = {name: _read(spellings[name], name, column, quietly) for name, column in cells.items()}
-    frame = replace(frame, columns=frame.columns | read, is_scaled=True, units=units.by_column)
-    return frame, shown_by(spellings.values())
+    decimal, dates = shown_by(spellings.values())
+    shown = Schema(decimal=decimal, dates=dates, units=units.by_column)
+    shown = frame.shown.completed_by(shown) if frame.shown else shown
+    return replace(frame, columns=frame.columns | read, is_scaled=True, shown=shown), (decimal, dates)
 
 
 def _read(spelling: Spelling, name: Any, cells: pa.Array, quietly: bool) -> Column:

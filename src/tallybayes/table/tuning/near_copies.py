@@ -38,7 +38,7 @@ def originals(features: dict[FeatureKey, Feature], cells: Codes, codes: Ints, sa
         columns = unnamed
     if not classes or len(columns) < _LEAST_COLUMNS:
         return None
-    likeness = _Likeness(columns[:: -(-len(columns) // _MOST_COLUMNS)])
+    likeness = _Neighbours(columns[:: -(-len(columns) // _MOST_COLUMNS)])
     for probes in _PROBES, 8 * _PROBES:
         _, gaps, sizes = likeness.first_copies(np.unique(np.arange(probes) * len(codes) // probes), classes, _GAP)
         if np.minimum(gaps / _GAP, _CLEAREST).mean() < _MANY * max(sampled, 0.5):
@@ -77,7 +77,7 @@ def _has_peak(sizes: Ints, caution: float) -> bool:
     return bool((least**2 > 3 * (clusters[:-2] + caution) * (clusters[2:] + caution)).any())
 
 
-class _Likeness:
+class _Neighbours:
     def __init__(self, columns: list[tuple[Feature, Codes]]) -> None:
         self._columns = [
             (isinstance(feature, Bins), cells, np.bincount(cells) / len(cells)) for feature, cells in columns
