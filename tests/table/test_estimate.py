@@ -147,3 +147,12 @@ def test_a_model_that_is_emptied_and_filled_again_has_a_true_estimate(rows):
     model = TableNB().fit(X[:2000], y[:2000]).forget(X[:2000], y[:2000])
     model.partial_fit(X[2000 : 2000 + rows], y[2000 : 2000 + rows])
     assert model.tuning_.accuracy == pytest.approx(model.score(X[4000:], y[4000:]), abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [3000, 9000])
+def test_rows_that_are_drawn_again_with_jitter_do_not_flatter(shared_data, rows):
+    frame = pd.read_csv(shared_data / "raw" / "bank_additional_semicolon.csv", sep=";")
+    drawn = frame[: rows // 3].sample(rows, replace=True, random_state=0, ignore_index=True)
+    drawn["duration"] += np.random.default_rng(0).integers(30, size=rows)
+    model, new = TableNB().fit(drawn.drop(columns="y"), drawn.y), frame[3000:]
+    assert model.tuning_.accuracy == pytest.approx(model.score(new.drop(columns="y"), new.y), abs=0.03)

@@ -15,6 +15,7 @@ from tallybayes.table.features.bins import Bins
 _PROBES, _MOST_COPIES, _LEAST_ROWS = 64, 50, 12
 _LEAST_COLUMNS, _COLUMNS_BESIDE_A_NAME, _MOST_COLUMNS = 3, 6, 48
 _CELLS_AT_ONCE = 1_000_000
+_ROWS_A_TURN = 2000
 _STEPS = 16  # In a nat. Whole numbers add faster.
 _GAP, _WIDE_GAP = 3.0, 8.0  # In nats.
 _SHARE_OF_THE_WAY = 0.35  # A gap must also span this much of the way from the row itself to the first stranger.
@@ -40,14 +41,22 @@ def originals(features: dict[FeatureKey, Feature], cells: Codes, codes: Ints, sa
         return None
     likeness = _Neighbours(columns[:: -(-len(columns) // _MOST_COLUMNS)])
     for probes in _PROBES, 8 * _PROBES:
-        _, gaps, sizes = likeness.first_copies(np.unique(np.arange(probes) * len(codes) // probes), classes, _GAP)
+        rows = np.unique(np.arange(probes) * len(codes) // probes)
+        gaps, sizes = likeness.join_copies(rows, classes, _GAP, np.arange(len(codes)))
         if np.minimum(gaps / _GAP, _CLEAREST).mean() < _MANY * max(sampled, 0.5):
             return _equal_but_for_a_number(columns, codes)
     # Families, or a customer's orders, are alike by nature, and new rows will have kin among the old ones too.
-    if np.mean(gaps > _WIDE_GAP) < _MOST_KIN * sampled and not _has_peak(sizes, 0.5):
+    are_kin = np.mean(gaps > _WIDE_GAP) < _MOST_KIN * sampled and np.mean(gaps > 0) < 0.5
+    if are_kin and not _has_peak(sizes, 0.5):
         return _equal_but_for_a_number(columns, codes)
     # The more rows have a clear gap, the likelier it is that a narrow one is no chance either.
-    first = likeness.first_copies(np.arange(len(codes)), classes, _GAP * max(1 - 2 * np.mean(sizes > 1), 0.25))[0]
+    least_gap, first = _GAP * max(1 - 2 * np.mean(sizes > 1), 0.25), np.arange(len(codes))
+    # Among many rows, one that has been found as a copy is not searched from in its turn.
+    turns = len(codes) // _ROWS_A_TURN + 1
+    for turn in range(turns):
+        rows = np.arange(turn, len(codes), turns)
+        is_alone = np.bincount(first, minlength=len(first))[first[rows]] == 1
+        likeness.join_copies(rows[is_alone], classes, least_gap, first, turns > 1)
     while not np.array_equal(first, first[first]):
         first = first[first]
     return first
@@ -83,9 +92,11 @@ class _Neighbours:
             (isinstance(feature, Bins), cells, np.bincount(cells) / len(cells)) for feature, cells in columns
         ]
 
-    def first_copies(self, rows: Ints, classes: list[tuple[int, int]], least_gap: float) -> tuple[Ints, Floats, Ints]:
-        """For each row with its copies: the first of them, the nats of any gap after them, and their number."""
-        first, gaps, sizes = rows.copy(), np.zeros(len(rows)), np.ones_like(rows)
+    def join_copies(
+        self, rows: Ints, classes: list[tuple[int, int]], least_gap: float, first: Ints, all_copies: bool = False
+    ) -> tuple[Floats, Ints]:
+        """Point each row, and perhaps `all_copies` of it, to their `first`. Returns their gap and number."""
+        gaps, sizes = np.zeros(len(rows)), np.ones_like(rows)
         height = max(_CELLS_AT_ONCE // max(stop - start for start, stop in classes), _PROBES)
         for top in range(0, len(rows), height):
             some = rows[top : top + height]
@@ -100,9 +111,11 @@ class _Neighbours:
                 at = slice(top + low, top + high)
                 least, gaps[at] = _least_of_copies(nats, least_gap)
                 are_copies = nats >= least[:, None]
-                first[at] = np.where(gaps[at] > 0, start + are_copies.argmax(axis=1), first[at])
-                sizes[at] = np.where(gaps[at] > 0, np.count_nonzero(are_copies, axis=1), 1)
-        return np.minimum(first, rows), gaps, sizes
+                row, copy = np.divmod(np.flatnonzero(are_copies & (gaps[at] > 0)[:, None]), stop - start)
+                earliest = start + are_copies.argmax(axis=1)[row]
+                np.minimum.at(first, start + copy if all_copies else rows[at][row], earliest)
+                sizes[at] = np.maximum(np.bincount(row, minlength=high - low), 1)
+        return gaps, sizes
 
 
 def _nats(own: Codes, shares: Floats, is_ordered: bool) -> Array:
