@@ -20,6 +20,7 @@ from tallybayes.core.tuning.memory import Memory, biases
 from tallybayes.core.tuning.newton import Loss, Minimum, bounded_step, minimise, normalise, scores_at, slopes_of
 from tallybayes.core.tuning.outcomes import LEAST_LEFT, Outcomes, balanced
 from tallybayes.core.tuning.sample import Sample
+from tallybayes.jit.blas import one_blas_thread
 
 _BIAS_PENALTY = 4.0
 _SETTLED_NATS, _SETTLED_NATS_A_ROW = 0.02, 2e-5
@@ -140,6 +141,7 @@ class Fit:
     def weights(self) -> Floats:
         return self.memory.point[: len(self.memory.channels)].copy()
 
+    @one_blas_thread()
     def probabilities(self, evidence: Array, outcomes: Outcomes, step: Floats | float = 0.0) -> Array:
         """Classes × rows, with each row left out of the prior too. `step` is added to the weights and biases."""
         scores = scores_at(self.memory.point + step, evidence, self.log_prior)
@@ -147,6 +149,7 @@ class Fit:
         normalise(scores)
         return scores
 
+    @one_blas_thread()
     def cross_validated(self, outcomes: Outcomes) -> Array:
         """The probabilities of the rows themselves, each fifth under the weights that the other four would give.
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
+from tallybayes.jit.blas import one_blas_thread
 
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples fall evenly between whole numbers."""
@@ -115,6 +116,7 @@ def normalise(scores: Array) -> Array:
     return total
 
 
+@one_blas_thread()
 def minimise(loss: Objective, floor: Floats, first: Floats, settled: float) -> Minimum:
     """Newton's method, until under `settled` nats are left to gain. What is pressed against the floor is held there."""
     point = np.maximum(first, floor)

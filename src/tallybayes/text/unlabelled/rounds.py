@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.inputs.labels import Labels
 from tallybayes.core.tuning.sample import Limits, Sample
 from tallybayes.errors import InputError
+from tallybayes.jit.blas import one_blas_thread
 from tallybayes.jit.threads import share, thread_count
 from tallybayes.text.counts.kernels import UNIT
 from tallybayes.text.counts.sparse import SparseCounts
@@ -148,7 +148,7 @@ def shared_out(
         seeds = np.setdiff1d(every, held[place])
         return documents.run(scores_without(held[place]), seeds, sample.codes[seeds], sample.weights[seeds])
 
-    with threadpool_limits(1, "blas"):  # The runs have the cores. BLAS's own threads would spin while waiting for them.
+    with one_blas_thread():
         whole, *others = share(run, range(len(held) + 1), min(thread_count(n_jobs, 1e8), len(held)))
     scores = np.zeros((len(sample), classes))
     for places, result in zip(held[1:], others, strict=True):
