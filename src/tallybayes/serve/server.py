@@ -44,6 +44,7 @@ def serve(
         sys.setswitchinterval(0.0002)
         gc.collect()
         gc.freeze()  # Otherwise each full collection walks through all of Numba, and stalls every request.
+        gc.set_threshold(20_000)  # A request's objects are freed by their counts.
         service = Service(live)
         try:
             _Server(service, access, web, mail, spam_class).run([web] if web else [])
