@@ -13,6 +13,7 @@ import pytest
 
 import tallybayes
 from tallybayes.core.storage.modelfile import VERSION
+from tallybayes.mail.message import read_message
 from tests.formats.orders import write_orders
 
 HERE = Path(__file__).parent
@@ -45,16 +46,40 @@ MODELS = {
     for name in ("Multinomial", "Bernoulli", "Complement", "Categorical", "Gaussian", "Poisson")
 }
 
+MAIL = [
+    read_message(f"Message-ID: <{row}@example.org>\nSubject: hi\n\n{text}".encode()).text
+    for row, text in enumerate(TEXTS)
+]
+TAGS = [[label, "odd"][: 1 + row % 2] for row, label in enumerate(LABELS)]
+SINCE_VERSION_2 = {
+    "mail": (tallybayes.TextNB(), MAIL),
+    "multilabel": (tallybayes.MultiLabelNB(), TEXTS),
+    "text-unlabelled": (tallybayes.TextNB(), TEXTS),
+    "table-cutoff": (
+        tallybayes.TableNB(),
+        [{"rate": f"{a * 30 + b}%", "shop": f"{'abc'[a // 2] * 4}*{c}x{b}"} for a, b, c in COUNTS],
+    ),
+}
+EVERY = MODELS | SINCE_VERSION_2
+SAVED = [(version, name) for version in range(1, VERSION + 1) for name in (MODELS if version == 1 else EVERY)]
 
-@pytest.mark.parametrize("version", range(1, VERSION))
-@pytest.mark.parametrize("name", MODELS)
+
+def labels_of(name):
+    return TAGS if name == "multilabel" else LABELS
+
+
+@pytest.mark.parametrize(("version", "name"), SAVED)
 def test_a_saved_model_gives_its_answers_and_still_holds_its_rows(version, name):
-    folder, X = HERE / f"version-{version}", MODELS[name][1]
+    folder, X = HERE / f"version-{version}", EVERY[name][1]
     model = tallybayes.load(folder / f"{name}.tally")
     expected = json.loads((folder / "scores.json").read_text())[name]
     np.testing.assert_allclose(model.predict_log_proba(X[:3]), expected, rtol=1e-7, atol=1e-9)
+    if name == "table-cutoff":
+        assert (model.cutoff_, model.schema_.units["rate"]) == (("low", 0.25), "%")
+    if name == "mail":
+        assert model.partial_fit(X, LABELS).class_count_.tolist() == [20, 20, 20]
     if name != "text-nbsvm":
-        assert model.forget(X[3:], LABELS[3:]).class_count_.tolist() == [1, 1, 1]
+        assert set(model.forget(X[3:], labels_of(name)[3:]).class_count_.tolist()) == {1}
 
 
 @pytest.mark.parametrize("name", ["table", "naive", "text"])
@@ -85,7 +110,8 @@ def test_two_encodings_that_version_1_learnt_apart_stay_apart():
 
 if __name__ == "__main__":
     (new := HERE / f"version-{VERSION}").mkdir()
-    for name, (model, X) in MODELS.items():
-        model.fit(X, LABELS).save(new / f"{name}.tally")
-    scores = {name: model.predict_log_proba(X[:3]).tolist() for name, (model, X) in MODELS.items()}
+    for name, (model, X) in EVERY.items():
+        model.fit(X, labels_of(name), **{"unlabelled": [f"{text} more" for text in X]} if "unlabelled" in name else {})
+        (model.tune_cutoff(positive="low", at=0.25) if "cutoff" in name else model).save(new / f"{name}.tally")
+    scores = {name: model.predict_log_proba(X[:3]).tolist() for name, (model, X) in EVERY.items()}
     (new / "scores.json").write_text(json.dumps(scores, indent=1) + "\n")
