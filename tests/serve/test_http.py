@@ -208,3 +208,9 @@ def test_learning_survives_a_kill_a_command_and_a_stop(start, mail_model, messag
     assert server.process.wait(60) == 0
     assert not list(path.parent.glob("*.journal"))
     assert tallybayes.load(path).class_count_.tolist() == [51, 41]
+
+
+def test_a_head_request_gets_its_reply(start, mail_model):
+    with start(mail_model(), *ANY_PORT).connect() as client:
+        client.sendall(b"HEAD /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert client.recv(999).startswith(b"HTTP/1.1 200 OK")

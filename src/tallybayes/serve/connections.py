@@ -47,7 +47,8 @@ class HttpConnection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()
-        self.cycle.transport = self._replies  # type: ignore[assignment]
+        if self.scope["method"] != "HEAD":  # No body would follow its head.
+            self.cycle.transport = self._replies  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0
