@@ -79,7 +79,8 @@ def test_a_saved_model_gives_its_answers_and_still_holds_its_rows(version, name)
     if name == "mail":
         assert model.partial_fit(X, LABELS).class_count_.tolist() == [20, 20, 20]
     if name != "text-nbsvm":
-        assert set(model.forget(X[3:], labels_of(name)[3:]).class_count_.tolist()) == {1}
+        classes = 4 if name == "multilabel" else 3
+        assert model.forget(X[3:], labels_of(name)[3:]).class_count_.tolist() == [1] * classes
 
 
 @pytest.mark.parametrize("name", ["table", "naive", "text"])

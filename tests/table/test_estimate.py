@@ -42,6 +42,14 @@ def test_copied_noise_is_still_noise(fitted):
     assert evaluate(model, *noise(1000, 1)).log_loss < evaluate(clean, *noise(1000, 1)).log_loss + 0.04
 
 
+@pytest.mark.parametrize("fitted", [with_identifiers, some_copied, learnt_again])
+def test_copied_noise_of_three_columns_scores_near_chance(fitted):
+    (X, y), (new, truths) = noise(200, 0), noise(1000, 1)
+    model = fitted(X.drop(columns="t"), y)
+    assert model.tuning_.accuracy < 0.65
+    assert evaluate(model, new.drop(columns="t"), truths).log_loss < 0.75
+
+
 @pytest.mark.parametrize(
     "learn",
     [

@@ -114,7 +114,7 @@ class Rankings:
             self._coarseness = max(self._coarseness, part._coarseness)
         if self._waiting:
             counted.append(np.unique(self._coarse(np.concatenate(self._waiting)), return_counts=True))
-        if len(counted) == 2 and self._waiting and not len(self._keys):
+        if not self._parts and not len(self._keys):  # Only the waiting rows, which are sorted and counted already.
             self._keys, self._rows = counted[1]
         else:
             keys, rows = map(np.concatenate, zip(*counted, strict=True))

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.core.decisions.held_out import TELLING_SHARE
+from tallybayes.core.decisions.held_out import TELLING_CELLS, TELLING_SHARE
 from tallybayes.core.model import Model
 from tallybayes.core.tally import Counts
 from tallybayes.errors import InputError
 from tallybayes.jit.threads import lock_for
 
-_TELLING_CELLS = 20
 _TELLING_ROWS = 10
 
 
@@ -71,10 +70,10 @@ class Overlap:
             return (
                 self._could_be_learnt
                 and np.array_equal(self._sum.classes.rows, self._left.classes.rows)
-                and _filled(self._sum.tally) == self._cells >= _TELLING_CELLS
+                and _filled(self._sum.tally) == self._cells >= TELLING_CELLS
             )
         emptied = self._cells - _filled(self._left.tally)
-        return self._could_be_learnt and (not self._left.classes.all_rows or emptied >= _TELLING_CELLS)
+        return self._could_be_learnt and (not self._left.classes.all_rows or emptied >= TELLING_CELLS)
 
 
 def _filled(tally: Any) -> int:

@@ -16,7 +16,7 @@ from tallybayes.errors import InputError, listed
 
 TELLING_SHARE = 0.15
 """Of some rows. If the model has learnt as many, they flatter it."""
-_TELLING_CELLS = 20
+TELLING_CELLS = 20
 _FOLDS, _FOLDS_TO_RETUNE = 20, 10
 _ROWS_TO_KEEP_A_TUNING = 3000  # Outside the largest class. Fewer are flattered by the weights that were fitted to them.
 
@@ -50,9 +50,9 @@ def holds(model: Any, rows: Indexed, labels: Labels, learnt: bool | None) -> boo
         return True
     known = replace(part, tally=part.tally.known_to(counts.tally)) if hasattr(part.tally, "known_to") else part
     are_as_many = part.classes.places == classes.places and (part.classes.rows == classes.rows).all()
-    if learnt or are_as_many or (_cells_emptied(counts, known) or 0) >= _TELLING_CELLS:
+    if learnt or are_as_many or (_cells_emptied(counts, known) or 0) >= TELLING_CELLS:
         doubt = "The model seems to have learnt these rows, but was pruned or gave them other weights."
-    elif (_cells_emptied(part, counts) or 0) >= _TELLING_CELLS or model._share_learnt(*batch) >= TELLING_SHARE:
+    elif (_cells_emptied(part, counts) or 0) >= TELLING_CELLS or model._share_learnt(*batch) >= TELLING_SHARE:
         doubt = "These rows seem to mix those that the model has learnt with new ones, which it cannot tell apart."
     else:
         return False
